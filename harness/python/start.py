@@ -1,5 +1,5 @@
 """The program that every side's interpreter is started with."""
 
-from _sealmark.server import main
+from _sealmark.boot import main
 
 main()

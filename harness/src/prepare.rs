@@ -33,6 +33,7 @@ struct Vetted {
 }
 
 pub fn run(args: &Args) -> Result<(), Error> {
+    crate::shutdown::when_stdout_closes()?;
     let input = io::BufReader::new(io::stdin().take(plan::MAX_LINE_BYTES as u64));
     let request: Request = serde_json::from_reader(input).map_err(Error::Request)?;
     let python = args.python.as_deref().unwrap_or(Path::new(interpreter::DEFAULT));

@@ -1,12 +1,14 @@
 //! Ends every process and removes the scratch folder, when the run cannot unwind in order.
 
 use std::collections::BTreeSet;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 use std::{fs, process, thread};
 
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{self, SigSet, Signal};
 use nix::unistd::Pid;
 
@@ -30,6 +32,18 @@ pub fn on_signals() -> Result<(), Error> {
     }
     signals.thread_block().map_err(|errno| Error::Thread(errno.into()))?;
     let wait = move || signals.wait().map(|signal| now(128 + signal as i32));
+    thread::Builder::new().spawn(wait).map(drop).map_err(Error::Thread)
+}
+
+/// Ends the run once nothing reads stdout any more, which is how `--prepare` learns that the planner has died.
+pub fn when_stdout_closes() -> Result<(), Error> {
+    let wait = || {
+        let stdout = std::io::stdout();
+        // Asking for no event leaves only errors and hang-ups.
+        let mut watched = [PollFd::new(stdout.as_fd(), PollFlags::empty())];
+        while poll(&mut watched, PollTimeout::NONE).is_err() {}
+        now(2)
+    };
     thread::Builder::new().spawn(wait).map(drop).map_err(Error::Thread)
 }
 

@@ -218,13 +218,13 @@ fn teacher_launcher<'a>(
 
 /// What the student server loads. It depends on the item alone, so a reader and the unit after it have one server.
 fn student_modules(item: &Item) -> Vec<String> {
-    let for_suites = (!item.suite.is_empty()).then(|| "_sealmark.suite.student.conversation".to_owned());
+    let for_suites = (!item.suite.is_empty()).then(|| "_sealmark.suite.student_side.conversation".to_owned());
     item.allowed_imports.iter().cloned().chain(for_suites).collect()
 }
 
 /// What the server for an item's teacher code loads.
 fn teacher_modules(job: Job<'_>) -> Vec<String> {
-    let own = if job.is_suite() { "_sealmark.suite.teacher.unit" } else { "_sealmark.teacher.checkers" };
+    let own = if job.is_suite() { "_sealmark.suite.teacher_side.unit" } else { "_sealmark.judge.checkers" };
     [&[own, "inspect"].map(str::to_owned), job.kit.item.allowed_imports.as_slice()].concat()
 }
 

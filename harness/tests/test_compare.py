@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import pytest
-from _sealmark.teacher.compare import MISSING, builtin, equal, matches
+from _sealmark.judge.compare import MISSING, builtin, equal, matches
 from _sealmark.wire import Yielded
 
 NAN = float("nan")

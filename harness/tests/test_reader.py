@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from _sealmark.reader import read
+from _sealmark.analysis import read
 
 
 def events(source, rules=None, **others):
@@ -217,11 +217,11 @@ def test_long_chains_do_not_exhaust_the_stack():
 
 def test_no_heavy_module_is_loaded():
     code = (
-        "import sys; sys.path.insert(0, sys.argv[1]); from _sealmark.reader import read;"
+        "import sys; sys.path.insert(0, sys.argv[1]); from _sealmark.analysis import read;"
         "list(read({'a.py': 'import b\\nf()'}, ['a.py'], {'forbid': ['recursion']}));"
         "print(*sys.modules)"
     )
     folder = Path(__file__).parent.parent / "python"
     loaded = subprocess.check_output([sys.executable, "-ISB", "-c", code, folder], text=True).split()
-    assert "_sealmark.reader" in loaded
+    assert "_sealmark.analysis" in loaded
     assert not {"ast", "re", "typing", "enum", "collections", "json"} & set(loaded)

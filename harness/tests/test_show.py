@@ -4,7 +4,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import pytest
-from _sealmark.teacher.show import cut, show
+from _sealmark.judge.show import cut, show
 
 
 @pytest.mark.parametrize(

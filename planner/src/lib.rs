@@ -7,9 +7,6 @@ mod bundle;
 mod imports;
 pub mod intake;
 mod memory;
-pub mod plan;
-pub mod prepare;
-pub mod sibling;
 pub mod solution;
 mod spec;
 mod stage;
@@ -21,6 +18,8 @@ use std::process::ExitCode;
 
 pub use args::{Args, BundleArgs};
 use clap::Parser;
+// These moved to `sealmark-formats`, and keep their released paths.
+pub use sealmark_formats::{plan, prepare, stage_exe as sibling};
 
 /// The entry point of `sealmark-planner`.
 pub fn main() -> ExitCode {

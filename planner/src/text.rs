@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, GBK, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE};
 
+pub use sealmark_formats::terminal::{printable, printable_lines};
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decoded {
     /// With `\n` line ends and no byte order mark.
@@ -86,38 +88,6 @@ fn is_everyday_gbk(bytes: &[u8]) -> bool {
     runs.clone().any(|run| run.len() >= 4) && runs.all(|run| run.chunks(2).all(everyday))
 }
 
-/// The text as one line for a terminal: control characters, `\n` and `\t` among them, and bidi overrides are escaped.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    escape(text, steers_terminal)
-}
-
-/// Like [`printable`], but keeps line ends and tabs.
-pub fn printable_lines(text: &str) -> Cow<'_, str> {
-    escape(text, |c| steers_terminal(c) && !matches!(c, '\n' | '\t'))
-}
-
-fn steers_terminal(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Escapes as Python does, since that is what the readers know.
-fn escape(text: &str, unsafe_char: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if !text.chars().any(&unsafe_char) {
-        return text.into();
-    }
-    let mut shown = String::with_capacity(text.len() + 8);
-    for c in text.chars() {
-        match c {
-            _ if !unsafe_char(c) => shown.push(c),
-            '\n' | '\r' | '\t' => shown.extend(c.escape_default()),
-            '\0'..='\u{ff}' => shown.push_str(&format!("\\x{:02x}", c as u32)),
-            _ => shown.push_str(&format!("\\u{:04x}", c as u32)),
-        }
-    }
-    shown.into()
-}
-
 #[cfg(test)]
 mod tests {
     use encoding_rs::{WINDOWS_1251, WINDOWS_1252};
@@ -156,12 +126,6 @@ mod tests {
     #[test]
     fn a_pasted_line_leaves_the_utf8_lines_alone() {
         assert_eq!(decode(b"# caf\xe9 d\xe9j\xe0 pr\xeat\nx = '\xc3\xa9'\n").text, "# café déjà prêt\nx = 'é'\n");
-    }
-
-    #[test]
-    fn what_steers_a_terminal_is_escaped() {
-        assert_eq!(printable("é\x1b[2J\n\u{202e}\u{9b}"), "é\\x1b[2J\\n\\u202e\\x9b");
-        assert_eq!(printable_lines("a\n\tb\r"), "a\n\tb\\r");
     }
 
     proptest! {

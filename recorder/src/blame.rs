@@ -1,7 +1,7 @@
 //! Gives every case of a unit exactly one status, fault and cause.
 
-use sealmark_harness::frame::{Broken, Finding, Part, Verdict};
-use sealmark_planner::plan;
+use sealmark_formats::frame::{Finding, InfraError, InfraErrorKind, Verdict};
+use sealmark_formats::plan;
 
 use crate::record::{Case, Cause, Detail, Fault, Isolation, Status};
 
@@ -10,7 +10,7 @@ pub(crate) fn cases(
     unit: &plan::Unit,
     isolation: Isolation,
     mut verdicts: Vec<Verdict>,
-    mut broken: Option<Broken>,
+    mut broken: Option<InfraError>,
 ) -> Vec<Case> {
     if verdicts.len() > unit.cases.len() || verdicts.iter().enumerate().any(|(index, verdict)| verdict.case != index) {
         // There is no telling which of them is the false one.
@@ -34,8 +34,8 @@ pub(crate) fn cases(
     cases
 }
 
-pub(crate) fn broken_stream(message: &str) -> Broken {
-    Broken { part: Part::Stream, message: message.to_owned(), student_ran: false }
+pub(crate) fn broken_stream(message: &str) -> InfraError {
+    InfraError { part: InfraErrorKind::Stream, message: message.to_owned(), student_ran: false }
 }
 
 /// Whether a failure has an owner and a cause, a pass has neither, and a share is one.
@@ -83,13 +83,15 @@ fn owner(cause: Cause, detail: &Detail, earlier: &[Case]) -> Fault {
     }
 }
 
-fn owner_of_break(broken: &Broken, unit: &plan::Unit, isolation: Isolation) -> (Fault, Cause) {
+fn owner_of_break(broken: &InfraError, unit: &plan::Unit, isolation: Isolation) -> (Fault, Cause) {
     match broken.part {
-        Part::Spawn => (Fault::Environment, Cause::Spawn),
+        InfraErrorKind::Spawn => (Fault::Environment, Cause::Spawn),
         // With no sandbox the student can reach the teacher side, and would otherwise escape a zero by killing it.
-        Part::Stream if isolation == Isolation::Unisolated && broken.student_ran => (Fault::Student, Cause::Protocol),
-        Part::Stream if unit.teacher_code => (Fault::Teacher, Cause::Test),
-        Part::Stream => (Fault::Environment, Cause::Harness),
+        InfraErrorKind::Stream if isolation == Isolation::Unisolated && broken.student_ran => {
+            (Fault::Student, Cause::Protocol)
+        }
+        InfraErrorKind::Stream if unit.teacher_code => (Fault::Teacher, Cause::Test),
+        InfraErrorKind::Stream => (Fault::Environment, Cause::Harness),
     }
 }
 

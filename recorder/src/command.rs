@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use sealmark_harness::frame;
+use sealmark_formats::frame;
 
 use crate::reuse::Earlier;
 use crate::{merge, reader, recording};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sealmark_planner::plan::{Absence, digest_of};
+use sealmark_formats::plan::{Absence, digest_of};
 use sha2::{Digest, Sha256};
 
 use crate::record::{Closing, Header, Unit};

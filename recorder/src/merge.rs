@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use sealmark_planner::plan::{Shard, Student};
+use sealmark_formats::plan::{Shard, Student};
 
 use crate::ledger::Place;
 use crate::reader::{self, Reader};

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use sealmark_harness::frame;
+use sealmark_formats::frame;
 use serde::Deserialize;
 
 use crate::ledger::{Ledger, Mismatch};

@@ -3,9 +3,9 @@
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
-use sealmark_harness::frame::{self, End, Frame, Start, Verdict};
-use sealmark_planner::plan::{self, Submission};
-use sealmark_planner::sibling;
+use sealmark_formats::frame::{self, Frame, UnitEnd, UnitStart, Verdict};
+use sealmark_formats::plan::{self, Submission};
+use sealmark_formats::stage_exe;
 
 use crate::blame;
 use crate::order::Order;
@@ -67,7 +67,7 @@ fn read_header(input: &mut impl Read) -> Result<Header, Error> {
     Ok(Header {
         format: record::FORMAT.to_owned(),
         version: record::VERSION,
-        sealmark: sibling::VERSION.to_owned(),
+        sealmark: stage_exe::VERSION.to_owned(),
         isolation: header.isolation,
         interpreter: header.interpreter,
         plan: header.plan,
@@ -90,7 +90,7 @@ struct Recording<'a, R, W> {
 struct Results {
     verdicts: Vec<Verdict>,
     notes: Vec<String>,
-    end: End,
+    end: UnitEnd,
 }
 
 impl<R: Read, W: Write> Recording<'_, R, W> {
@@ -108,7 +108,7 @@ impl<R: Read, W: Write> Recording<'_, R, W> {
         Ok(self.flush()?)
     }
 
-    fn take_unit(&mut self, start: Start) -> Result<(), Error> {
+    fn take_unit(&mut self, start: UnitStart) -> Result<(), Error> {
         let header = self.header;
         let (_, planned) = header.plan.locate(&start.plan).ok_or_else(|| self.broken("its unit is not in the plan"))?;
         if self.order.has_seen(start.sequence) {
@@ -140,7 +140,7 @@ impl<R: Read, W: Write> Recording<'_, R, W> {
         }
     }
 
-    fn settle(&mut self, start: Start, planned: &plan::Unit, results: Results) -> Result<(), Error> {
+    fn settle(&mut self, start: UnitStart, planned: &plan::Unit, results: Results) -> Result<(), Error> {
         let Results { verdicts, notes, end } = results;
         let reused = end.reused.then(|| self.earlier.unit(&start.key)).flatten();
         let fresh = reused.is_none();
@@ -153,7 +153,7 @@ impl<R: Read, W: Write> Recording<'_, R, W> {
                 (cases, notes, end.cpu_ms, end.peak_bytes)
             }
         };
-        let Start { sequence, key, plan } = start;
+        let UnitStart { sequence, key, plan } = start;
         let mut unit = Unit {
             student: plan.student,
             item: plan.item,

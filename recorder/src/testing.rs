@@ -1,6 +1,6 @@
 //! Small frame streams for the tests.
 
-use sealmark_harness::frame::{self, End, Finding, Frame, Start, Verdict};
+use sealmark_formats::frame::{self, Finding, Frame, UnitEnd, UnitStart, Verdict};
 use serde_json::{from_value, json};
 
 use crate::record::{Detail, Unit};
@@ -33,7 +33,7 @@ pub fn start(sequence: u64) -> Frame {
         "student": format!("s{}", sequence / 2), "item": "lab", "unit": sequence % 2, "name": "",
         "submission": {"digest": "s", "files": [file]},
     });
-    Frame::Unit(Box::new(Start { sequence, key: format!("key{sequence}"), plan: from_value(plan).unwrap() }))
+    Frame::Unit(Box::new(UnitStart { sequence, key: format!("key{sequence}"), plan: from_value(plan).unwrap() }))
 }
 
 pub fn verdict(case: usize, finding: Finding) -> Verdict {
@@ -44,7 +44,7 @@ pub fn verdict(case: usize, finding: Finding) -> Verdict {
 pub fn unit(sequence: u64, finding: Finding) -> Vec<Frame> {
     let cases = if sequence.is_multiple_of(2) { 1 } else { 3 };
     let verdicts = (0..cases).map(|case| Frame::Verdict(Box::new(verdict(case, finding))));
-    [start(sequence)].into_iter().chain(verdicts).chain([Frame::End(End::default())]).collect()
+    [start(sequence)].into_iter().chain(verdicts).chain([Frame::End(UnitEnd::default())]).collect()
 }
 
 /// A whole stream in which these units pass, in this order.

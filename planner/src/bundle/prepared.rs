@@ -92,7 +92,6 @@ fn ask(request: &Request, options: &BundleArgs) -> Result<Reply, Error> {
     let mut text = serde_json::to_vec(request)?;
     text.push(b'\n');
     let mut command = Command::new(sibling::find("sealmark-harness")?);
-    sealmark_confine::die_with_parent(&mut command, nix::sys::signal::Signal::SIGTERM);
     let mut harness = command
         .arg("--prepare")
         .args(options.harness_words())

@@ -47,14 +47,14 @@ fn verdicts_that_contradict_the_plan_count_for_nothing() {
 #[test]
 fn a_break_belongs_to_whoever_could_have_caused_it() {
     let first = |part, isolation, teacher_code, student_ran| {
-        let broken = Broken { part, message: String::new(), student_ran };
+        let broken = InfraError { part, message: String::new(), student_ran };
         blames(cases(&plan::Unit { teacher_code, ..scenario() }, isolation, Vec::new(), Some(broken)))[0].unwrap()
     };
-    assert_eq!(first(Part::Spawn, Isolation::Unisolated, true, true), (Environment, Spawn));
-    assert_eq!(first(Part::Stream, Isolation::Sandboxed, false, true), (Environment, Harness));
-    assert_eq!(first(Part::Stream, Isolation::Sandboxed, true, true), (Teacher, Test));
-    assert_eq!(first(Part::Stream, Isolation::Unisolated, true, true), (Student, Protocol));
-    assert_eq!(first(Part::Stream, Isolation::Unisolated, false, false), (Environment, Harness));
+    assert_eq!(first(InfraErrorKind::Spawn, Isolation::Unisolated, true, true), (Environment, Spawn));
+    assert_eq!(first(InfraErrorKind::Stream, Isolation::Sandboxed, false, true), (Environment, Harness));
+    assert_eq!(first(InfraErrorKind::Stream, Isolation::Sandboxed, true, true), (Teacher, Test));
+    assert_eq!(first(InfraErrorKind::Stream, Isolation::Unisolated, true, true), (Student, Protocol));
+    assert_eq!(first(InfraErrorKind::Stream, Isolation::Unisolated, false, false), (Environment, Harness));
 }
 
 #[test]

@@ -2,7 +2,7 @@ use std::fs::{self, File};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use sealmark_harness::frame::{Cause, Finding};
+use sealmark_formats::frame::{Cause, Finding};
 
 use super::*;
 use crate::record::{Fault, Status};
@@ -90,7 +90,7 @@ fn a_journal_supplies_skipped_units_but_never_a_lost_one() {
     let mut earlier = Earlier::default();
     earlier.add_journal(File::open(&journal).unwrap()).unwrap();
     assert!(earlier.keys().eq(["key0"]));
-    let skipped = Frame::End(End { reused: true, ..End::default() });
+    let skipped = Frame::End(UnitEnd { reused: true, ..UnitEnd::default() });
     frames.splice(1.., [start(0), skipped.clone(), start(1), skipped, Frame::Done]);
     let mut output = Vec::new();
     record(&bytes(&frames)[..], &mut output, None, &earlier).unwrap();

@@ -1,0 +1,282 @@
+//! A spec, checked and expanded: one graded item and its units.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Value, digest_of};
+use crate::is_default;
+
+/// One spec. Paths of teacher files are relative to the bundle.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub name: String,
+    /// The spec's file, or the test file where there is no TOML.
+    pub spec: String,
+    /// SHA-256 of this item with an empty digest. It covers the teacher files and every drawn input.
+    pub digest: String,
+    /// The student files under test. Calls go to the first; only a suite has several.
+    pub files: Vec<String>,
+    /// The default target. A `call` expression that uses it finds a lookalike too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// A table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vars: Option<Value>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imports: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<String>,
+    /// Files and folders, each copied into a unit's folder under this same relative path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub data_files: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed_imports: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prelude: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suite: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub solution: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub strict_load: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trust_eq: bool,
+    /// CPU seconds for each of a suite's tests, and the base of the budget for loading the file.
+    pub timeout: f64,
+    /// What `[meta]` declares. A suite's tests take it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub memory: Budget,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hidden: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules: Option<Rules>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lint: Option<Lint>,
+    /// The SHA-256 of every teacher file that the item names, with folders expanded.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub teacher_files: BTreeMap<String, String>,
+    /// Cases, scenarios and a suite's tests in the spec's order, then `rules`, then `lint`.
+    pub units: Vec<Unit>,
+}
+
+impl Item {
+    /// For each unit, a digest of all that the teacher gave it. Editing one case changes that unit's alone.
+    pub fn unit_digests(&self) -> Vec<String> {
+        let setting = digest_of(&Self { digest: String::new(), units: Vec::new(), ..self.clone() });
+        self.units.iter().map(|unit| digest_of(&(&setting, unit))).collect()
+    }
+}
+
+/// What runs in one student process.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unit {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kind: UnitKind,
+    /// The spec's `[[setup]]`, then the scenario's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub setup: Vec<Call>,
+    /// One, except in a scenario.
+    pub cases: Vec<Case>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub memory: Memory,
+    /// Teacher code runs on the teacher side, so that side must be a fresh fork. Set by `--prepare`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub teacher_code: bool,
+}
+
+impl Unit {
+    /// The setup calls, then each case's.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.setup.iter().chain(self.cases.iter().filter_map(|case| case.call.as_ref()))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UnitKind {
+    /// A case or a scenario.
+    #[default]
+    Calls,
+    /// One test of a suite, by its file and its id in that file.
+    Test {
+        file: String,
+        id: String,
+    },
+    Rules,
+    Lint,
+}
+
+/// One reported result.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    /// Unique in its item. A step is `scenario / step`.
+    pub name: String,
+    /// 0 for `rules` and `lint`.
+    pub weight: f64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hidden: bool,
+    /// A suite's `@visibility`, in Gradescope's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub visibility: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    /// Present in a unit of kind `calls`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<Call>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expect: Expect,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub target: Target,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<Value>,
+    /// A table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kwargs: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// CPU seconds.
+    pub timeout: f64,
+    /// The line in the spec, for the messages of `--prepare`. A plan has none, so moving a case changes no digest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Target {
+    Function { name: String },
+    Method { object: String, name: String },
+    Attribute { object: String, name: String },
+    Expression { code: String },
+    Script,
+    Teacher { name: String },
+}
+
+/// All that is set must hold.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Expect {
+    /// `expect`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<Value>,
+    /// `expect_expr`, or an oracle's `expr` (which sees the generated parameters by name).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expr: Option<String>,
+    /// The names of a generated case's arguments, in call order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub args: Option<Vec<Value>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdout: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub files: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Reference>,
+    /// The value that the reference returned. `--prepare` sets it, and `error`, `stdout` and `files` likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Answer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Check {
+    /// `exact`, `approx`, `set_eq`, `contains`, `text` or `sorted`.
+    Builtin {
+        name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tolerance: Option<f64>,
+    },
+    Regex {
+        pattern: String,
+    },
+    Expr {
+        code: String,
+    },
+    Function {
+        name: String,
+    },
+    Python {
+        path: String,
+    },
+}
+
+/// Which solution gives a case's answers, and which of its effects are answers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reference {
+    pub file: String,
+    /// Called in place of the case's own function.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub returns: bool,
+    /// An exception is an answer, not a mistake in the bundle: any exception, or only this type if not empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub raises: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stdout: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    /// The value in the transfer encoding, as base64.
+    pub wire: String,
+    /// The value for people, cut if long.
+    pub shown: String,
+    /// Its share of `n` in a memory estimate.
+    pub size: u64,
+}
+
+/// What the narrowest scope declares about memory.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Budget {
+    #[default]
+    Undeclared,
+    MemoryMb(u64),
+    Space(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub declared: Budget,
+    /// Beyond the idle share.
+    pub bytes: u64,
+    /// Where the limit came from, for the overrun message: `estimated from space = "O(1)" and n = 12`.
+    pub basis: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rules {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forbid_calls: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forbid_imports: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forbid: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub require: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Lint {
+    /// Already split into words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
+    pub max_warnings: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ok_exit_codes: Vec<i32>,
+}

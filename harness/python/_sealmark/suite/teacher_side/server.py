@@ -1,0 +1,61 @@
+"""What the teacher side's fork server does once for all of a run's suites."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import json
+import linecache
+import os
+from typing import Any
+
+from ...rpc import rehearsal
+from . import gradescope, unittests
+from .source import TestFile, test_file
+
+# The host lists the bundle and the test files here, if a server is worth filling.
+_VARIABLE = "SEALMARK_SUITES"
+_NEVER_PRELOADED = ("this", "antigravity", "__main__", "turtle", "tkinter", "idlelib")
+
+
+def runner_for(file: TestFile) -> Any:
+    """The module that lists and runs this file's tests."""
+    if not file.uses_pytest:
+        return unittests
+    from . import pytests
+
+    pytests.configure(file.bundle, file.words)
+    return pytests
+
+
+def warm_up() -> None:
+    gradescope.install()
+    bundle, *names = json.loads(os.environ.pop(_VARIABLE, '[""]'))
+    files = []
+    for name in names:
+        # Listing reports a file that cannot be read.
+        with contextlib.suppress(OSError, SyntaxError, ValueError, RecursionError):
+            files.append(test_file(bundle, name))
+    for name in {name for file in files for name in file.imports}:
+        if name.partition(".")[0] not in _NEVER_PRELOADED:
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)
+    for file in files:
+        linecache.getlines(file.source.path)
+        with contextlib.suppress(Exception):
+            _compile(file, files)
+    if files:
+        rehearsal.rehearse()
+        rehearsal.fill_gaps()
+
+
+def _compile(file: TestFile, files: list[TestFile]) -> None:
+    if not file.uses_pytest:
+        file.source.code  # noqa: B018 (it is cached)
+        return
+    from . import pytests
+
+    pytests.configure(file.bundle, set().union(*(other.words for other in files)))
+    pytests.rehearse(file.bundle)
+    for source in (*file.conftests, file.source):
+        pytests.rewritten(source)
