@@ -1,5 +1,6 @@
 """`sealmark-confine` on its own: its command line and its two profiles."""
 
+import json
 import os
 import shutil
 import signal
@@ -82,6 +83,26 @@ def test_no_other_descriptor_is_inherited(secret):
         words = ["bash", "-c", f'read -u {held.fileno()} word; echo "$word"']
         assert confine("--", *words, pass_fds=[held.fileno()]).stdout == "\n"
         assert subprocess.check_output(words, pass_fds=[held.fileno()]) == b"swordfish\n"
+
+
+@pytest.mark.parametrize("profile", ["sealed", "tools"])
+def test_the_policys_descriptor_does_not_reach_the_command(profile):
+    show_open = "for n in {0..64}; do if : >&$n; then echo $n; fi; done"
+    assert confine("--profile", profile, "--", "bash", "-c", show_open, status=0).stdout.split() == ["0", "1", "2"]
+
+
+def test_a_launcher_takes_its_policy_from_a_descriptor_or_an_argument(tmp_path):
+    policy = json.dumps({"env": {"WORD": "given"}, "unisolated": True})
+    write(tmp_path, {"policy.json": policy})
+    parent = ("--parent", os.getpid())
+    command = ("--", "/usr/bin/env")
+    assert confine(*parent, "--policy", policy, *command, status=0).stdout == "WORD=given\n"
+    with (tmp_path / "policy.json").open() as file:
+        words = (*parent, "--policy-fd", file.fileno(), *command)
+        assert confine(*words, pass_fds=[file.fileno()], status=0).stdout == "WORD=given\n"
+        assert "cannot read the policy" in confine(*words, status=125).stderr
+    confine(*parent, *command, status=125)
+    confine("--policy", policy, *command, status=125)
 
 
 def test_a_terminal_that_is_passed_in_cannot_be_changed():

@@ -3,6 +3,7 @@
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -10,7 +11,7 @@ use clap::Parser;
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
-use crate::{Error, OWN_FAILURE, Policy, Processes, Profile, Supervisor, broker, launch, support};
+use crate::{Error, OWN_FAILURE, Policy, Processes, Profile, Supervisor, broker, kernel, launch, policy_file, support};
 
 /// Runs a command in a sandbox, with no network, a cleared environment, and only the files that it is granted.
 #[derive(Parser)]
@@ -37,26 +38,54 @@ struct Args {
     /// A variable to set, or to pass on from this environment
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
-    /// Become the command under this policy, instead of supervising it. This is how the harness starts a side.
-    #[arg(long, hide = true, requires = "parent", conflicts_with_all = ["profile", "read", "write", "env"])]
-    policy: Option<String>,
+    #[command(flatten)]
+    policy: PolicyArgs,
     /// The pid of the caller, whose death is to end the command.
-    #[arg(long, hide = true, requires = "policy")]
+    #[arg(long, hide = true, requires = "PolicyArgs")]
     parent: Option<i32>,
     /// The caller decides the calls that a filter cannot.
-    #[arg(long, hide = true, requires = "policy")]
+    #[arg(long, hide = true, requires = "PolicyArgs")]
     brokered: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
 }
 
+// With one of these, this process is a launcher: it becomes the command, instead of supervising it.
+#[derive(clap::Args)]
+#[group(multiple = false, requires = "parent", conflicts_with_all = ["profile", "read", "write", "env"])]
+struct PolicyArgs {
+    /// An inherited descriptor of a file that holds the policy as JSON.
+    #[arg(long, hide = true)]
+    policy_fd: Option<RawFd>,
+    /// The policy as JSON.
+    #[arg(long, hide = true)]
+    policy: Option<String>,
+    /// Why the caller has no policy to give. The launcher fails with this reason.
+    #[arg(long, hide = true)]
+    no_policy: Option<String>,
+}
+
+impl PolicyArgs {
+    fn load(&self) -> Result<Policy, Error> {
+        if let Some(number) = self.policy_fd {
+            let descriptor = kernel::copy_inherited(number).map_err(Error::during("read the policy"))?;
+            return policy_file::read(descriptor);
+        }
+        match &self.policy {
+            Some(json) => Ok(serde_json::from_str(json)?),
+            None => Err(Error::NoPolicy(self.no_policy.clone().unwrap_or_default())),
+        }
+    }
+}
+
 /// The entry point of `sealmark-confine`.
 pub fn main() -> ExitCode {
-    wrapper_main(|args: Args| match args.policy.as_ref().zip(args.parent) {
-        Some((policy, parent)) => {
-            let policy = serde_json::from_str(policy)?;
-            launch::enter(&policy, Pid::from_raw(parent), args.brokered, &args.command).map(|never| match never {})
+    wrapper_main(|args: Args| match args.parent {
+        Some(parent) => {
+            let policy = args.policy.load()?;
+            let Err(error) = launch::enter(&policy, Pid::from_raw(parent), args.brokered, &args.command);
+            Err(error)
         }
         None => supervise(&args),
     })

@@ -35,6 +35,11 @@ pub enum Error {
     Program { path: PathBuf, reason: String },
     #[error("cannot read the policy: {0}")]
     Policy(#[from] serde_json::Error),
+    #[error("the sandbox's list of paths is over {max_mib} MiB. Name the folders, and not each file in them")]
+    PolicyTooLarge { max_mib: u64 },
+    /// The caller's reason for having no policy to give its launcher.
+    #[error("{0}")]
+    NoPolicy(String),
     #[error("cannot {step}: {source}")]
     Step { step: &'static str, source: io::Error },
 }

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::{fs, io, mem, ptr};
@@ -13,6 +13,7 @@ use nix::errno::Errno;
 use nix::sys::prctl;
 use nix::sys::signal::{self, SigHandler, SigSet, Signal};
 use nix::unistd::{Pid, getpid, getppid};
+use rustix::io::{FdFlags, fcntl_setfd};
 
 const NONE: c_long = 0;
 
@@ -23,6 +24,22 @@ pub fn die_with_parent(command: &mut Command, signal: Signal) {
     let parent = getpid();
     // SAFETY: between fork and exec the closure makes three system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(move || Ok(follow(parent, signal).and_then(|()| SigSet::empty().thread_set_mask())?)) };
+}
+
+/// Lets the command, and no other child of this process, inherit `descriptor` under its present number.
+///
+/// The descriptor stays close-on-exec here, where another thread may be spawning. Only the forked child clears the flag.
+pub fn pass_descriptor(command: &mut Command, descriptor: OwnedFd) {
+    // SAFETY: between fork and exec the closure makes one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(move || Ok(fcntl_setfd(&descriptor, FdFlags::empty())?)) };
+}
+
+/// A close-on-exec copy of a descriptor that this process inherited and knows only by its number.
+pub fn copy_inherited(number: RawFd) -> nix::Result<OwnedFd> {
+    // SAFETY: the call takes no pointer and leaves the original as it is. A number that is not open is an error.
+    let copy = Errno::result(unsafe { libc::fcntl(number, libc::F_DUPFD_CLOEXEC, 3) })?;
+    // SAFETY: the kernel has just made this descriptor, so nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(copy) })
 }
 
 /// Asks for `signal` at the parent's death, and fails if that has already happened.

@@ -8,6 +8,7 @@ use std::env;
 use std::ffi::{CString, OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{self, Command};
@@ -18,7 +19,7 @@ use nix::sys::signal::Signal;
 use nix::unistd::{Pid, getpid, getsid, setsid};
 
 use crate::kernel::{self, Image};
-use crate::{Error, Limits, Policy, ruleset, seccomp, support};
+use crate::{Error, Limits, Policy, policy_file, ruleset, seccomp, support};
 
 /// A command that becomes `program` under `policy`. Append the program's arguments to it.
 ///
@@ -33,9 +34,17 @@ pub fn command(confine_exe: &Path, policy: &Policy, program: &Path) -> Command {
 pub(crate) fn launcher(confine_exe: &Path, policy: &Policy) -> Command {
     let mut command = Command::new(confine_exe);
     command.env_clear().envs(env::var_os("SEALMARK_MAX_ABI").map(|cap| ("SEALMARK_MAX_ABI", cap)));
-    // A path that is not UTF-8 has no JSON form. The launcher refuses the reason, and shows it in doing so.
-    let policy = serde_json::to_string(policy).unwrap_or_else(|error| format!("{:?}", error.to_string()));
-    command.args(["--parent", &process::id().to_string(), "--policy", &policy]);
+    command.arg("--parent").arg(process::id().to_string());
+    match policy_file::write(policy) {
+        Ok(descriptor) => {
+            command.arg("--policy-fd").arg(descriptor.as_raw_fd().to_string());
+            kernel::pass_descriptor(&mut command, descriptor);
+        }
+        // The launcher reports this, so that a caller has one kind of failure to handle.
+        Err(error) => {
+            command.arg(format!("--no-policy={error}"));
+        }
+    }
     command
 }
 

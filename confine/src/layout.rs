@@ -1,10 +1,11 @@
 //! Turns a grant into the real paths that it covers, leaving out what is hidden.
 
+use std::collections::BTreeSet;
 use std::path::{self, Path, PathBuf};
 use std::{fs, io};
 
 /// The real paths that no grant may cover.
-pub struct Hidden(Vec<PathBuf>);
+pub struct Hidden(BTreeSet<PathBuf>);
 
 impl Hidden {
     pub fn new(paths: &[PathBuf]) -> Self {
@@ -20,11 +21,17 @@ impl Hidden {
         pieces
     }
 
+    /// Paths sort by component, so those inside a folder come straight after it, and one look-up finds the first.
+    fn has_any_inside(&self, folder: &Path) -> bool {
+        let next = self.0.range(folder.to_owned()..).next();
+        next.is_some_and(|hidden| hidden.starts_with(folder))
+    }
+
     fn collect(&self, path: PathBuf, pieces: &mut Vec<PathBuf>) {
         if self.0.contains(&path) {
             return;
         }
-        if !self.0.iter().any(|hidden| hidden.starts_with(&path)) {
+        if !self.has_any_inside(&path) {
             return pieces.push(path);
         }
         // A rule on a link would grant its target, which the folder's own grant never did.
@@ -72,6 +79,11 @@ mod tests {
     fn a_grant_is_carved_around_what_is_hidden_and_follows_no_link() {
         assert_eq!(carved("env", &["env/course/tests"]), ["env/course/notes", "env/lib"]);
         assert_eq!(carved("env", &["env/shortcut"]), ["env/course/notes", "env/lib"]);
+    }
+
+    #[test]
+    fn a_name_that_sorts_between_a_folder_and_its_entries_does_not_uncover_them() {
+        assert_eq!(carved("env", &["env/course.old", "env/course/tests", "env-2"]), ["env/course/notes", "env/lib"]);
     }
 
     #[test]

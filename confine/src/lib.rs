@@ -14,6 +14,7 @@ mod kernel;
 mod launch;
 mod layout;
 mod policy;
+mod policy_file;
 mod profile;
 mod program;
 mod ruleset;

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from support import causes, write
+from support import causes, run, write
 
 READER = "def read(path):\n    return open(path).read()\n"
 SPEC = """
@@ -64,6 +64,24 @@ def test_a_layout_that_cannot_be_carved_is_refused(course, tests, submissions):
     lay_out(course, tests, submissions)
     assert "site-packages" in course.run(status=2).stderr
     assert causes(course.grade("--no-sandbox")["ada"]) == [None] * 4
+
+
+def test_thousands_of_files_can_be_named_one_by_one_and_each_is_hidden(course):
+    # Inside the bundle, so that the teacher side's grant is carved around every one of them.
+    folder = course.tests / "submissions-as-they-were-downloaded"
+    names = [f"student{number:04}_lab.py" for number in range(3000)]
+    paths = f"ANSWERS, CLASSMATE = '{course.tests}/answers.txt', '{folder / names[-1]}'\n"
+    course.bundle(SPEC, {"answers.txt": "answers", "helper.py": HELPER, "neighbour.py": "WORD = 'private'"})
+    write(folder, dict.fromkeys(names, "private") | {names[0]: paths + READER})
+
+    def first_students_causes(*flags):
+        files = [folder / name for name in names]
+        places = ["-t", course.tests, "-o", course.results, "--python", course.python]
+        run("sealmark", "run", *files, *places, "--shard", "1/3000", *flags, status=0)
+        return [line["cases"][0].get("cause") for line in course.record() if "cases" in line]
+
+    assert first_students_causes() == [None, "raised", "raised", "rejected"]
+    assert first_students_causes("--no-sandbox") == [None] * 4
 
 
 def test_a_submission_that_is_a_link_to_the_answers_earns_nothing(course):
