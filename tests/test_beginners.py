@@ -44,7 +44,7 @@ def test_any_encoding_is_graded_as_the_text_it_is(course):
         "crlf": ('"""a\nb"""\nassert len(__doc__) == 3\n' + text).replace("\n", "\r\n").encode(),
         "cr": text.replace("\n", "\r").encode(),
         "utf-16": ("# coding: utf-16\n" + text).encode("utf-16"),
-        "utf-16-be": text.encode("utf-16-be"),
+        "utf-16-be": ("\ufeff" + text).encode("utf-16-be"),
         "latin-1": ("# Größe\n" + text).encode("latin-1"),
         "gbk": ("# 求两倍\n" + ACCENTED.format("你好")).encode("gbk"),
         "declared": ("# -*- coding: gbk -*-\n" + ACCENTED.format("乗乗")).encode("gbk"),
@@ -52,6 +52,28 @@ def test_any_encoding_is_graded_as_the_text_it_is(course):
         "dos-eof": RIGHT.encode() + b"\x1a",
     }
     assert_all_pass(graded(course, sources))
+
+
+def test_a_file_that_may_be_misread_is_never_graded_in_silence(course):
+    mixed = ACCENTED.format("éü").encode() + "# café\n".encode("cp1252")
+    imports = "from helper import double"
+    sources = {
+        "utf-8": {"lab.py": imports, "helper.py": ACCENTED.format("éü")},
+        "no-mark": RIGHT.encode("utf-16-be"),
+        "no-mark-helper": {"lab.py": imports, "helper.py": RIGHT.encode("utf-16-le")},
+        "mixed": mixed,
+        "mixed-marked": "\ufeff".encode() + mixed,
+        "mixed-helper": {"lab.py": imports, "helper.py": mixed},
+        "wrong-line": ("# coding: gbk\n" + ACCENTED.format("€€€")).encode(),
+    }
+    students = graded(course, sources)
+    assert (students["utf-8"]["grade"], students["utf-8"]["notes"]) == (100, [])
+    for name in ("no-mark", "no-mark-helper"):
+        assert students[name]["grade"] is None
+        assert "UTF-16 without a byte order mark" in students[name]["withheld"]
+    for name in ("mixed", "mixed-marked", "wrong-line"):
+        assert 'read "lab.py" as' in students[name]["notes"][0]
+    assert 'read "helper.py" as' in students["mixed-helper"]["notes"][0]
 
 
 def test_a_notebook_is_graded_by_its_code_cells(course):

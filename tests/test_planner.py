@@ -83,6 +83,14 @@ def test_a_digest_does_not_depend_on_place_comments_or_encoding(lab, tmp_path_fa
         assert digest(moved) == clean
 
 
+def test_a_teacher_file_that_may_be_misread_gets_a_message(lab):
+    assert "warnings" not in plan(lab)[0]
+    lab.bundle(files={"helpers.py": ("# café\n" + FILES["helpers.py"]).encode("cp1252")})
+    assert "helpers.py was read as windows-1252" in plan(lab)[0]["warnings"][0]
+    lab.bundle((lab.tests / "spec.toml").read_text().encode("utf-16-le"))
+    assert "UTF-16 without a byte order mark" in run("sealmark-planner", "--check", "-t", lab.tests, status=2).stderr
+
+
 @pytest.mark.parametrize("name", ["helpers.py", "deeper.py", "answers.json", "data/inner/a.txt"])
 def test_a_digest_depends_on_each_teacher_file(name, lab):
     before = digest(lab)

@@ -53,6 +53,13 @@ def test_a_roster_is_read_however_it_was_saved(course, roster):
     assert summary(Plan(course, *enrol(course, roster, "007/lab.py", "009/lab.py"))) == EXPECTED
 
 
+def test_a_roster_that_may_be_misread_gets_a_message(course):
+    assert "was read as" not in Plan(course, *enrol(course, PLAIN, "007/lab.py")).warnings
+    assert "was read as windows-1252" in Plan(course, *enrol(course, PLAIN.encode("cp1252"))).warnings
+    refusal = scan(course, *enrol(course, PLAIN.encode("utf-16-le")), status=2).stderr
+    assert "UTF-16 without a byte order mark" in refusal
+
+
 def test_a_workbook_keeps_the_zeros_that_it_shows(course):
     try:
         import openpyxl

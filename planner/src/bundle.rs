@@ -4,6 +4,7 @@ mod digests;
 mod folder;
 pub mod prepared;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -12,7 +13,6 @@ pub use folder::{Folder, read_text};
 use crate::plan::{Assignment, Item, Target, Unit, Value};
 use crate::prepare::Mistake;
 use crate::spec;
-use crate::text::Decoded;
 
 const ASSIGNMENT: &str = "assignment.toml";
 /// TOML files that belong to something else.
@@ -70,6 +70,7 @@ impl Bundle {
         }
         bundle.add_assignment();
         bundle.check_items();
+        bundle.warn_of_code_pages();
         Ok(bundle)
     }
 
@@ -81,11 +82,9 @@ impl Bundle {
 
     fn add_specs(&mut self, names: &[String], timeout: f64) {
         let read = |name: &String| {
-            let Decoded { text, encoding } = folder::read_decoded(&self.folder.root.join(name))?;
-            let mut spec = spec::read(name, &text, &self.folder, timeout);
-            if !encoding.starts_with("UTF") {
-                spec.warnings.push(format!("{name} was read as {encoding}. If that is wrong, save it as UTF-8"));
-            }
+            let decoded = folder::read_decoded(&self.folder.root.join(name))?;
+            let mut spec = spec::read(name, &decoded.text, &self.folder, timeout);
+            spec.warnings.extend(decoded.warning(name));
             Ok(spec)
         };
         let specs: Vec<io::Result<_>> = names.iter().map(read).collect();
@@ -131,6 +130,16 @@ impl Bundle {
         match read_text(&path) {
             Ok(text) => self.assignment = Some(Assignment { path, text }),
             Err(error) => self.mistakes.push(unreadable(&path.to_string_lossy(), &error)),
+        }
+    }
+
+    /// Teacher code that is read in the wrong code page could expect the wrong text.
+    fn warn_of_code_pages(&mut self) {
+        let paths: BTreeSet<_> = self.items.iter().flat_map(|item| item.teacher_files.keys()).collect();
+        for path in paths.into_iter().filter(|path| path.ends_with(".py")) {
+            if let Ok(decoded) = folder::read_decoded(&self.folder.root.join(path)) {
+                self.warnings.extend(decoded.warning(path));
+            }
         }
     }
 

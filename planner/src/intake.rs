@@ -69,10 +69,11 @@ impl Class {
     /// Reads each `SUBMISSIONS` argument. `wanted` names the files under test, of every item.
     pub fn find(inputs: &[PathBuf], roster: Option<&Path>, wanted: &[String]) -> Result<Self, Error> {
         let roster = roster.map(Roster::read).transpose()?;
-        let found = layout::survey(inputs, wanted, &roster.as_ref().map(Roster::ids).unwrap_or_default())?;
+        let mut found = layout::survey(inputs, wanted, &roster.as_ref().map(Roster::ids).unwrap_or_default())?;
         let mut members: Vec<_> = found.claims.into_iter().map(|claim| Member::new(claim, wanted)).collect();
         members = enrol::without_twins(members);
         if let Some(roster) = roster {
+            found.warnings.extend(roster.warning.clone());
             members = enrol::without_twins(enrol::against(&roster, members)?);
         }
         Ok(Self { inputs: found.inputs, warnings: found.warnings, wanted: wanted.to_vec(), members })

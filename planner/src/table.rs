@@ -55,6 +55,8 @@ enum Problem {
     TooLarge,
     #[error("this is not CSV, TSV or xlsx, or it has a password: save it as CSV")]
     Format,
+    #[error("this {}", text::NOT_TEXT)]
+    NotText,
     #[error("cannot read the workbook ({0}): save it as xlsx or CSV")]
     Workbook(#[from] XlsxError),
     #[error("line {0} opens a quote that is never closed: close or remove it")]
@@ -83,7 +85,11 @@ fn delimited(bytes: &[u8]) -> Result<Table, Problem> {
     if [&b"%PDF"[..], b"\xd0\xcf\x11\xe0", b"\x1f\x8b"].iter().any(|magic| bytes.starts_with(magic)) {
         return Err(Problem::Format);
     }
-    // Fixed-width exports pad with these.
+    // Fixed-width exports pad their cells with zero bytes, but never put one inside a word.
+    let splits_word = |bytes: &[u8]| bytes[1] == 0 && bytes[0].is_ascii_alphabetic() && bytes[2].is_ascii_alphabetic();
+    if text.as_bytes().windows(3).any(splits_word) {
+        return Err(Problem::NotText);
+    }
     text.retain(|c| c != '\0');
     let delimiter = match text.as_bytes() {
         // Excel's hint. Its line end stays, so that lines keep their numbers.

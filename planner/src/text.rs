@@ -1,100 +1,104 @@
-//! Text as people save it, and text that is safe to show.
+//! Turns bytes into text. Every file that a person saved is read here, by one call to `encoding_rs`.
+//!
+//! That call goes by the byte order mark. For a file without one it takes the encoding that a coding line declares, or
+//! that `chardetng` finds likeliest. A guess can be wrong, so callers tell the teacher: see [`Decoded::is_certain`].
 
-use std::borrow::Cow;
+mod coding_line;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, GBK, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE};
-
+use encoding_rs::Encoding;
+// The released paths of these two.
 pub use sealmark_formats::terminal::{printable, printable_lines};
 
+pub(crate) use coding_line::declare_utf8;
+
+/// The detector is slow, so it is given this much of a file, counted from the first byte that is not ASCII.
+const DETECTOR_BYTES: usize = 64 << 10;
+
+/// A file's text, and how its bytes were read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decoded {
-    /// With `\n` line ends and no byte order mark.
+    /// With `\n` line ends and no byte order mark. A byte that the encoding does not have became U+FFFD.
     pub text: String,
     /// The encoding's name in the WHATWG Encoding Standard, such as `UTF-8` or `windows-1252`.
     pub encoding: &'static str,
 }
 
-/// Reads bytes by their byte order mark, else as UTF-16 or UTF-8 if they are that, else in the likeliest code page.
+impl Decoded {
+    /// Whether this is surely the text that was saved: it was Unicode, and all of it could be read.
+    pub fn is_certain(&self) -> bool {
+        self.encoding.starts_with("UTF") && !self.has_unread_bytes()
+    }
+
+    /// What follows "read as" in a message.
+    pub fn read_as(&self) -> String {
+        if self.has_unread_bytes() {
+            format!("{}, which some of its characters are not", self.encoding)
+        } else {
+            self.encoding.to_owned()
+        }
+    }
+
+    /// The warning for a teacher's own file of this name, unless the text is certain.
+    pub fn warning(&self, file: &str) -> Option<String> {
+        if self.is_certain() {
+            return None;
+        }
+        Some(format!("{file} was read as {}. If that is wrong, save it as UTF-8", self.read_as()))
+    }
+
+    fn has_unread_bytes(&self) -> bool {
+        self.text.contains(char::REPLACEMENT_CHARACTER)
+    }
+}
+
+/// Why a file with zero bytes is refused. It reads on from the file's name.
+pub(crate) const NOT_TEXT: &str =
+    "is not text, or is UTF-16 without a byte order mark (it holds zero bytes): save it as UTF-8";
+
+/// Reads a text file by its byte order mark, or else in its likeliest encoding.
 pub fn decode(bytes: &[u8]) -> Decoded {
-    match Encoding::for_bom(bytes).or_else(|| bare_utf16(bytes).map(|encoding| (encoding, 0))) {
-        Some((encoding, _)) if encoding != UTF_8 => decode_as(bytes, encoding),
-        Some((_, mark)) => decode_bytewise(&bytes[mark..]),
-        None => decode_bytewise(bytes),
-    }
+    decode_as(bytes, likeliest_encoding(bytes))
 }
 
-pub(crate) fn decode_as(bytes: &[u8], encoding: &'static Encoding) -> Decoded {
-    tidy(encoding.decode_without_bom_handling(bytes).0, encoding)
+/// Like [`decode`], for Python source: a coding line that names a code page is honoured.
+///
+/// In the text that line says `utf-8`, so that Python reads the text correctly once it is written out as UTF-8. Lines
+/// keep their numbers.
+pub fn decode_python(bytes: &[u8]) -> Decoded {
+    let encoding = coding_line::code_page(bytes).unwrap_or_else(|| likeliest_encoding(bytes));
+    let mut decoded = decode_as(bytes, encoding);
+    declare_utf8(&mut decoded.text);
+    decoded
 }
 
-fn tidy(text: Cow<str>, encoding: &'static Encoding) -> Decoded {
-    // DOS tools end a file with Ctrl-Z.
-    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\x1a');
-    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() };
-    Decoded { text, encoding: encoding.name() }
-}
-
-/// UTF-16 without a mark shows in its ASCII characters: many zero bytes, nearly all on one side of their pair.
-fn bare_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    let sample = &bytes[..bytes.len().min(4096)];
-    if !bytes.len().is_multiple_of(2) || !sample.contains(&0) {
-        return None;
-    }
-    let zeros = |side| sample.iter().skip(side).step_by(2).filter(|byte| **byte == 0).count();
-    let dominant = |many: usize, few: usize| many * 10 >= sample.len() / 2 && many > few * 4;
-    let (first, second) = (zeros(0), zeros(1));
-    [(dominant(second, first), UTF_16LE), (dominant(first, second), UTF_16BE)]
-        .into_iter()
-        .find_map(|(fits, encoding)| fits.then_some(encoding))
-}
-
-/// Text in which ASCII is itself. A UTF-8 file with a line pasted from elsewhere keeps its UTF-8 lines.
-fn decode_bytewise(bytes: &[u8]) -> Decoded {
-    if let Ok(text) = str::from_utf8(bytes) {
-        return tidy(text.into(), UTF_8);
-    }
-    let lines = || bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r'));
-    let (valid, foreign): (Vec<_>, Vec<_>) = lines().partition(|line| str::from_utf8(line).is_ok());
-    let encoding = guess(&foreign.concat());
-    // A short line in a two-byte code page can be valid UTF-8 by chance.
-    let weight = |lines: &[&[u8]]| lines.iter().copied().flatten().filter(|byte| !byte.is_ascii()).count();
-    if !encoding.is_single_byte() && weight(&valid) <= weight(&foreign) {
-        return decode_as(bytes, encoding);
-    }
-    let line = |line| str::from_utf8(line).map_or_else(|_| encoding.decode_without_bom_handling(line).0, Cow::from);
-    tidy(lines().map(line).collect::<String>().into(), encoding)
-}
-
-/// The likeliest code page of bytes that are not UTF-8.
-pub(crate) fn guess(bytes: &[u8]) -> &'static Encoding {
-    const SAMPLE: usize = 64 << 10;
+/// The detector's verdict: UTF-8 for bytes that are valid in it, and otherwise a code page.
+pub(crate) fn likeliest_encoding(bytes: &[u8]) -> &'static Encoding {
+    let sample_end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + DETECTOR_BYTES);
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&bytes[..bytes.len().min(SAMPLE)], bytes.len() <= SAMPLE);
-    let guessed = detector.guess(None, Utf8Detection::Deny);
-    // A name or one comment is too little for the detector, which then falls back on a one-byte code page.
-    let strict = |encoding: &'static Encoding| encoding.decode_without_bom_handling_and_without_replacement(bytes);
-    match guessed.is_single_byte() {
-        true if is_everyday_gbk(bytes) => GBK,
-        true if strict(SHIFT_JIS).is_some_and(|text| text.contains(|c| matches!(c, 'ぁ'..='ヶ'))) => SHIFT_JIS,
-        _ => guessed,
-    }
+    detector.feed(&bytes[..sample_end], sample_end == bytes.len());
+    detector.guess(None, Utf8Detection::Allow)
 }
 
-/// All that is not ASCII is punctuation or among the 3,755 commonest characters, with two of them in a row.
-fn is_everyday_gbk(bytes: &[u8]) -> bool {
-    let everyday = |pair: &[u8]| matches!(pair, [0xa1 | 0xa3 | 0xb0..=0xd7, 0xa1..=0xfe]);
-    let mut runs = bytes.split(u8::is_ascii);
-    runs.clone().any(|run| run.len() >= 4) && runs.all(|run| run.chunks(2).all(everyday))
+/// Reads bytes in this encoding, unless a byte order mark names another.
+pub(crate) fn decode_as(bytes: &[u8], encoding: &'static Encoding) -> Decoded {
+    let (text, encoding, _) = encoding.decode(bytes);
+    // Some editors add a second mark, and DOS tools end a file with Ctrl-Z.
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\x1a');
+    Decoded { text: text.replace("\r\n", "\n").replace('\r', "\n"), encoding: encoding.name() }
 }
 
 #[cfg(test)]
 mod tests {
-    use encoding_rs::{WINDOWS_1251, WINDOWS_1252};
+    use encoding_rs::{GBK, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    fn python(bytes: &[u8]) -> String {
+        decode_python(bytes).text
+    }
 
     #[test]
     fn marks_and_line_ends_go() {
@@ -102,12 +106,11 @@ mod tests {
     }
 
     #[test]
-    fn utf16_is_read_with_or_without_a_mark() {
-        for text in ["\u{feff}x = 'é一'\r\n", "x = 'é一'\r\n"] {
-            for order in [u16::to_le_bytes, u16::to_be_bytes] {
-                let bytes: Vec<u8> = text.encode_utf16().flat_map(order).collect();
-                assert_eq!(decode(&bytes).text, "x = 'é一'\n");
-            }
+    fn utf16_is_read_by_its_mark() {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<u8> = "\u{feff}x = 'é一'\r\n".encode_utf16().flat_map(order).collect();
+            assert_eq!(decode(&bytes).text, "x = 'é一'\n");
+            assert!(decode(&bytes).is_certain());
         }
     }
 
@@ -116,7 +119,7 @@ mod tests {
         for (text, encoding) in [
             ("# café\nprint('Müller')\n", WINDOWS_1252),
             ("# 计算两个数的和\n# 模\n", GBK),
-            ("# 二つの数を足す\n", SHIFT_JIS),
+            ("# 二つの数を足して、その結果を返します。\n", SHIFT_JIS),
             ("# сумма двух чисел\n", WINDOWS_1251),
         ] {
             assert_eq!(decode(&encoding.encode(text).0), Decoded { text: text.into(), encoding: encoding.name() });
@@ -124,8 +127,41 @@ mod tests {
     }
 
     #[test]
-    fn a_pasted_line_leaves_the_utf8_lines_alone() {
-        assert_eq!(decode(b"# caf\xe9 d\xe9j\xe0 pr\xeat\nx = '\xc3\xa9'\n").text, "# café déjà prêt\nx = 'é'\n");
+    fn a_code_page_is_guessed_however_late_it_shows() {
+        let text = format!("{}# café\n", "x = 1\n".repeat(DETECTOR_BYTES));
+        assert_eq!(decode(&WINDOWS_1252.encode(&text).0).text, text);
+    }
+
+    #[test]
+    fn a_file_in_two_encodings_is_not_certain() {
+        let mixed = b"x = '\xc3\xa9'\n# caf\xe9\n";
+        assert!(!decode(mixed).is_certain());
+        assert!(!decode(&[b"\xef\xbb\xbf", &mixed[..]].concat()).is_certain());
+        assert!(decode("x = 'é'\n# café\n".as_bytes()).is_certain());
+    }
+
+    #[test]
+    fn a_coding_line_is_honoured_and_then_says_utf8() {
+        assert_eq!(
+            python(b"#!/bin/python\r\n# -*- coding: koi8_r -*-\r\n'\xc4'"),
+            "#!/bin/python\n# -*- coding: utf-8 -*-\n'д'"
+        );
+        assert_eq!(python(b"# coding=latin-1\n'\xe8\xf8'"), "# coding=utf-8\n'èø'");
+    }
+
+    #[test]
+    fn a_false_coding_line_is_overruled() {
+        assert_eq!(python(b"# coding: utf-8\n'caf\xe9'"), "# coding: utf-8\n'café'");
+        assert_eq!(python("# coding: ascii\n'é'".as_bytes()), "# coding: utf-8\n'é'");
+        assert_eq!(python("\u{feff}# coding: gbk\n'é'".as_bytes()), "# coding: utf-8\n'é'");
+        assert_eq!(python(b"# Coding exercise, coding: Ada\n"), "# Coding exercise, coding: utf-8\n");
+    }
+
+    #[test]
+    fn only_a_leading_comment_is_a_coding_line() {
+        for source in ["x = 'coding: gbk'\n", "x = 1\n# coding: gbk\n", "\n\n# coding: gbk\n"] {
+            assert_eq!(python(source.as_bytes()), source);
+        }
     }
 
     proptest! {

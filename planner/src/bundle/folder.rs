@@ -23,6 +23,7 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     read_decoded(path).map(|decoded| decoded.text)
 }
 
+/// The same, with the encoding that it was read in.
 pub fn read_decoded(path: &Path) -> io::Result<text::Decoded> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a plain file"));
@@ -31,7 +32,12 @@ pub fn read_decoded(path: &Path) -> io::Result<text::Decoded> {
     if File::open(path)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_TEXT_BYTES {
         return Err(io::Error::other(format!("it is larger than {} MiB", MAX_TEXT_BYTES >> 20)));
     }
-    Ok(text::decode(&bytes))
+    let is_python = path.extension().is_some_and(|extension| extension == "py");
+    let decoded = if is_python { text::decode_python(&bytes) } else { text::decode(&bytes) };
+    if decoded.text.contains('\0') {
+        return Err(io::Error::other(format!("it {}", text::NOT_TEXT)));
+    }
+    Ok(decoded)
 }
 
 impl Folder {

@@ -34,6 +34,8 @@ pub enum Flaw {
     Twins,
     #[error("is not a readable notebook ({0})")]
     Notebook(String),
+    #[error("{}", crate::text::NOT_TEXT)]
+    NotText,
 }
 
 impl From<ZipError> for Flaw {

@@ -9,10 +9,13 @@ use super::names::{self, listed};
 use super::pick::{Pick, Picker};
 use super::{likeness, source};
 use crate::plan::{self, Content, Item, Obstacle, Submission, SubmittedFile};
+use crate::text::Decoded;
 
 type Picks<'a> = BTreeMap<&'a str, Result<Pick<'a>, Obstacle>>;
 /// A file as a plan refers to it, and its text if it is Python.
 type Staged = (SubmittedFile, String);
+/// The same, with a note if its encoding is in doubt.
+type Companion = (Staged, Option<String>);
 
 pub fn submissions(handin: &Handin, student: &str, items: &[Item], wanted: &[String]) -> Vec<Submission> {
     let mut wanted: Vec<_> = wanted.iter().chain(items.iter().flat_map(|item| &item.files)).cloned().collect();
@@ -70,7 +73,7 @@ struct Arranger<'a> {
     files: &'a [File],
     picks: &'a Picks<'a>,
     /// Each companion by its own path and its staged one, since items share them.
-    read: HashMap<(&'a str, String), Result<Staged, String>>,
+    read: HashMap<(&'a str, String), Result<Companion, String>>,
 }
 
 impl<'a> Arranger<'a> {
@@ -156,7 +159,10 @@ impl<'a> Arranger<'a> {
             return Err(format!("\"{}\" is past the limit of {limit}", file.path));
         }
         folder.bytes += file.size;
-        folder.add(self.read.entry((&file.path, path.to_owned())).or_insert_with(|| companion(file, path)).clone()?);
+        let read = self.read.entry((&file.path, path.to_owned())).or_insert_with(|| companion(file, path));
+        let (staged, note) = read.clone()?;
+        folder.add(staged);
+        folder.notes.extend(note);
         Ok(())
     }
 }
@@ -172,16 +178,28 @@ fn graded(folder: &mut Folder, pick: &Pick, name: &str) -> Result<(), String> {
             .notes
             .push(format!("graded \"{path}\" and not {}", listed(pick.passed_over.iter().map(|file| &file.path))));
     }
-    if encoding != "UTF-8" {
-        folder.notes.push(format!("read \"{path}\" as {encoding}"));
+    let decoded = Decoded { text, encoding };
+    if encoding != "UTF-8" || !decoded.is_certain() {
+        folder.notes.push(format!("read \"{path}\" as {}", decoded.read_as()));
     }
+    let text = decoded.text;
     let sha256 = plan::sha256(text.as_bytes());
     folder.add((SubmittedFile { path: name.to_owned(), sha256, content: Content::Text(text.clone()), cells }, text));
     Ok(())
 }
 
-fn companion(file: &File, path: &str) -> Result<Staged, String> {
-    let bytes = source::with_bytes(file, |bytes| source::staged(bytes, path))?;
+fn companion(file: &File, path: &str) -> Result<Companion, String> {
+    let mut note = None;
+    let bytes = if path.ends_with(".py") {
+        let source = source::with_bytes(file, |bytes| source::convert(&bytes, path, false))?;
+        let decoded = Decoded { text: source.text, encoding: source.encoding };
+        if !decoded.is_certain() {
+            note = Some(format!("read \"{}\" as {}", file.path, decoded.read_as()));
+        }
+        decoded.text.into_bytes()
+    } else {
+        source::with_bytes(file, Ok)?
+    };
     let sha256 = plan::sha256(&bytes);
     let text = String::from_utf8(bytes).ok();
     let content = match (&file.origin, &text) {
@@ -190,7 +208,7 @@ fn companion(file: &File, path: &str) -> Result<Staged, String> {
         _ => return Err(format!("\"{}\" has a path that is not UTF-8", file.path)),
     };
     let code = text.filter(|_| path.ends_with(".py")).unwrap_or_default();
-    Ok((SubmittedFile { path: path.to_owned(), sha256, content, cells: Vec::new() }, code))
+    Ok(((SubmittedFile { path: path.to_owned(), sha256, content, cells: Vec::new() }, code), note))
 }
 
 /// The teacher's data and shared modules replace the student's copies of them.

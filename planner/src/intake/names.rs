@@ -1,6 +1,6 @@
 //! File names: their encodings, and the ones that are nobody's work.
 
-use encoding_rs::{Encoding, GBK};
+use encoding_rs::Encoding;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::text;
@@ -18,11 +18,7 @@ impl Decoder {
         if foreign.iter().all(|byte| cp437(*byte).is_some()) {
             return Self(None);
         }
-        let guessed = text::guess(&foreign);
-        let is_gbk = GBK.decode_without_bom_handling_and_without_replacement(&foreign).is_some();
-        // A name is too short to tell Chinese from Korean, and Windows-1252 would have more ASCII between its accents.
-        let paired = foreign.windows(2).any(|pair| pair[0] >= 0xb0 && pair[1] >= 0xa1);
-        Self(Some(if is_gbk && paired && guessed != encoding_rs::SHIFT_JIS { GBK } else { guessed }))
+        Self(Some(text::likeliest_encoding(&foreign)))
     }
 
     /// In composed form, since macOS writes `é` as two characters.
@@ -30,7 +26,7 @@ impl Decoder {
         match (str::from_utf8(name), self.0) {
             (Ok(name), _) if name.is_ascii() => name.to_owned(),
             (Ok(name), _) => name.nfc().collect(),
-            (_, Some(encoding)) => encoding.decode_without_bom_handling(name).0.into_owned(),
+            (_, Some(encoding)) => text::decode_as(name, encoding).text,
             (_, None) => name.iter().filter_map(|byte| cp437(*byte)).collect(),
         }
     }
@@ -94,6 +90,8 @@ pub fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 
 #[cfg(test)]
 mod tests {
+    use encoding_rs::GBK;
+
     use super::*;
 
     #[test]

@@ -7,6 +7,7 @@ use super::Error;
 use super::likeness::squashed;
 use super::names::listed;
 use crate::table::{self, Row};
+use crate::text::Decoded;
 
 /// The header is among this many first rows.
 const HEADER_ROWS: usize = 30;
@@ -47,6 +48,8 @@ pub struct Roster {
     /// The first id of each person is Canvas's or Moodle's own.
     pub from_lms: bool,
     pub people: Vec<Person>,
+    /// Says that the encoding is in doubt.
+    pub warning: Option<String>,
 }
 
 #[derive(PartialEq)]
@@ -58,10 +61,12 @@ pub struct Person {
 
 impl Roster {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let mut rows = table::read(path)?.rows;
+        let table::Table { mut rows, encoding, .. } = table::read(path)?;
+        let text = rows.iter().flat_map(|row| &row.cells).map(String::as_str).collect();
+        let warning = Decoded { text, encoding }.warning(&path.to_string_lossy());
         // Rules and fences, such as `-----`.
         rows.retain(|row| row.cells.iter().any(|cell| cell.contains(char::is_alphanumeric)));
-        let mut roster = Self { path: path.to_owned(), unheaded: None, from_lms: false, people: Vec::new() };
+        let mut roster = Self { path: path.to_owned(), unheaded: None, from_lms: false, people: Vec::new(), warning };
         roster.fill(&rows).map_err(|reason| roster.error(reason))?;
         Ok(roster)
     }
