@@ -20,7 +20,10 @@ pub const MAX_PLAN_BYTES: usize = plan::MAX_LINE_BYTES + MAX_RESULT_BYTES;
 pub const MAX_RESULT_BYTES: usize = 256 << 10;
 /// The most notes that a unit may have.
 pub const MAX_NOTES: usize = 32;
+/// The size of the length that starts each frame.
+const PREFIX_BYTES: usize = 4;
 
+/// One message from the harness to the recorder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Frame {
@@ -34,6 +37,7 @@ pub enum Frame {
     Done,
 }
 
+/// The first frame: the plan's header, and how its units are run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub format: String,
@@ -43,6 +47,7 @@ pub struct Header {
     pub plan: plan::Header,
 }
 
+/// Whether student code ran in the sandbox, or without it under `--no-sandbox`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Isolation {
@@ -50,6 +55,7 @@ pub enum Isolation {
     Unisolated,
 }
 
+/// Which Python ran the units.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InterpreterIdentity {
     pub path: String,
@@ -59,6 +65,7 @@ pub struct InterpreterIdentity {
     pub digest: String,
 }
 
+/// A unit's first frame.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnitStart {
     /// The unit's position among the plan's lines, from 0.
@@ -78,6 +85,7 @@ pub struct Verdict {
     pub detail: Detail,
 }
 
+/// Whether a case passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Finding {
@@ -87,7 +95,7 @@ pub enum Finding {
     Failed(Cause),
 }
 
-/// Why a case did not pass. The recorder decides whose fault each cause is.
+/// Why a case did not pass. [`crate::blame`] decides the cause, and whose fault it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -97,36 +105,55 @@ pub enum Cause {
     Rejected,
     /// A checker could not decide: it hung, or gave something that is no verdict.
     Checker,
+    /// An entry of `[rules]` was broken.
     Rule,
     /// The linter ran and had warnings.
     Style,
     /// The linter could not run, or failed.
     Linter,
+    /// The call raised an exception.
     Raised,
+    /// The file does not compile.
     Syntax,
+    /// The file failed while its top level ran.
     Load,
+    /// The code called `exit()`, or its process ended.
     Exited,
+    /// The process died of a signal.
     Killed,
+    /// Past the time limit.
     Timeout,
+    /// Past the memory limit.
     Memory,
+    /// Past the limit on what is printed.
     Output,
+    /// Past the limit on the files that are written.
     Disk,
+    /// Past the limit on threads.
     Threads,
     /// The program asked for more input than the case gives.
     Input,
+    /// The file to grade was not handed in.
     NoFile,
+    /// The file lacks the function, method or name under test.
     NoTarget,
     /// A setup call failed: the student's, unless [`Detail::by_teacher`].
     Setup,
+    /// An earlier call did not produce a value that this one needs.
     Dependency,
+    /// The unit ended before this case.
     NotRun,
+    /// The student side garbled its pipe.
     Protocol,
+    /// The value cannot cross to the teacher side.
     Unserialisable,
     /// The teacher's code failed by itself, or a suite needs something that cannot cross between the sides.
     Test,
     /// A person has to look: two plausible files, or rules that could not be checked in time.
     Review,
+    /// A side could not start, its fork server died, or the scratch disk was full.
     Spawn,
+    /// sealmark's own code died, or gave no verdict.
     Harness,
 }
 
@@ -164,6 +191,7 @@ pub struct Detail {
     pub by_teacher: bool,
 }
 
+/// One line of the student's code, in a traceback or a warning.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TraceLine {
     pub file: String,
@@ -181,6 +209,7 @@ pub struct TraceLine {
     pub repeats: Option<u64>,
 }
 
+/// A unit's last frame.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct UnitEnd {
     /// The student side's CPU time.
@@ -195,6 +224,7 @@ pub struct UnitEnd {
     pub reused: bool,
 }
 
+/// A failure of what runs a unit, which left some of its cases without a verdict.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InfraError {
     pub part: InfraErrorKind,
@@ -204,6 +234,7 @@ pub struct InfraError {
     pub student_ran: bool,
 }
 
+/// Which part of running a unit failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum InfraErrorKind {
@@ -213,6 +244,7 @@ pub enum InfraErrorKind {
     Stream,
 }
 
+/// Why a frame cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     #[error("{0}")]
@@ -227,13 +259,13 @@ pub enum ReadError {
 
 /// Reads one frame's body, refusing a length past `bound` before reading any of it. `None` is a clean end.
 pub fn read_body(input: &mut impl Read, bound: usize) -> Result<Option<Vec<u8>>, ReadError> {
-    let mut prefix = Vec::with_capacity(4);
-    input.take(4).read_to_end(&mut prefix)?;
-    let length = match <[u8; 4]>::try_from(prefix) {
-        Ok(prefix) => u32::from_be_bytes(prefix) as usize,
-        Err(prefix) if prefix.is_empty() => return Ok(None),
-        Err(_) => return Err(ReadError::Torn),
-    };
+    let mut prefix = Vec::with_capacity(PREFIX_BYTES);
+    input.take(PREFIX_BYTES as u64).read_to_end(&mut prefix)?;
+    if prefix.is_empty() {
+        return Ok(None);
+    }
+    let prefix: [u8; PREFIX_BYTES] = prefix.try_into().map_err(|_| ReadError::Torn)?;
+    let length = u32::from_be_bytes(prefix) as usize;
     if length > bound {
         return Err(ReadError::TooLong { length, bound });
     }
@@ -247,14 +279,15 @@ pub fn read_body(input: &mut impl Read, bound: usize) -> Result<Option<Vec<u8>>,
 
 /// Reads one frame of at most `bound` bytes. `None` is a clean end.
 pub fn read(input: &mut impl Read, bound: usize) -> Result<Option<Frame>, ReadError> {
-    Ok(read_body(input, bound)?.map(|body| serde_json::from_slice(&body)).transpose()?)
+    let Some(body) = read_body(input, bound)? else { return Ok(None) };
+    Ok(Some(serde_json::from_slice(&body)?))
 }
 
 /// Writes anything as a frame, in one write.
 pub fn write(output: &mut impl Write, frame: &impl Serialize) -> io::Result<()> {
-    let mut bytes = vec![0; 4];
+    let mut bytes = vec![0; PREFIX_BYTES];
     serde_json::to_writer(&mut bytes, frame)?;
-    let length = u32::try_from(bytes.len() - 4).map_err(io::Error::other)?;
-    bytes[..4].copy_from_slice(&length.to_be_bytes());
+    let length = u32::try_from(bytes.len() - PREFIX_BYTES).map_err(io::Error::other)?;
+    bytes[..PREFIX_BYTES].copy_from_slice(&length.to_be_bytes());
     output.write_all(&bytes)
 }

@@ -12,6 +12,7 @@ pub const VERSION: u32 = 1;
 /// The record's name in a results folder.
 pub const FILE_NAME: &str = "record.jsonl";
 
+/// A record's first line: what was graded, and with what.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub format: String,
@@ -44,11 +45,12 @@ pub struct UnitResult {
     pub key: String,
     /// One for each of the unit's cases, in order.
     pub cases: Vec<CaseResult>,
-    /// From running this unit.
+    /// Remarks for the teacher, such as that a function was found under another name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The student side's CPU time.
     pub cpu_ms: f64,
-    /// Beyond the idle share.
+    /// The student side's peak memory beyond its idle share.
     pub peak_bytes: u64,
     /// Only on the first line of a student's item.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -66,12 +68,14 @@ pub struct HandedIn {
     pub guesses: Vec<String>,
 }
 
+/// One Python file of a submission, under the name that it was graded by.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GradedFile {
     pub path: String,
     pub text: String,
 }
 
+/// The outcome of one case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseResult {
     pub name: String,
@@ -85,6 +89,7 @@ pub struct CaseResult {
     pub detail: Detail,
 }
 
+/// How a case ended, in a word. For a failure, [`crate::blame::Blame::status`] derives it from the cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -110,5 +115,6 @@ pub enum Fault {
 pub struct Closing {
     /// SHA-256 of the specs, submissions and outcomes. It ignores timings, paths and order of completion.
     pub digest: String,
+    /// How many units' lines came before this one.
     pub units: u64,
 }

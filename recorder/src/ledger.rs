@@ -1,11 +1,12 @@
 //! Keeps account of a record's units: each fits the header, none comes twice, and all go into the digest.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
-use sealmark_formats::plan::{Absence, digest_of};
-use sha2::{Digest, Sha256};
+use sealmark_formats::record::{Closing, Header, UnitResult};
 
-use crate::record::{Closing, Header, Unit};
+use crate::case_results;
+use crate::digest::RecordDigest;
 
 /// How a unit contradicts its header.
 #[derive(Debug, thiserror::Error)]
@@ -22,94 +23,105 @@ pub enum Mismatch {
     Twice { student: String, item: String, unit: usize },
 }
 
-/// Where a unit stands in a whole record: by student, then by its number among all items' units.
-pub(crate) type Place = (usize, usize);
+/// Where a unit stands in a whole record. Positions sort as the record's lines do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Position {
+    /// An index into the header's students.
+    student: usize,
+    /// The units of all items are numbered from 0, one item after the other.
+    unit_number: usize,
+}
 
 pub(crate) struct Ledger {
-    students: HashMap<String, usize>,
-    /// For each item, the number of its first unit and how many it has.
-    items: HashMap<String, (usize, usize)>,
+    /// The index of each student who has units, by id.
+    student_indexes: HashMap<String, usize>,
+    /// The numbers of each item's units, by its name.
+    unit_numbers: HashMap<String, Range<usize>>,
+    /// By unit number.
     case_names: Vec<Vec<String>>,
-    /// One bit for each unit, by student.
-    seen: Vec<Vec<u64>>,
-    setting: String,
-    /// The sum of the units' hashes, which is the same in any order.
-    sum: [u64; 4],
-    units: u64,
+    /// The numbers of the units that have been entered, by student index.
+    entered: Vec<BitSet>,
+    digest: RecordDigest,
 }
 
 impl Ledger {
     pub fn new(header: &Header) -> Self {
-        let plan = &header.plan;
-        let mut items = HashMap::new();
-        let mut case_names = Vec::new();
-        for item in &plan.items {
-            items.insert(item.name.clone(), (case_names.len(), item.units.len()));
-            case_names.extend(item.units.iter().map(|unit| unit.cases.iter().map(|case| case.name.clone()).collect()));
+        let mut student_indexes = HashMap::new();
+        for (index, student) in header.plan.students.iter().enumerate() {
+            if student.units > 0 {
+                student_indexes.insert(student.id.clone(), index);
+            }
         }
-        let graded = plan.students.iter().enumerate().filter(|(_, student)| student.units > 0);
+        let mut unit_numbers = HashMap::new();
+        let mut case_names = Vec::new();
+        for item in &header.plan.items {
+            let first = case_names.len();
+            for unit in &item.units {
+                case_names.push(unit.cases.iter().map(|case| case.name.clone()).collect());
+            }
+            unit_numbers.insert(item.name.clone(), first..case_names.len());
+        }
         Self {
-            students: graded.map(|(index, student)| (student.id.clone(), index)).collect(),
-            items,
+            student_indexes,
+            unit_numbers,
             case_names,
-            seen: vec![Vec::new(); plan.students.len()],
-            setting: setting(header),
-            sum: [0; 4],
-            units: 0,
+            entered: vec![BitSet::default(); header.plan.students.len()],
+            digest: RecordDigest::new(header),
         }
     }
 
-    pub fn place(&self, unit: &Unit) -> Result<Place, Mismatch> {
-        let student = *self.students.get(&unit.student).ok_or_else(|| Mismatch::Student(unit.student.clone()))?;
-        match self.items.get(&unit.item) {
-            Some(&(first, count)) if unit.unit < count => Ok((student, first + unit.unit)),
+    pub fn position(&self, unit: &UnitResult) -> Result<Position, Mismatch> {
+        let Some(&student) = self.student_indexes.get(&unit.student) else {
+            return Err(Mismatch::Student(unit.student.clone()));
+        };
+        match self.unit_numbers.get(&unit.item) {
+            Some(numbers) if unit.unit < numbers.len() => {
+                Ok(Position { student, unit_number: numbers.start + unit.unit })
+            }
             _ => Err(Mismatch::Unit { item: unit.item.clone(), unit: unit.unit }),
         }
     }
 
-    pub fn enter(&mut self, unit: &Unit) -> Result<(), Mismatch> {
-        let (student, number) = self.place(unit)?;
-        if !unit.cases.iter().map(|case| &case.name).eq(&self.case_names[number]) {
+    /// Checks the unit against the header and the units before it, and adds it to the digest.
+    pub fn enter(&mut self, unit: &UnitResult) -> Result<(), Mismatch> {
+        let position = self.position(unit)?;
+        let names = unit.cases.iter().map(|case| &case.name);
+        if names.ne(&self.case_names[position.unit_number]) {
             return Err(Mismatch::Cases { item: unit.item.clone(), unit: unit.unit });
         }
-        if let Some(case) = unit.cases.iter().find(|case| !crate::blame::is_coherent(case)) {
+        if let Some(case) = unit.cases.iter().find(|case| !case_results::is_coherent(case)) {
             return Err(Mismatch::Outcome(case.name.clone()));
         }
-        let (seen, word, bit) = (&mut self.seen[student], number / 64, 1 << (number % 64));
-        seen.resize(seen.len().max(word + 1), 0);
-        if seen[word] & bit != 0 {
+        let is_new = self.entered[position.student].insert(position.unit_number);
+        if !is_new {
             return Err(Mismatch::Twice { student: unit.student.clone(), item: unit.item.clone(), unit: unit.unit });
         }
-        seen[word] |= bit;
-        self.add(unit);
+        self.digest.add(unit);
         Ok(())
     }
 
-    fn add(&mut self, unit: &Unit) {
-        let outcome = |case: &'_ crate::record::Case| (case.status, case.fault, case.cause, case.detail.share);
-        let cases: Vec<_> = unit.cases.iter().map(|case| (&case.name, outcome(case))).collect();
-        let covered = (&unit.student, &unit.item, unit.unit, &unit.submission, cases);
-        let hash = Sha256::digest(serde_json::to_vec(&covered).unwrap_or_default());
-        for (total, part) in self.sum.iter_mut().zip(hash.as_chunks::<8>().0) {
-            *total = total.wrapping_add(u64::from_be_bytes(*part));
-        }
-        self.units += 1;
-    }
-
+    /// The closing line for the units that have been entered.
     pub fn closing(&self) -> Closing {
-        Closing { digest: digest_of(&(&self.setting, self.sum, self.units)), units: self.units }
+        self.digest.closing()
     }
 }
 
-/// The digest of what the header contributes: the isolation, the specs and the class.
-fn setting(header: &Header) -> String {
-    let absence = |absence: &Absence| match absence {
-        Absence::NoSubmission => "no_submission",
-        Absence::Review(_) => "review",
-    };
-    let plan = &header.plan;
-    let items: Vec<_> = plan.items.iter().map(|item| (&item.name, &item.digest)).collect();
-    let class: Vec<_> =
-        plan.students.iter().map(|one| (&one.id, one.units, one.absence.as_ref().map(absence))).collect();
-    digest_of(&(header.isolation, items, class))
+/// A set of small numbers at one bit each, since a large class has millions of units.
+#[derive(Clone, Default)]
+struct BitSet {
+    words: Vec<u64>,
+}
+
+impl BitSet {
+    /// Adds the number, and says whether it is new.
+    fn insert(&mut self, number: usize) -> bool {
+        let index = number / 64;
+        let bit = 1 << (number % 64);
+        if self.words.len() <= index {
+            self.words.resize(index + 1, 0);
+        }
+        let is_new = self.words[index] & bit == 0;
+        self.words[index] |= bit;
+        is_new
+    }
 }

@@ -2,15 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use sealmark_formats::plan::{Shard, Student};
+use sealmark_formats::plan::{self, Shard};
+use sealmark_formats::record::{self, Header, UnitResult};
+use tracing::debug;
 
-use crate::ledger::Place;
+use crate::ledger::Position;
 use crate::reader::{self, Reader};
-use crate::record::{Header, Unit};
 use crate::writer::Writer;
+
+/// How many missing shards a message names.
+const MAX_MISSING_NAMED: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -19,7 +23,7 @@ pub(crate) enum Error {
     #[error("{0} is not the record of a shard: give the results of runs with --shard")]
     NoShard(PathBuf),
     #[error("{first} and {other} are not shards of one run: {difference}. Run every shard with the same arguments")]
-    Unlike { first: PathBuf, other: PathBuf, difference: String },
+    DifferentRuns { first: PathBuf, other: PathBuf, difference: String },
     #[error("{first} and {other} are both shard {index}/{count}: give each shard once")]
     Twice { first: PathBuf, other: PathBuf, index: u32, count: u32 },
     #[error("missing shard {0}: run it with --shard, and merge again with its results")]
@@ -27,102 +31,144 @@ pub(crate) enum Error {
     #[error("{0} is not whole: finish that shard with --resume, and merge again")]
     Unfinished(PathBuf),
     #[error("the shards hold {found} of the class's {expected} units: run each shard on its whole plan")]
-    Short { found: u64, expected: u64 },
+    TooFewUnits { found: u64, expected: u64 },
     #[error("cannot write the merged record: {0}")]
     Write(#[from] io::Error),
 }
 
-struct Part<'a, R> {
+/// One shard's record, open after its header.
+struct ShardRecord<'a> {
     path: &'a Path,
-    reader: Reader<R>,
+    shard: Shard,
+    reader: Reader<BufReader<File>>,
 }
 
 /// `paths` are records, or results folders that hold them.
 pub(crate) fn merge(paths: &[PathBuf], output: impl Write) -> Result<(), Error> {
-    let mut first: Option<(&Path, Header, u32)> = None;
-    let mut parts = BTreeMap::new();
-    for path in paths {
-        let (mut header, reader) = open(path).map_err(|source| Error::Read { path: path.clone(), source })?;
-        let Shard { index, count } = header.plan.shard.take().ok_or_else(|| Error::NoShard(path.clone()))?;
-        match &first {
-            None => first = Some((path, header, count)),
-            Some((first, model, expected)) => {
-                let split =
-                    (count != *expected).then(|| format!("one is of {expected} shards and the other of {count}"));
-                if let Some(difference) = split.or_else(|| difference(model, &header)) {
-                    return Err(Error::Unlike { first: first.into(), other: path.clone(), difference });
-                }
-            }
+    let Some((first_path, other_paths)) = paths.split_first() else { return Ok(()) };
+    let (header, first) = ShardRecord::open(first_path)?;
+    let count = first.shard.count;
+
+    let mut by_index = BTreeMap::from([(first.shard.index, first)]);
+    for path in other_paths {
+        let (other_header, other) = ShardRecord::open(path)?;
+        let difference = if other.shard.count == count {
+            difference(&header, &other_header)
+        } else {
+            Some(format!("one is of {count} shards and the other of {}", other.shard.count))
+        };
+        if let Some(difference) = difference {
+            return Err(Error::DifferentRuns { first: first_path.clone(), other: path.clone(), difference });
         }
-        if let Some(twin) = parts.insert(index, Part { path, reader }) {
-            return Err(Error::Twice { first: twin.path.into(), other: path.clone(), index, count });
+        let index = other.shard.index;
+        if let Some(earlier) = by_index.insert(index, other) {
+            return Err(Error::Twice { first: earlier.path.into(), other: path.clone(), index, count });
         }
     }
-    let Some((_, header, count)) = first else { return Ok(()) };
-    let missing = (1..=count).filter(|index| !parts.contains_key(index));
-    let missing: Vec<_> = missing.take(20).map(|index| format!("{index}/{count}")).collect();
+
+    let missing = (1..=count).filter(|index| !by_index.contains_key(index));
+    let missing: Vec<_> = missing.take(MAX_MISSING_NAMED).map(|index| format!("{index}/{count}")).collect();
     if !missing.is_empty() {
         return Err(Error::Missing(missing.join(", ")));
     }
-    interleave(&header, parts.into_values().collect(), output)
+    interleave(&header, by_index.into_values().collect(), output)
 }
 
-fn open(path: &Path) -> Result<(Header, Reader<BufReader<File>>), reader::Error> {
-    let file = if path.is_dir() { File::open(path.join(crate::record::FILE_NAME)) } else { File::open(path) };
-    Reader::open(BufReader::new(file?))
-}
-
+/// The first sign that two shards' headers are not from one run.
 fn difference(first: &Header, other: &Header) -> Option<String> {
-    let (ours, theirs) = (&first.plan, &other.plan);
-    let entry = |student: &Student| (student.id.clone(), student.units, student.absence.is_some());
-    let policy = |header: &Header| header.plan.assignment.as_ref().map(|assignment| assignment.text.clone());
-    let changed = ours.items.iter().zip(&theirs.items).find(|(one, other)| one.digest != other.digest);
-    Some(if ours.items.len() != theirs.items.len() {
-        "their bundles have different items".to_owned()
-    } else if let Some((item, _)) = changed {
-        format!("their bundles differ in the tests, teacher files, seed or timeout of {:?}", item.name)
-    } else if first.isolation != other.isolation {
-        "their isolation differs, since one ran with --no-sandbox".to_owned()
-    } else if !ours.students.iter().map(entry).eq(theirs.students.iter().map(entry)) {
-        "they have different students".to_owned()
-    } else if policy(first) != policy(other) {
-        "their assignment.toml differs".to_owned()
-    } else if first.interpreter.version != other.interpreter.version {
-        format!("they ran Python {} and {}", first.interpreter.version, other.interpreter.version)
-    } else if first.sealmark != other.sealmark {
-        format!("they ran sealmark {} and {}", first.sealmark, other.sealmark)
-    } else {
-        return None;
-    })
+    if first.plan.items.len() != other.plan.items.len() {
+        return Some("their bundles have different items".to_owned());
+    }
+    for (item, other_item) in first.plan.items.iter().zip(&other.plan.items) {
+        if item.digest != other_item.digest {
+            let name = &item.name;
+            return Some(format!("their bundles differ in the tests, teacher files, seed or timeout of {name:?}"));
+        }
+    }
+    if first.isolation != other.isolation {
+        return Some("their isolation differs, since one ran with --no-sandbox".to_owned());
+    }
+    if !is_same_class(&first.plan.students, &other.plan.students) {
+        return Some("they have different students".to_owned());
+    }
+    if policy_text(first) != policy_text(other) {
+        return Some("their assignment.toml differs".to_owned());
+    }
+    if first.interpreter.version != other.interpreter.version {
+        return Some(format!("they ran Python {} and {}", first.interpreter.version, other.interpreter.version));
+    }
+    if first.sealmark != other.sealmark {
+        return Some(format!("they ran sealmark {} and {}", first.sealmark, other.sealmark));
+    }
+    None
+}
+
+/// Notes and the reasons for a review are not compared: they hold paths, which differ from machine to machine.
+fn is_same_class(first: &[plan::Student], other: &[plan::Student]) -> bool {
+    let is_same_student = |(one, other): (&plan::Student, &plan::Student)| {
+        one.id == other.id && one.units == other.units && one.absence.is_some() == other.absence.is_some()
+    };
+    first.len() == other.len() && first.iter().zip(other).all(is_same_student)
+}
+
+fn policy_text(header: &Header) -> Option<&str> {
+    header.plan.assignment.as_ref().map(|assignment| assignment.text.as_str())
+}
+
+/// Sorts the shards' next units, so that the one to write comes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    /// `None` for a unit that the header lacks. That sorts first, and the writer then refuses it.
+    position: Option<Position>,
+    /// An index into the records that are merged.
+    record: usize,
 }
 
 /// Each shard is in the plan's order, so one unit of each is all that is held.
-fn interleave<R: BufRead>(header: &Header, mut parts: Vec<Part<R>>, output: impl Write) -> Result<(), Error> {
+fn interleave(header: &Header, mut records: Vec<ShardRecord>, output: impl Write) -> Result<(), Error> {
     let mut writer = Writer::open(output, header)?;
-    let mut heads: BTreeMap<(Option<Place>, usize), Unit> = BTreeMap::new();
-    let mut to_read: Vec<usize> = (0..parts.len()).collect();
+    let mut next_units = BTreeMap::new();
+    let mut to_read: Vec<usize> = (0..records.len()).collect();
     loop {
-        for index in to_read.drain(..) {
-            if let Some(unit) = parts[index].next_unit()? {
-                heads.insert((writer.ledger.place(&unit).ok(), index), unit);
+        for record in to_read.drain(..) {
+            if let Some(unit) = records[record].next_unit()? {
+                let position = writer.ledger().position(&unit).ok();
+                next_units.insert(Turn { position, record }, unit);
             }
         }
-        let Some(((_, index), unit)) = heads.pop_first() else { break };
+        let Some((turn, unit)) = next_units.pop_first() else { break };
         writer.write(unit)?;
-        to_read.push(index);
+        to_read.push(turn.record);
     }
-    let (found, expected) = (writer.ledger.closing().units, header.units());
+
+    let found = writer.ledger().closing().units;
+    let expected = header.units();
     if found != expected {
-        return Err(Error::Short { found, expected });
+        return Err(Error::TooFewUnits { found, expected });
     }
-    Ok(writer.close()?)
+    writer.close()?;
+    debug!(shards = records.len(), units = found, "merged the shards");
+    Ok(())
 }
 
-impl<R: BufRead> Part<'_, R> {
-    fn next_unit(&mut self) -> Result<Option<Unit>, Error> {
-        match self.reader.next_unit().map_err(|source| Error::Read { path: self.path.into(), source })? {
-            None if self.reader.closing().is_none() => Err(Error::Unfinished(self.path.into())),
-            unit => Ok(unit),
+impl<'a> ShardRecord<'a> {
+    /// Also returns the header without its shard, which is the header that a single run would have had.
+    fn open(path: &'a Path) -> Result<(Header, Self), Error> {
+        let unreadable = |source| Error::Read { path: path.into(), source };
+        let record_path = if path.is_dir() { path.join(record::FILE_NAME) } else { path.to_owned() };
+        let file = File::open(record_path).map_err(|error| unreadable(error.into()))?;
+        let (mut header, reader) = Reader::open(BufReader::new(file)).map_err(unreadable)?;
+        let shard = header.plan.shard.take().ok_or_else(|| Error::NoShard(path.into()))?;
+        debug!(?path, shard.index, shard.count, "opened a shard");
+        Ok((header, Self { path, shard, reader }))
+    }
+
+    /// The next unit, or `None` at the end of a whole record.
+    fn next_unit(&mut self) -> Result<Option<UnitResult>, Error> {
+        let unit = self.reader.next_unit().map_err(|source| Error::Read { path: self.path.into(), source })?;
+        if unit.is_none() && self.reader.closing().is_none() {
+            return Err(Error::Unfinished(self.path.into()));
         }
+        Ok(unit)
     }
 }

@@ -3,13 +3,14 @@
 use std::io::{self, BufRead, Read};
 
 use sealmark_formats::frame;
+use sealmark_formats::record::{Closing, FORMAT, Header, UnitResult, VERSION};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::ledger::{Ledger, Mismatch};
-use crate::record::{Closing, FORMAT, Header, Unit, VERSION};
 
 /// The longest line of a record.
-pub(crate) const MAX_LINE_BYTES: usize = frame::MAX_PLAN_BYTES;
+const MAX_LINE_BYTES: usize = frame::MAX_PLAN_BYTES;
 
 /// Why a record cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -43,45 +44,51 @@ pub struct Reader<R> {
     closing: Option<Closing>,
 }
 
+/// What the header of every version has, whatever else it holds.
+#[derive(Deserialize)]
+struct FormatAndVersion {
+    format: String,
+    version: u32,
+}
+
 impl<R: BufRead> Reader<R> {
     /// Reads the header, and leaves the reader at the first unit.
     pub fn open(input: R) -> Result<(Header, Self), Error> {
-        #[derive(Deserialize)]
-        struct Stamp {
-            format: String,
-            version: u32,
-        }
-
         let mut lines = Lines::new(input);
         if !lines.advance()? {
             return Err(Error::Empty);
         }
-        let header: Header = match lines.parse::<Stamp>() {
-            Ok(stamp) if stamp.format == FORMAT && stamp.version > VERSION => return Err(Error::Newer(stamp.version)),
-            Ok(stamp) if stamp.format == FORMAT => lines.parse()?,
+        let version = match lines.parse() {
+            Ok(FormatAndVersion { format, version }) if format == FORMAT => version,
             _ => return Err(Error::NoHeader),
         };
+        if version > VERSION {
+            return Err(Error::Newer(version));
+        }
+        let header: Header = lines.parse()?;
+        // The header can be far longer than any other line, so its buffer is given back.
         lines.text = Vec::new();
         let ledger = Ledger::new(&header);
         Ok((header, Self { lines, ledger, closing: None }))
     }
 
     /// The next unit, or `None` at the end.
-    pub fn next_unit(&mut self) -> Result<Option<Unit>, Error> {
+    pub fn next_unit(&mut self) -> Result<Option<UnitResult>, Error> {
         if !self.lines.advance()? {
             return Ok(None);
         }
-        match self.lines.parse() {
+        let not_a_unit = match self.lines.parse::<UnitResult>() {
             Ok(unit) => {
                 self.ledger.enter(&unit).map_err(|source| Error::Foreign { line: self.lines.number, source })?;
-                Ok(Some(unit))
+                return Ok(Some(unit));
             }
-            Err(error) => match self.lines.parse() {
-                Ok(closing) => self.close(closing).map(|()| None),
-                Err(_) if self.lines.is_torn() => Ok(None),
-                Err(_) => Err(error),
-            },
+            Err(error) => error,
+        };
+        if let Ok(closing) = self.lines.parse::<Closing>() {
+            self.check_closing(closing)?;
+            return Ok(None);
         }
+        if self.lines.is_torn() { Ok(None) } else { Err(not_a_unit) }
     }
 
     /// The closing line, once every unit that it counts has been read and has matched its digest.
@@ -91,15 +98,16 @@ impl<R: BufRead> Reader<R> {
 
     /// Where the line that was read last starts.
     pub(crate) fn offset(&self) -> u64 {
-        self.lines.offset
+        self.lines.offset()
     }
 
-    fn close(&mut self, stated: Closing) -> Result<(), Error> {
+    fn check_closing(&mut self, stated: Closing) -> Result<(), Error> {
         if self.lines.advance()? {
             return Err(Error::Trailing(self.lines.number));
         }
         let found = self.ledger.closing();
         if found.units < stated.units {
+            // Lines were taken out, as by `grep`. The rest can be scored, but the digest cannot be checked.
             return Ok(());
         }
         if found != stated {
@@ -113,37 +121,47 @@ impl<R: BufRead> Reader<R> {
 /// The lines of a file that are not blank, each of bounded length.
 pub(crate) struct Lines<R> {
     input: R,
+    /// The current line, with its line end.
     text: Vec<u8>,
+    /// Of the current line, from 1.
     number: usize,
-    pub offset: u64,
-    consumed: u64,
+    bytes_read: u64,
 }
 
 impl<R: BufRead> Lines<R> {
     pub fn new(input: R) -> Self {
-        Self { input, text: Vec::new(), number: 0, offset: 0, consumed: 0 }
+        Self { input, text: Vec::new(), number: 0, bytes_read: 0 }
     }
 
+    /// Moves to the next line that is not blank. False at the end of the input.
     pub fn advance(&mut self) -> Result<bool, Error> {
         loop {
             self.number += 1;
             self.text.clear();
             let length = (&mut self.input).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut self.text)?;
-            self.offset = self.consumed;
-            self.consumed += length as u64;
-            match length {
-                0 => return Ok(false),
-                _ if length > MAX_LINE_BYTES => return Err(Error::TooLong(self.number)),
-                _ if self.text.trim_ascii().is_empty() => {}
-                _ => return Ok(true),
+            self.bytes_read += length as u64;
+            if length == 0 {
+                return Ok(false);
+            }
+            if length > MAX_LINE_BYTES {
+                return Err(Error::TooLong(self.number));
+            }
+            if !self.text.trim_ascii().is_empty() {
+                return Ok(true);
             }
         }
     }
 
-    pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T, Error> {
+    /// Where the current line starts.
+    pub fn offset(&self) -> u64 {
+        self.bytes_read - self.text.len() as u64
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
         serde_json::from_slice(&self.text).map_err(|source| Error::Invalid { line: self.number, source })
     }
 
+    /// Whether the input ended inside the current line.
     fn is_torn(&self) -> bool {
         !self.text.ends_with(b"\n")
     }

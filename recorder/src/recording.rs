@@ -4,14 +4,17 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use sealmark_formats::frame::{self, Frame, UnitEnd, UnitStart, Verdict};
-use sealmark_formats::plan::{self, Submission};
-use sealmark_formats::stage_exe;
+use sealmark_formats::record::{self, GradedFile, HandedIn, UnitResult};
+use sealmark_formats::{plan, stage_exe};
+use tracing::debug;
 
-use crate::blame;
-use crate::order::Order;
-use crate::record::{self, HandedIn, Header, Source, Unit};
-use crate::reuse::{Earlier, Journal};
+use crate::case_results::{self, stream_error};
+use crate::journal::Journal;
+use crate::reorder::ReorderBuffer;
+use crate::reuse::ReusableUnits;
 use crate::writer::Writer;
+
+const INPUT_BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
@@ -19,10 +22,13 @@ pub(crate) enum Error {
     Empty,
     #[error("the input does not start with a frame stream's header: pipe the output of sealmark-harness in")]
     NoHeader,
-    #[error("the frames have format version {0}, and this release reads up to {newest}: upgrade sealmark", newest = frame::VERSION)]
+    #[error(
+        "the frames have format version {0}, and this release reads up to {newest}: upgrade sealmark",
+        newest = frame::VERSION
+    )]
     Newer(u32),
     #[error("the frames break off at frame {frame}: {reason}. The record has the units before it, and no closing line")]
-    Broken { frame: u64, reason: String },
+    BrokenOff { frame: u64, reason: String },
     #[error("cannot write the record: {0}")]
     Write(#[from] io::Error),
 }
@@ -32,30 +38,37 @@ pub(crate) fn record(
     input: impl Read,
     output: impl Write,
     journal: Option<&Path>,
-    earlier: &Earlier,
+    reusable: &ReusableUnits,
 ) -> Result<(), Error> {
-    let mut input = BufReader::with_capacity(64 << 10, input);
+    let mut input = BufReader::with_capacity(INPUT_BUFFER_BYTES, input);
     let header = read_header(&mut input)?;
+    debug!(students = header.plan.students.len(), items = header.plan.items.len(), "started the record");
+    let journal = match journal {
+        Some(path) => Some(Journal::append(path, &header)?),
+        None => None,
+    };
     let mut recording = Recording {
         input,
-        frames: 1,
+        frame_number: 1,
         header: &header,
-        earlier,
-        journal: journal.map(|path| Journal::append(path, &header)).transpose()?,
+        reusable,
+        journal,
         writer: Writer::open(output, &header)?,
-        order: Order::new(),
+        reorder: ReorderBuffer::new(),
     };
-    match recording.take_units() {
-        Ok(()) => Ok(recording.writer.close()?),
-        Err(error) => {
-            // The first failure is the one to report.
-            let _ = recording.salvage();
-            Err(error)
-        }
+    if let Err(error) = recording.record_units() {
+        // The first failure is the one to report.
+        let _ = recording.write_waiting_units();
+        return Err(error);
     }
+    let closing = recording.writer.ledger().closing();
+    recording.writer.close()?;
+    debug!(closing.units, closing.digest, "closed the record");
+    Ok(())
 }
 
-fn read_header(input: &mut impl Read) -> Result<Header, Error> {
+/// Reads the first frame, and makes the record's header from it.
+fn read_header(input: &mut impl Read) -> Result<record::Header, Error> {
     let header = match frame::read(input, frame::MAX_PLAN_BYTES) {
         Ok(Some(Frame::Header(header))) if header.format == frame::FORMAT => *header,
         Ok(None) => return Err(Error::Empty),
@@ -64,7 +77,7 @@ fn read_header(input: &mut impl Read) -> Result<Header, Error> {
     if header.version > frame::VERSION {
         return Err(Error::Newer(header.version));
     }
-    Ok(Header {
+    Ok(record::Header {
         format: record::FORMAT.to_owned(),
         version: record::VERSION,
         sealmark: stage_exe::VERSION.to_owned(),
@@ -74,151 +87,176 @@ fn read_header(input: &mut impl Read) -> Result<Header, Error> {
     })
 }
 
+/// A record in the making.
 struct Recording<'a, R, W> {
     input: BufReader<R>,
-    /// How many frames have been asked for.
-    frames: u64,
-    header: &'a Header,
-    earlier: &'a Earlier,
+    /// The frame that was asked for last, from 1.
+    frame_number: u64,
+    header: &'a record::Header,
+    reusable: &'a ReusableUnits,
     journal: Option<Journal>,
     writer: Writer<W>,
-    order: Order,
+    reorder: ReorderBuffer,
 }
 
-/// What a unit's frames said.
+/// What a unit's frames said, after the one that started it.
 #[derive(Default)]
-struct Results {
+struct UnitFrames {
     verdicts: Vec<Verdict>,
     notes: Vec<String>,
     end: UnitEnd,
 }
 
 impl<R: Read, W: Write> Recording<'_, R, W> {
-    fn take_units(&mut self) -> Result<(), Error> {
+    fn record_units(&mut self) -> Result<(), Error> {
         loop {
             match self.next_frame(frame::MAX_PLAN_BYTES)? {
-                Frame::Unit(start) => self.take_unit(*start)?,
+                Frame::Unit(start) => self.record_unit(*start)?,
                 Frame::Done => break,
-                _ => return Err(self.broken("it belongs to no unit")),
+                _ => return Err(self.broken_off("it belongs to no unit")),
             }
         }
-        if let Some(sequence) = self.order.gap() {
-            return Err(self.broken(format!("unit {sequence} of the plan never came")));
+        if let Some(sequence) = self.reorder.first_missing() {
+            return Err(self.broken_off(format!("unit {sequence} of the plan never came")));
         }
         Ok(self.flush()?)
     }
 
-    fn take_unit(&mut self, start: UnitStart) -> Result<(), Error> {
-        let header = self.header;
-        let (_, planned) = header.plan.locate(&start.plan).ok_or_else(|| self.broken("its unit is not in the plan"))?;
-        if self.order.has_seen(start.sequence) {
-            return Err(self.broken(format!("unit {} of the plan came twice", start.sequence)));
+    fn record_unit(&mut self, start: UnitStart) -> Result<(), Error> {
+        let Some((_, planned)) = self.header.plan.locate(&start.plan) else {
+            return Err(self.broken_off("its unit is not in the plan"));
+        };
+        if self.reorder.has_seen(start.sequence) {
+            return Err(self.broken_off(format!("unit {} of the plan came twice", start.sequence)));
         }
-        let mut results = Results::default();
-        let taken = self.take_results(planned, &mut results);
-        if taken.is_err() {
-            results.end.broken = Some(blame::broken_stream("the frames broke off during this unit"));
+        let mut frames = UnitFrames::default();
+        let read = self.read_to_unit_end(planned, &mut frames);
+        if read.is_err() {
+            // The unit is recorded all the same, with the verdicts that did arrive.
+            frames.end.broken = Some(stream_error("the frames broke off during this unit"));
         }
-        self.settle(start, planned, results).and(taken)
+        self.finish_unit(start, planned, frames)?;
+        read
     }
 
-    fn take_results(&mut self, planned: &plan::Unit, results: &mut Results) -> Result<(), Error> {
+    fn read_to_unit_end(&mut self, planned: &plan::Unit, frames: &mut UnitFrames) -> Result<(), Error> {
         loop {
             match self.next_frame(frame::MAX_RESULT_BYTES)? {
-                // One verdict too many is kept, which is enough to discredit the unit.
-                Frame::Verdict(verdict) if results.verdicts.len() <= planned.cases.len() => {
-                    results.verdicts.push(*verdict)
+                Frame::Verdict(verdict) => {
+                    // One verdict too many is kept, which is enough to discredit the unit.
+                    if frames.verdicts.len() <= planned.cases.len() {
+                        frames.verdicts.push(*verdict);
+                    }
                 }
-                Frame::Note(note) if results.notes.len() < frame::MAX_NOTES => results.notes.push(note),
-                Frame::Verdict(_) | Frame::Note(_) => {}
+                Frame::Note(note) => {
+                    if frames.notes.len() < frame::MAX_NOTES {
+                        frames.notes.push(note);
+                    }
+                }
                 Frame::End(end) => {
-                    results.end = end;
+                    frames.end = end;
                     return Ok(());
                 }
-                _ => return Err(self.broken("the unit before it has not ended")),
+                _ => return Err(self.broken_off("the unit before it has not ended")),
             }
         }
     }
 
-    fn settle(&mut self, start: UnitStart, planned: &plan::Unit, results: Results) -> Result<(), Error> {
-        let Results { verdicts, notes, end } = results;
-        let reused = end.reused.then(|| self.earlier.unit(&start.key)).flatten();
-        let fresh = reused.is_none();
-        let (cases, notes, cpu_ms, peak_bytes) = match reused {
-            Some(old) => (old.cases, old.notes, old.cpu_ms, old.peak_bytes),
-            None => {
-                let lost =
-                    end.reused.then(|| blame::broken_stream("the unit was skipped, but no earlier record has it"));
-                let cases = blame::cases(planned, self.header.isolation, verdicts, end.broken.or(lost));
-                (cases, notes, end.cpu_ms, end.peak_bytes)
-            }
-        };
-        let UnitStart { sequence, key, plan } = start;
-        let mut unit = Unit {
-            student: plan.student,
-            item: plan.item,
-            unit: plan.unit,
-            submission: plan.submission.digest.clone(),
-            key,
-            cases,
+    /// Makes the unit's line, from its frames or from an earlier run, and writes it when its turn comes.
+    fn finish_unit(&mut self, start: UnitStart, planned: &plan::Unit, frames: UnitFrames) -> Result<(), Error> {
+        let UnitFrames { verdicts, notes, mut end } = frames;
+        let mut unit = UnitResult {
+            student: start.plan.student,
+            item: start.plan.item,
+            unit: start.plan.unit,
+            submission: start.plan.submission.digest.clone(),
+            key: start.key,
+            cases: Vec::new(),
             notes,
-            cpu_ms,
-            peak_bytes,
+            cpu_ms: end.cpu_ms,
+            peak_bytes: end.peak_bytes,
             handed_in: None,
         };
-        if let Some(journal) = self.journal.as_mut().filter(|_| fresh) {
-            journal.write(&unit)?;
+        if end.reused
+            && let Some(earlier) = self.reusable.get(&unit.key)
+        {
+            unit.cases = earlier.cases;
+            unit.notes = earlier.notes;
+            unit.cpu_ms = earlier.cpu_ms;
+            unit.peak_bytes = earlier.peak_bytes;
+        } else {
+            if end.reused {
+                end.broken.get_or_insert_with(|| stream_error("the unit was skipped, but no earlier record has it"));
+            }
+            unit.cases = case_results::of_unit(planned, self.header.isolation, verdicts, end.broken);
+            if let Some(journal) = &mut self.journal {
+                journal.write(&unit)?;
+            }
         }
-        unit.handed_in = Some(handed_in(plan.submission));
-        let mut due = self.order.offer(sequence, unit)?;
+        debug!(unit.student, unit.item, unit.unit, end.reused, "recorded a unit");
+        // The journal has no need of the sources, since a resumed run's frames bring them again.
+        unit.handed_in = Some(handed_in(start.plan.submission));
+
+        let mut due = self.reorder.offer(start.sequence, unit)?;
         while let Some(unit) = due {
             self.write(unit)?;
-            due = self.order.due()?;
+            due = self.reorder.pop_due()?;
         }
         Ok(())
     }
 
-    fn write(&mut self, unit: Unit) -> Result<(), Error> {
-        self.writer.write(unit).map_err(|error| match error.kind() {
-            io::ErrorKind::InvalidData => self.broken(error),
-            _ => error.into(),
-        })
+    fn write(&mut self, unit: UnitResult) -> Result<(), Error> {
+        match self.writer.write(unit) {
+            Ok(()) => Ok(()),
+            Err(mismatch) if mismatch.kind() == io::ErrorKind::InvalidData => Err(self.broken_off(mismatch)),
+            Err(error) => Err(Error::Write(error)),
+        }
     }
 
     /// Writes the units that were waiting for one that will never come.
-    fn salvage(&mut self) -> io::Result<()> {
-        while let Some(unit) = self.order.earliest()? {
+    fn write_waiting_units(&mut self) -> io::Result<()> {
+        while let Some(unit) = self.reorder.pop_earliest()? {
             self.writer.write(unit)?;
         }
         self.flush()
     }
 
-    fn next_frame(&mut self, bound: usize) -> Result<Frame, Error> {
+    fn next_frame(&mut self, max_bytes: usize) -> Result<Frame, Error> {
         // Nothing may sit in a buffer while the recorder waits.
         if self.input.buffer().is_empty() {
             self.flush()?;
         }
-        self.frames += 1;
-        let frame = frame::read(&mut self.input, bound).map_err(|error| self.broken(error))?;
-        frame.ok_or_else(|| self.broken("sealmark-harness did not finish"))
+        self.frame_number += 1;
+        match frame::read(&mut self.input, max_bytes) {
+            Ok(Some(frame)) => Ok(frame),
+            Ok(None) => Err(self.broken_off("sealmark-harness did not finish")),
+            Err(error) => Err(self.broken_off(error)),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.journal.as_mut().map_or(Ok(()), Journal::flush)?;
+        if let Some(journal) = &mut self.journal {
+            journal.flush()?;
+        }
         self.writer.flush()
     }
 
-    fn broken(&self, reason: impl ToString) -> Error {
-        Error::Broken { frame: self.frames, reason: reason.to_string() }
+    fn broken_off(&self, reason: impl ToString) -> Error {
+        Error::BrokenOff { frame: self.frame_number, reason: reason.to_string() }
     }
 }
 
-fn handed_in(submission: Submission) -> HandedIn {
-    let source = |file: plan::SubmittedFile| match file.content {
-        plan::Content::Text(text) if file.path.ends_with(".py") => Some(Source { path: file.path, text }),
-        _ => None,
-    };
-    HandedIn { sources: submission.files.into_iter().filter_map(source).collect(), guesses: submission.notes }
+/// What the record keeps of a submission: its Python sources, and how they were found.
+fn handed_in(submission: plan::Submission) -> HandedIn {
+    let mut sources = Vec::new();
+    for file in submission.files {
+        if let plan::Content::Text(text) = file.content
+            && file.path.ends_with(".py")
+        {
+            sources.push(GradedFile { path: file.path, text });
+        }
+    }
+    HandedIn { sources, guesses: submission.notes }
 }
 
 #[cfg(test)]

@@ -1,103 +1,107 @@
-//! The journal, which keeps units as they finish, and the index that finds them again by key.
+//! Finds the units of earlier runs by their keys, in a record and in a journal, so that they need not run again.
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufReader, Seek, SeekFrom};
+use std::path::Path;
 
+use sealmark_formats::record::{Fault, UnitResult};
+
+use crate::case_results;
 use crate::reader::{Error, Lines, Reader};
-use crate::record::{Fault, Header, Unit};
-use crate::writer::write_line;
 
-/// Headers and units, in order of completion, from every run since the last whole one.
-pub(crate) struct Journal {
-    file: BufWriter<File>,
-    path: PathBuf,
-}
-
-impl Journal {
-    pub fn append(path: &Path, header: &Header) -> io::Result<Self> {
-        let file = File::options().append(true).create(true).open(path).map_err(|error| naming(path, error))?;
-        let torn = file.metadata()?.len() > 0;
-        let mut journal = Self { file: BufWriter::new(file), path: path.to_owned() };
-        // The run before may have ended inside a line.
-        let start: &[u8] = if torn { b"\n" } else { b"" };
-        let written = journal.file.write_all(start).and_then(|()| write_line(&mut journal.file, header));
-        written.map_err(|error| naming(path, error))?;
-        Ok(journal)
-    }
-
-    pub fn write(&mut self, unit: &Unit) -> io::Result<()> {
-        write_line(&mut self.file, unit).map_err(|error| naming(&self.path, error))
-    }
-
-    pub fn flush(&mut self) -> io::Result<()> {
-        self.file.flush().map_err(|error| naming(&self.path, error))
-    }
-}
-
-fn naming(path: &Path, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
-}
-
-/// The units of earlier runs that need not run again.
+/// An index of the units that can be reused. The units themselves stay on disk until they are asked for.
 #[derive(Default)]
-pub(crate) struct Earlier {
+pub(crate) struct ReusableUnits {
     files: Vec<File>,
-    /// By key: an index into `files`, and the line's offset.
-    places: HashMap<String, (usize, u64)>,
+    by_key: HashMap<String, LineLocation>,
 }
 
-impl Earlier {
-    /// Adds a record's units: all of them, or none if the record is damaged.
-    pub fn add_record(&mut self, file: File) -> Result<(), Error> {
-        let mut found = Vec::new();
+struct LineLocation {
+    /// An index into [`ReusableUnits::files`].
+    file: usize,
+    offset: u64,
+}
+
+/// One unit's line in a file that is being indexed.
+struct UnitLine {
+    key: String,
+    offset: u64,
+    is_reusable: bool,
+}
+
+impl ReusableUnits {
+    /// Adds a record's units: all of them, or none if the record is damaged. A record that does not exist has none.
+    pub fn add_record(&mut self, path: &Path) -> Result<(), Error> {
+        let Some(file) = open_if_present(path)? else { return Ok(()) };
         let (_, mut reader) = Reader::open(BufReader::new(&file))?;
+        let mut found = Vec::new();
         while let Some(unit) = reader.next_unit()? {
-            found.push((stands(&unit).then(|| reader.offset()), unit.key));
+            found.push(UnitLine::new(unit, reader.offset()));
         }
         self.add(file, found);
         Ok(())
     }
 
-    /// Adds a journal's units, passing over its headers and torn lines.
-    pub fn add_journal(&mut self, file: File) -> Result<(), Error> {
-        let mut found = Vec::new();
+    /// Adds a journal's units, passing over its headers and torn lines. A journal that does not exist has none.
+    pub fn add_journal(&mut self, path: &Path) -> Result<(), Error> {
+        let Some(file) = open_if_present(path)? else { return Ok(()) };
         let mut lines = Lines::new(BufReader::new(&file));
+        let mut found = Vec::new();
         while lines.advance()? {
-            if let Ok(unit) = lines.parse::<Unit>() {
-                found.push((stands(&unit).then_some(lines.offset), unit.key));
+            if let Ok(unit) = lines.parse() {
+                found.push(UnitLine::new(unit, lines.offset()));
             }
         }
         self.add(file, found);
         Ok(())
     }
 
-    fn add(&mut self, file: File, found: Vec<(Option<u64>, String)>) {
-        for (offset, key) in found {
-            match offset {
-                Some(offset) => self.places.insert(key, (self.files.len(), offset)),
-                None => self.places.remove(&key),
-            };
-        }
+    /// The latest line with a key is the one that counts, even if an earlier one could have been reused.
+    fn add(&mut self, file: File, lines: Vec<UnitLine>) {
+        let file_index = self.files.len();
         self.files.push(file);
+        for line in lines {
+            if line.is_reusable {
+                self.by_key.insert(line.key, LineLocation { file: file_index, offset: line.offset });
+            } else {
+                self.by_key.remove(&line.key);
+            }
+        }
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &String> {
-        self.places.keys()
+        self.by_key.keys()
     }
 
-    pub fn unit(&self, key: &str) -> Option<Unit> {
-        let &(file, offset) = self.places.get(key)?;
-        let mut file = &self.files[file];
-        file.seek(SeekFrom::Start(offset)).ok()?;
+    /// Reads the unit with this key. `None` if there is none, or if its file has changed since it was indexed.
+    pub fn get(&self, key: &str) -> Option<UnitResult> {
+        let location = self.by_key.get(key)?;
+        let mut file = &self.files[location.file];
+        file.seek(SeekFrom::Start(location.offset)).ok()?;
         let mut lines = Lines::new(BufReader::new(file));
         lines.advance().ok()?;
-        lines.parse().ok().filter(|unit: &Unit| unit.key == key)
+        let unit: UnitResult = lines.parse().ok()?;
+        (unit.key == key).then_some(unit)
+    }
+}
+
+impl UnitLine {
+    fn new(unit: UnitResult, offset: u64) -> Self {
+        Self { is_reusable: is_reusable(&unit), key: unit.key, offset }
     }
 }
 
 /// A fault of the machine or the teacher, such as a linter that was not installed, can go away with no change of key.
-fn stands(unit: &Unit) -> bool {
-    unit.cases.iter().all(|case| matches!(case.fault, None | Some(Fault::Student)) && crate::blame::is_coherent(case))
+fn is_reusable(unit: &UnitResult) -> bool {
+    let is_settled = unit.cases.iter().all(|case| matches!(case.fault, None | Some(Fault::Student)));
+    is_settled && unit.cases.iter().all(case_results::is_coherent)
+}
+
+fn open_if_present(path: &Path) -> io::Result<Option<File>> {
+    match File::open(path) {
+        Ok(file) => Ok(Some(file)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
 }

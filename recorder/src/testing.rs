@@ -1,10 +1,10 @@
 //! Small frame streams for the tests.
 
 use sealmark_formats::frame::{self, Finding, Frame, UnitEnd, UnitStart, Verdict};
+use sealmark_formats::record::{Detail, UnitResult};
 use serde_json::{from_value, json};
 
-use crate::record::{Detail, Unit};
-use crate::reuse::Earlier;
+use crate::reuse::ReusableUnits;
 use crate::{Reader, recording};
 
 /// A class of `s0`, `s1`, ..., and one item with a case `one` and a scenario of `a`, `b` and `c`.
@@ -27,6 +27,7 @@ pub fn header(students: u64) -> frame::Header {
     from_value(header).unwrap()
 }
 
+/// The first frame of a unit. Each student has two units, so `sequence` says whose it is and which.
 pub fn start(sequence: u64) -> Frame {
     let file = json!({"path": "lab.py", "sha256": "f", "text": "x = 1\n".repeat(500)});
     let plan = json!({
@@ -55,18 +56,21 @@ pub fn passing(students: u64, order: impl IntoIterator<Item = u64>) -> Vec<Frame
 
 pub fn bytes(frames: &[Frame]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    frames.iter().for_each(|one| frame::write(&mut bytes, one).unwrap());
+    for one in frames {
+        frame::write(&mut bytes, one).unwrap();
+    }
     bytes
 }
 
+/// The record of a stream, and how recording it ended.
 pub fn record(stream: &[u8]) -> (String, Result<(), recording::Error>) {
     let mut output = Vec::new();
-    let result = recording::record(stream, &mut output, None, &Earlier::default());
+    let result = recording::record(stream, &mut output, None, &ReusableUnits::default());
     (String::from_utf8(output).unwrap(), result)
 }
 
 /// A record's units, and its digest if it is whole.
-pub fn read(record: &str) -> Result<(Vec<Unit>, Option<String>), crate::Error> {
+pub fn read(record: &str) -> Result<(Vec<UnitResult>, Option<String>), crate::Error> {
     let (_, mut reader) = Reader::open(record.as_bytes())?;
     let units = std::iter::from_fn(|| reader.next_unit().transpose()).collect::<Result<_, _>>()?;
     Ok((units, reader.closing().map(|closing| closing.digest.clone())))

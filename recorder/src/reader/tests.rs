@@ -1,3 +1,5 @@
+//! Which records open, and how the others are refused.
+
 use super::*;
 use crate::testing::{bytes, passing, read, record};
 
@@ -5,6 +7,7 @@ fn whole() -> String {
     record(&bytes(&passing(2, 0..4))).0
 }
 
+/// Only these lines of a whole record, counted from 0.
 fn picked(lines: &[usize]) -> String {
     let whole = whole();
     let all: Vec<_> = whole.split_inclusive('\n').collect();

@@ -1,11 +1,13 @@
-use std::fs::{self, File};
+//! Whole frame streams, sound and broken, through the recorder.
+
+use std::fs;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use sealmark_formats::frame::{Cause, Finding};
+use sealmark_formats::record::{Fault, Status};
 
 use super::*;
-use crate::record::{Fault, Status};
 use crate::testing::{self, bytes, passing, read, start, unit};
 
 fn digest(frames: &[Frame]) -> String {
@@ -85,10 +87,10 @@ fn a_journal_supplies_skipped_units_but_never_a_lost_one() {
     fs::write(&journal, "{\"student\": \"torn").unwrap();
     let mut frames = passing(1, [0]);
     frames.splice(4.., unit(1, Finding::Failed(Cause::Spawn)));
-    record(&bytes(&frames)[..], io::sink(), Some(&journal), &Earlier::default()).unwrap_err();
+    record(&bytes(&frames)[..], io::sink(), Some(&journal), &ReusableUnits::default()).unwrap_err();
 
-    let mut earlier = Earlier::default();
-    earlier.add_journal(File::open(&journal).unwrap()).unwrap();
+    let mut earlier = ReusableUnits::default();
+    earlier.add_journal(&journal).unwrap();
     assert!(earlier.keys().eq(["key0"]));
     let skipped = Frame::End(UnitEnd { reused: true, ..UnitEnd::default() });
     frames.splice(1.., [start(0), skipped.clone(), start(1), skipped, Frame::Done]);
