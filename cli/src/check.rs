@@ -2,85 +2,125 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Args;
+use sealmark_formats::record::Cause;
 use sealmark_planner::BundleArgs;
 use sealmark_recorder::Reader;
-use sealmark_recorder::record::Cause;
 
-use crate::error::Error;
-use crate::grade::{Workers, harness};
-use crate::pipeline::{PLANNER, Pipeline, RECORDER, Stage};
+use crate::error::{self, Error};
+use crate::pipeline::Pipeline;
+use crate::stage::{Invocation, Stage, WorkerArgs};
 
-#[derive(Args)]
-pub(crate) struct Check {
+#[derive(clap::Args)]
+pub(crate) struct CheckArgs {
     /// One student's files or folder [default: each spec's `solution`, which then has to pass]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
     bundle: BundleArgs,
     #[command(flatten)]
-    workers: Workers,
+    workers: WorkerArgs,
 }
 
-pub(crate) fn check(options: &Check) -> Result<ExitCode, Error> {
-    let mut words = options.bundle.to_words();
-    words.extend(["--check".into(), "--".into()].into_iter().chain(options.files.iter().map(Into::into)));
-    let rest = [harness(&options.bundle, &options.workers), Stage { name: RECORDER, words: Vec::new() }];
+pub(crate) fn check(args: &CheckArgs) -> Result<ExitCode, Error> {
     let mut pipeline = Pipeline::new()?;
-    let mut output = pipeline.chain(Stage { name: PLANNER, words }, rest)?;
-    let record = pipeline.feed(move || {
+    let record = make_record(&mut pipeline, args)?;
+    if args.files.is_empty() {
+        return report_on_solution(&mut pipeline, record);
+    }
+    let has_fault = show_cases(&mut pipeline, record, None)?;
+    Ok(error::finished(has_fault))
+}
+
+/// The record is one student's, so it is held in memory.
+fn make_record(pipeline: &mut Pipeline, args: &CheckArgs) -> Result<Vec<u8>, Error> {
+    let mut planner = Invocation { stage: Stage::Planner, args: args.bundle.to_words() };
+    planner.arg("--check");
+    planner.arg("--");
+    for file in &args.files {
+        planner.arg(file);
+    }
+    let harness = Invocation::harness(&args.bundle, &args.workers);
+    let mut output = pipeline.start_chain(planner, vec![harness, Invocation::new(Stage::Recorder)])?;
+    pipeline.supervise(move || {
         let mut record = Vec::new();
         output.read_to_end(&mut record)?;
         Ok(record)
-    })?;
-    let solution = options.files.is_empty().then(|| Solution::of(&record)).transpose()?;
-
-    // The gradebook runs even with nothing to show, since it is what validates assignment.toml.
-    let nothing_to_show = solution.as_ref().is_some_and(|solution| solution.failed == 0);
-    let discard = nothing_to_show.then(|| File::options().write(true).open("/dev/null")).transpose()?;
-    let mut gradebook = pipeline.gradebook(vec!["show".into(), "-".into()], discard.map(Into::into))?;
-    pipeline.feed(move || Ok(gradebook.write_all(&record)?))?;
-    let has_fault = pipeline.finish()?;
-
-    let Some(solution) = solution else { return Ok(ExitCode::from(u8::from(has_fault))) };
-    writeln!(io::stdout(), "{}", solution.summary()).map_err(Error::Stdout)?;
-    Ok(ExitCode::from(u8::from(solution.failed > 0)))
+    })
 }
 
-/// How the specs' solutions did.
-struct Solution {
+/// Has the gradebook print every case, to this process's stdout or the one given. True if it withheld the grade.
+fn show_cases(pipeline: &mut Pipeline, record: Vec<u8>, stdout: Option<OwnedFd>) -> Result<bool, Error> {
+    let mut gradebook = Invocation::new(Stage::Gradebook);
+    gradebook.arg("show");
+    gradebook.arg("-");
+    let mut input = pipeline.start_gradebook(gradebook, stdout)?;
+    pipeline.supervise(move || Ok(input.write_all(&record)?))?;
+    pipeline.finish()
+}
+
+fn report_on_solution(pipeline: &mut Pipeline, record: Vec<u8>) -> Result<ExitCode, Error> {
+    let counts = SolutionCounts::read(&record)?;
+    if counts.failed_cases > 0 {
+        show_cases(pipeline, record, None)?;
+    } else {
+        // The gradebook runs even with nothing to show, since it is what validates assignment.toml.
+        let nowhere = File::options().write(true).open("/dev/null")?;
+        show_cases(pipeline, record, Some(nowhere.into()))?;
+    }
+    writeln!(io::stdout(), "{}", counts.summary()).map_err(Error::Stdout)?;
+    Ok(error::finished(counts.failed_cases > 0))
+}
+
+/// How large the bundle is, and how its specs' solutions did.
+struct SolutionCounts {
     items: usize,
     cases: usize,
-    tried: usize,
-    failed: usize,
+    /// Those of the items that name a solution.
+    tried_cases: usize,
+    failed_cases: usize,
 }
 
-impl Solution {
-    fn of(record: &[u8]) -> Result<Self, Error> {
+impl SolutionCounts {
+    fn read(record: &[u8]) -> Result<Self, Error> {
         let (header, mut reader) = Reader::open(record)?;
         let items = &header.plan.items;
         let cases = items.iter().flat_map(|item| &item.units).map(|unit| unit.cases.len()).sum();
-        let mut solution = Self { items: items.len(), cases, tried: 0, failed: 0 };
+        let mut counts = Self { items: items.len(), cases, tried_cases: 0, failed_cases: 0 };
         while let Some(unit) = reader.next_unit()? {
-            if header.plan.item(&unit.item).is_some_and(|item| item.solution.is_some()) {
-                solution.tried += unit.cases.len();
-                let causes = unit.cases.iter().filter_map(|case| case.cause);
-                solution.failed += causes.filter(|cause| *cause != Cause::Style).count();
+            let has_solution = header.plan.item(&unit.item).is_some_and(|item| item.solution.is_some());
+            if !has_solution {
+                continue;
+            }
+            for case in &unit.cases {
+                counts.tried_cases += 1;
+                // A linter's warnings do not make a solution wrong.
+                if !matches!(case.cause, None | Some(Cause::Style)) {
+                    counts.failed_cases += 1;
+                }
             }
         }
-        Ok(solution)
+        Ok(counts)
     }
 
     fn summary(&self) -> String {
-        let count = |number, noun| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
-        let valid = format!("The tests are valid: {}, {}.", count(self.items, "item"), count(self.cases, "case"));
-        match self {
-            Self { tried: 0, .. } => format!("{valid} No spec names a `solution` to try them on."),
-            Self { failed: 0, .. } => format!("{valid} The solution passes its {}.", count(self.tried, "case")),
-            Self { failed, .. } => format!("The solution fails {failed} of its {}.", count(self.tried, "case")),
+        let tried = counted(self.tried_cases, "case");
+        if self.failed_cases > 0 {
+            return format!("The solution fails {} of its {tried}.", self.failed_cases);
+        }
+        let valid = format!("The tests are valid: {}, {}.", counted(self.items, "item"), counted(self.cases, "case"));
+        if self.tried_cases == 0 {
+            format!("{valid} No spec names a `solution` to try them on.")
+        } else {
+            format!("{valid} The solution passes its {tried}.")
         }
     }
+}
+
+/// Such as `1 case` or `2 cases`.
+fn counted(number: usize, noun: &str) -> String {
+    if number == 1 { format!("1 {noun}") } else { format!("{number} {noun}s") }
 }

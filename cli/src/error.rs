@@ -1,34 +1,48 @@
-//! Why a command stops, and the exit status of each reason.
+//! How a command ends: why it may stop early, and the exit status of each ending.
 
 use std::io;
 use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus};
 
-use sealmark_planner::sibling;
+use sealmark_formats::stage_exe;
+use sealmark_formats::terminal::say;
+
+use crate::init;
+use crate::stage::Stage;
+
+/// The exit status of a command that was refused, or stopped without grades.
+const STOPPED: u8 = 2;
+/// As in a shell, a command that a signal ended has this plus the signal's number as its exit status.
+const SIGNAL_BASE: u8 = 128;
+
+/// The exit status of a command that did all its work: 1 if it found something for the teacher to mend, or else 0.
+pub(crate) fn finished(found_fault: bool) -> ExitCode {
+    if found_fault { ExitCode::from(1) } else { ExitCode::SUCCESS }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
     #[error(transparent)]
-    Sibling(#[from] sibling::Error),
+    StageExe(#[from] stage_exe::Error),
     #[error(transparent)]
-    Init(#[from] crate::init::Error),
+    Init(#[from] init::Error),
     #[error("cannot start {stage}: {source}")]
-    Start { stage: &'static str, source: io::Error },
-    /// The stage has given its own message.
+    Start { stage: Stage, source: io::Error },
+    /// A stage gave up, and has given its own message.
     #[error("the run has stopped")]
     Refused,
     #[error("{stage} ended before its work was done ({status})")]
-    Died { stage: &'static str, status: ExitStatus },
+    Died { stage: Stage, status: ExitStatus },
     #[error("interrupted")]
-    Interrupted(i32),
+    Interrupted { signal: i32 },
     #[error("cannot write to {path}: {source}. Free some space, or choose another folder with -o")]
-    Write { path: PathBuf, source: io::Error },
+    WriteResults { path: PathBuf, source: io::Error },
     #[error("cannot use {path} for the results: {source}. Choose a folder that you can write to with -o")]
-    Folder { path: PathBuf, source: io::Error },
+    UnusableFolder { path: PathBuf, source: io::Error },
     #[error("{0} is one of the inputs: choose another folder for the results with -o")]
-    AlsoInput(PathBuf),
+    FolderIsInput(PathBuf),
     #[error("another run is writing to {0}: wait for it, or choose another folder with -o")]
-    Busy(PathBuf),
+    FolderInUse(PathBuf),
     #[error("cannot write to stdout: {0}")]
     Stdout(io::Error),
     #[error("cannot pass the record on: {0}")]
@@ -40,20 +54,22 @@ pub(crate) enum Error {
 }
 
 impl Error {
+    /// Says what went wrong, unless that has been said, and returns the exit status.
     pub fn report(self) -> ExitCode {
         match &self {
+            // A reader that has gone, such as `head`, has all that it wanted.
             Self::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
             Self::Refused => {}
-            error => crate::say(format_args!("sealmark: {error}")),
+            error => say(format_args!("sealmark: {error}")),
         }
-        ExitCode::from(self.status())
+        ExitCode::from(self.exit_status())
     }
 
-    fn status(&self) -> u8 {
+    fn exit_status(&self) -> u8 {
         match self {
-            Self::Interrupted(signal) => 128 + *signal as u8,
-            Self::Resumable(error) => error.status(),
-            _ => 2,
+            Self::Interrupted { signal } => SIGNAL_BASE + *signal as u8,
+            Self::Resumable(error) => error.exit_status(),
+            _ => STOPPED,
         }
     }
 }

@@ -1,35 +1,40 @@
 //! `sealmark grade`, `run` and `merge`: the commands that make a record.
+//!
+//! They differ in where the record comes from, and in what becomes of it:
+//!
+//! | Command | From | Record | Grades |
+//! |---|---|---|---|
+//! | `grade` | the class | kept in a folder | printed, with reports in the folder |
+//! | `run` | the class | printed | none |
+//! | `run -o` | the class | kept in a folder | none |
+//! | `merge` | shards | printed | none |
+//! | `merge --json` | shards | not kept | printed |
+//! | `merge -o` | shards | kept in a folder | printed, with reports in the folder |
 
-use std::ffi::{OsStr, OsString};
-use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Write};
-use std::num::NonZeroUsize;
+use std::collections::HashSet;
+use std::io::{self, PipeReader};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
-use sealmark_planner::BundleArgs;
+use sealmark_formats::terminal::say;
 
-use crate::error::Error;
-use crate::pipeline::{HARNESS, PLANNER, Pipeline, RECORDER, Stage};
-use crate::results::{Draft, Results};
-use crate::tally::Tally;
-
-#[derive(Args)]
-pub(crate) struct Workers {
-    /// How many units run at once [default: the number of cores]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
-}
+use crate::error::{self, Error};
+use crate::pipeline::Pipeline;
+use crate::progress::Progress;
+use crate::relay::{Sink, Tally, relay};
+use crate::results_folder::ResultsFolder;
+use crate::stage::{Invocation, Stage, WorkerArgs};
 
 #[derive(Args)]
-pub(crate) struct Grade {
+pub(crate) struct GradeArgs {
     #[command(flatten)]
     class: sealmark_planner::Args,
     /// The folder for record.jsonl, grades.csv, report.html and feedback/
     #[arg(short, long, value_name = "DIR", default_value = "results")]
     output: PathBuf,
     #[command(flatten)]
-    workers: Workers,
+    workers: WorkerArgs,
     /// Run only the units that DIR lacks, or whose submission or test has changed
     #[arg(long)]
     resume: bool,
@@ -39,21 +44,21 @@ pub(crate) struct Grade {
 }
 
 #[derive(Args)]
-pub(crate) struct Run {
+pub(crate) struct RunArgs {
     #[command(flatten)]
     class: sealmark_planner::Args,
     /// Write the record to DIR/record.jsonl, in place of stdout
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    workers: Workers,
+    workers: WorkerArgs,
     /// Run only the units that DIR lacks, or whose submission or test has changed
     #[arg(long, requires = "output")]
     resume: bool,
 }
 
 #[derive(Args)]
-pub(crate) struct Merge {
+pub(crate) struct MergeArgs {
     /// Every shard's results folder or record
     #[arg(required = true)]
     shards: Vec<PathBuf>,
@@ -66,145 +71,191 @@ pub(crate) struct Merge {
 }
 
 /// Where a record comes from.
-enum Source<'a> {
-    Class { class: &'a sealmark_planner::Args, workers: &'a Workers, resume: bool },
+#[derive(Clone, Copy)]
+enum RecordSource<'a> {
+    /// Running the tests on the submissions.
+    Class { class: &'a sealmark_planner::Args, workers: &'a WorkerArgs },
+    /// Joining these records or results folders.
     Shards(&'a [PathBuf]),
 }
 
-impl Source<'_> {
-    /// Reports among the submissions would be graded next time, and a merged record would replace its own shard.
-    fn refuse_as_output(&self, folder: &Path) -> Result<(), Error> {
-        let inputs = match self {
-            Self::Class { class, .. } => class.submissions.as_slice(),
-            Self::Shards(paths) => paths,
-        };
-        let Ok(output) = folder.canonicalize() else { return Ok(()) };
-        let record = output.join(sealmark_recorder::record::FILE_NAME);
-        let mut inputs = inputs.iter().filter_map(|path| path.canonicalize().ok());
-        if inputs.any(|input| input == output || input == record) {
-            Err(Error::AlsoInput(folder.into()))
-        } else {
-            Ok(())
-        }
-    }
+/// What a run takes over from the earlier runs in its results folder.
+enum Reuse {
+    Nothing,
+    /// The units with these keys, which may be none.
+    Units(HashSet<String>),
 }
 
-pub(crate) fn grade(options: &Grade) -> Result<ExitCode, Error> {
-    let source = Source::Class { class: &options.class, workers: &options.workers, resume: options.resume };
-    let status = make_record(&source, Some(&options.output), Some(scoring(Some(&options.output), options.json)))?;
-    if options.class.shard.is_some_and(|shard| shard.count > 1) {
-        crate::say("The other shards' students count as incomplete here: join all the shards with sealmark merge.");
+/// Whether a record that is kept in a folder is also scored.
+#[derive(Clone, Copy)]
+enum Scoring {
+    Unscored,
+    /// The gradebook writes its reports into the folder, and prints the grades as a table or as JSON.
+    Reports {
+        json: bool,
+    },
+}
+
+pub(crate) fn grade(args: &GradeArgs) -> Result<ExitCode, Error> {
+    let source = RecordSource::Class { class: &args.class, workers: &args.workers };
+    let status = keep_record(source, &args.output, args.resume, Scoring::Reports { json: args.json })?;
+    if args.class.shard.is_some_and(|shard| shard.count > 1) {
+        say("The other shards' students count as incomplete here: join all the shards with sealmark merge.");
     }
     Ok(status)
 }
 
-pub(crate) fn run(options: &Run) -> Result<ExitCode, Error> {
-    let source = Source::Class { class: &options.class, workers: &options.workers, resume: options.resume };
-    make_record(&source, options.output.as_deref(), None)
+pub(crate) fn run(args: &RunArgs) -> Result<ExitCode, Error> {
+    let source = RecordSource::Class { class: &args.class, workers: &args.workers };
+    match &args.output {
+        Some(folder) => keep_record(source, folder, args.resume, Scoring::Unscored),
+        None => print_record(source),
+    }
 }
 
-pub(crate) fn merge(options: &Merge) -> Result<ExitCode, Error> {
-    let folder = options.output.as_deref();
-    let scoring = (folder.is_some() || options.json).then(|| scoring(folder, options.json));
-    make_record(&Source::Shards(&options.shards), folder, scoring)
+pub(crate) fn merge(args: &MergeArgs) -> Result<ExitCode, Error> {
+    let source = RecordSource::Shards(&args.shards);
+    match &args.output {
+        Some(folder) => {
+            let resume = false;
+            keep_record(source, folder, resume, Scoring::Reports { json: args.json })
+        }
+        None if args.json => print_json_grades(source),
+        None => print_record(source),
+    }
 }
 
-fn scoring(folder: Option<&Path>, json: bool) -> Vec<OsString> {
-    folder.map(|folder| option("--output", folder)).into_iter().chain(json.then(|| "--json".into())).collect()
-}
-
-/// The record goes to `folder` and to a gradebook with the arguments `scoring`, or with neither to stdout.
-fn make_record(source: &Source, folder: Option<&Path>, mut scoring: Option<Vec<OsString>>) -> Result<ExitCode, Error> {
-    folder.map(|folder| source.refuse_as_output(folder)).transpose()?;
-    let (results, draft) = folder.map(Results::open).transpose()?.unzip();
-    let resumed = results.as_ref().filter(|_| matches!(source, Source::Class { resume: true, .. }));
+fn print_record(source: RecordSource) -> Result<ExitCode, Error> {
     let mut pipeline = Pipeline::new()?;
-    let keys = resumed.map(|results| reusable_keys(&mut pipeline, results)).transpose()?;
-    let record = start(&mut pipeline, source, results.as_ref(), keys.as_deref())?;
-    if let (Some(words), Some(previous)) = (&mut scoring, resumed.map(Results::record).filter(|path| path.exists())) {
-        words.push(option("--previous", previous));
-    }
-    let gradebook = scoring.map(|words| pipeline.gradebook(words, None)).transpose()?;
-    let (tally, bar) = Tally::new(keys.iter().flat_map(|keys| keys.lines()).map(str::to_owned).collect());
-    let fed = pipeline.feed(move || tee(record, draft, gradebook, tally));
-    let units = bar.position();
-    bar.finish_and_clear();
-    let has_fault = fed.and_then(|tally| {
-        if resumed.is_some() {
-            crate::say(format_args!("reused {} of {units} units, and ran {}", tally.reused, units - tally.reused));
+    let record = source.start(&mut pipeline)?;
+    pass_on(&mut pipeline, record, vec![Sink::Stdout], Reuse::Nothing).outcome
+}
+
+fn print_json_grades(source: RecordSource) -> Result<ExitCode, Error> {
+    let mut pipeline = Pipeline::new()?;
+    let record = source.start(&mut pipeline)?;
+    let mut gradebook = Invocation::new(Stage::Gradebook);
+    gradebook.arg("--json");
+    let sink = Sink::Gradebook(pipeline.start_gradebook(gradebook, None)?);
+    pass_on(&mut pipeline, record, vec![sink], Reuse::Nothing).outcome
+}
+
+/// Makes the record in the results folder at `path`. It replaces the earlier one only if every stage succeeds.
+fn keep_record(source: RecordSource, path: &Path, resume: bool, scoring: Scoring) -> Result<ExitCode, Error> {
+    let folder = ResultsFolder::open(path, source.inputs())?;
+    let mut sinks = vec![Sink::Draft(folder.create_draft()?)];
+    // Made after the folder, so that the stages have ended by the time it is tidied and unlocked.
+    let mut pipeline = Pipeline::new()?;
+    let reuse = if resume { Reuse::Units(reusable_keys(&mut pipeline, &folder)?) } else { Reuse::Nothing };
+    let record = source.start_in_folder(&mut pipeline, &folder, &reuse)?;
+
+    if let Scoring::Reports { json } = scoring {
+        let mut gradebook = Invocation::new(Stage::Gradebook);
+        gradebook.option("--output", folder.path());
+        if json {
+            gradebook.arg("--json");
         }
-        Ok(pipeline.finish()? || tally.has_fault)
+        if resume && folder.record().exists() {
+            gradebook.option("--previous", folder.record());
+        }
+        sinks.push(Sink::Gradebook(pipeline.start_gradebook(gradebook, None)?));
+    }
+
+    let Ending { units, outcome } = pass_on(&mut pipeline, record, sinks, reuse);
+    match outcome {
+        Ok(status) => {
+            folder.commit()?;
+            Ok(status)
+        }
+        Err(error) if units > 0 && folder.journal().exists() => Err(Error::Resumable(Box::new(error))),
+        Err(error) => Err(error),
+    }
+}
+
+/// Asks the recorder which units the folder's record and journal can supply.
+fn reusable_keys(pipeline: &mut Pipeline, folder: &ResultsFolder) -> Result<HashSet<String>, Error> {
+    let mut recorder = Invocation::new(Stage::Recorder);
+    recorder.arg("--keys");
+    recorder.option("--reuse", folder.record());
+    recorder.option("--journal", folder.journal());
+    let output = pipeline.start_chain(recorder, Vec::new())?;
+    let keys = pipeline.supervise(move || Ok(io::read_to_string(output)?))?;
+    Ok(keys.lines().map(str::to_owned).collect())
+}
+
+/// How far a record got, and how the run ended.
+struct Ending {
+    units: u64,
+    outcome: Result<ExitCode, Error>,
+}
+
+/// Passes the record on to the sinks, and waits for every stage.
+fn pass_on(pipeline: &mut Pipeline, record: PipeReader, sinks: Vec<Sink>, reuse: Reuse) -> Ending {
+    let resumed = matches!(reuse, Reuse::Units(_));
+    let keys = match reuse {
+        Reuse::Nothing => HashSet::new(),
+        Reuse::Units(keys) => keys,
+    };
+    let progress = Progress::new();
+    let relay_progress = progress.clone();
+    let relayed = pipeline.supervise(move || relay(record, sinks, &keys, &relay_progress));
+    let units = progress.finish();
+
+    let outcome = relayed.and_then(|Tally { reused_units, has_fault }| {
+        if resumed {
+            say(format_args!("reused {reused_units} of {units} units, and ran {}", units - reused_units));
+        }
+        let gradebook_found_fault = pipeline.finish()?;
+        Ok(error::finished(has_fault || gradebook_found_fault))
     });
-    let resumable = units > 0 && results.as_ref().is_some_and(|results| results.journal().exists());
-    let has_fault = has_fault.map_err(|error| if resumable { Error::Resumable(Box::new(error)) } else { error })?;
-    results.as_ref().map(Results::commit).transpose()?;
-    Ok(ExitCode::from(u8::from(has_fault)))
+    Ending { units, outcome }
 }
 
-/// Starts the stages that write the record, and returns it.
-fn start(
-    pipeline: &mut Pipeline,
-    source: &Source,
-    results: Option<&Results>,
-    skipped_keys: Option<&str>,
-) -> Result<PipeReader, Error> {
-    match source {
-        Source::Shards(paths) => {
-            let words = paths.iter().map(|path| option("--merge", path)).collect();
-            pipeline.chain(Stage { name: RECORDER, words }, [])
+impl<'a> RecordSource<'a> {
+    fn inputs(self) -> &'a [PathBuf] {
+        match self {
+            Self::Class { class, .. } => &class.submissions,
+            Self::Shards(paths) => paths,
         }
-        Source::Class { class, workers, .. } => {
-            let mut harness = harness(&class.bundle, workers);
-            let mut recorder = Stage { name: RECORDER, words: Vec::new() };
-            if let Some(results) = results {
-                harness.words.push(option("--hide", &results.folder));
-                recorder.words.push(option("--journal", results.journal()));
-                if let Some(keys) = skipped_keys {
-                    harness.words.push(option("--skip", results.skip_list(keys)?));
-                    recorder.words.push(option("--reuse", results.record()));
-                }
+    }
+
+    /// Starts the stages that write the record, and returns their output.
+    fn start(self, pipeline: &mut Pipeline) -> Result<PipeReader, Error> {
+        let mut recorder = Invocation::new(Stage::Recorder);
+        match self {
+            Self::Class { class, workers } => {
+                let harness = Invocation::harness(&class.bundle, workers);
+                pipeline.start_chain(planner(class), vec![harness, recorder])
             }
-            pipeline.chain(Stage { name: PLANNER, words: class.to_words() }, [harness, recorder])
+            Self::Shards(paths) => {
+                for path in paths {
+                    recorder.option("--merge", path);
+                }
+                pipeline.start_chain(recorder, Vec::new())
+            }
         }
+    }
+
+    /// Like [`Self::start`], but a class's run also keeps a journal in the folder, and hides the folder from students.
+    fn start_in_folder(
+        self,
+        pipeline: &mut Pipeline,
+        folder: &ResultsFolder,
+        reuse: &Reuse,
+    ) -> Result<PipeReader, Error> {
+        let Self::Class { class, workers } = self else { return self.start(pipeline) };
+        let mut harness = Invocation::harness(&class.bundle, workers);
+        harness.option("--hide", folder.path());
+        let mut recorder = Invocation::new(Stage::Recorder);
+        recorder.option("--journal", folder.journal());
+        if let Reuse::Units(keys) = reuse {
+            harness.option("--skip", folder.write_skip_list(keys)?);
+            recorder.option("--reuse", folder.record());
+        }
+        pipeline.start_chain(planner(class), vec![harness, recorder])
     }
 }
 
-/// It takes the interpreter from the plan.
-pub(crate) fn harness(bundle: &BundleArgs, workers: &Workers) -> Stage {
-    let mut words = BundleArgs { python: None, ..bundle.clone() }.harness_words();
-    words.extend(workers.jobs.map(|jobs| format!("-j{jobs}").into()));
-    Stage { name: HARNESS, words }
-}
-
-fn reusable_keys(pipeline: &mut Pipeline, results: &Results) -> Result<String, Error> {
-    let words = vec!["--keys".into(), option("--reuse", results.record()), option("--journal", results.journal())];
-    let keys = pipeline.chain(Stage { name: RECORDER, words }, [])?;
-    pipeline.feed(move || Ok(io::read_to_string(keys)?))
-}
-
-fn tee(
-    record: PipeReader,
-    mut draft: Option<Draft>,
-    mut gradebook: Option<PipeWriter>,
-    mut tally: Tally,
-) -> Result<Tally, Error> {
-    let mut record = BufReader::with_capacity(64 << 10, record);
-    let mut line = Vec::new();
-    while record.read_until(b'\n', &mut line)? > 0 {
-        tally.see(&line);
-        draft.as_mut().map(|draft| draft.write(&line)).transpose()?;
-        match &mut gradebook {
-            Some(gradebook) => gradebook.write_all(&line)?,
-            None if draft.is_none() => io::stdout().write_all(&line).map_err(Error::Stdout)?,
-            None => {}
-        }
-        line.clear();
-    }
-    draft.map(Draft::sync).transpose()?;
-    Ok(tally)
-}
-
-/// One word, so that the value may start with a dash.
-fn option(name: &str, value: impl AsRef<OsStr>) -> OsString {
-    [name.as_ref(), value.as_ref()].join(OsStr::new("="))
+fn planner(class: &sealmark_planner::Args) -> Invocation {
+    Invocation { stage: Stage::Planner, args: class.to_words() }
 }

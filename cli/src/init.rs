@@ -3,56 +3,77 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
-macro_rules! template {
-    ($($path:literal),*) => { &[$(($path, include_str!(concat!("../template/", $path)))),*] };
+use sealmark_formats::terminal::say;
+
+/// A file of `cli/template/`, which is built into the executable.
+struct TemplateFile {
+    path: &'static str,
+    text: &'static str,
 }
 
-const FILES: &[(&str, &str)] = template![
-    "assignment.toml",
-    "tests/mean.toml",
-    "tests/solution.py",
-    "submissions/right/lab.py",
-    "submissions/wrong/lab.py"
+macro_rules! template_file {
+    ($path:literal) => {
+        TemplateFile { path: $path, text: include_str!(concat!("../template/", $path)) }
+    };
+}
+
+const TEMPLATE: &[TemplateFile] = &[
+    template_file!("assignment.toml"),
+    template_file!("tests/mean.toml"),
+    template_file!("tests/solution.py"),
+    template_file!("submissions/right/lab.py"),
+    template_file!("submissions/wrong/lab.py"),
 ];
 
 #[derive(Debug, clap::Args)]
-pub struct Args {
+pub(crate) struct InitArgs {
     /// The folder to write it in. No file there is overwritten
     dir: PathBuf,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub(crate) enum Error {
     #[error("{0} is already there, so nothing was written: name a new folder")]
     Exists(PathBuf),
-    #[error("cannot write {0}: {1}")]
-    Write(PathBuf, io::Error),
+    #[error("cannot write {path}: {source}")]
+    Write { path: PathBuf, source: io::Error },
 }
 
-pub fn run(Args { dir }: &Args) -> Result<(), Error> {
-    // A new spec or student among a teacher's own would change their grades, so folders in use count as taken.
-    let in_use =
-        |path: &PathBuf| fs::read_dir(path).map_or(path.symlink_metadata().is_ok(), |mut list| list.next().is_some());
-    if let Some(taken) =
-        FILES.iter().filter_map(|(path, _)| path.split('/').next()).map(|top| dir.join(top)).find(in_use)
-    {
-        return Err(Error::Exists(taken));
+pub(crate) fn init(args: &InitArgs) -> Result<ExitCode, Error> {
+    // A new spec or student among a teacher's own would change their grades, so no folder in use is added to.
+    for file in TEMPLATE {
+        let top_name = file.path.split('/').next().unwrap_or(file.path);
+        let top = args.dir.join(top_name);
+        if is_in_use(&top) {
+            return Err(Error::Exists(top));
+        }
     }
-    for (path, text) in FILES {
-        let path = dir.join(path);
-        create(&path, text).map_err(|error| Error::Write(path, error))?;
+    for file in TEMPLATE {
+        let path = args.dir.join(file.path);
+        create(&path, file.text).map_err(|source| Error::Write { path, source })?;
     }
-    let dir = dir.to_string_lossy();
-    let word = shlex::try_quote(&dir).unwrap_or_default();
-    crate::say(format_args!(
-        "Wrote an assignment with two students. Its spec is tests/mean.toml. Next:\n  cd {word}\n  \
+    let dir = args.dir.to_string_lossy();
+    let quoted_dir = shlex::try_quote(&dir).unwrap_or_default();
+    say(format_args!(
+        "Wrote an assignment with two students. Its spec is tests/mean.toml. Next:\n  cd {quoted_dir}\n  \
          sealmark check -t tests\n  sealmark grade submissions -t tests"
     ));
-    Ok(())
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Whether anything but an empty folder is there.
+fn is_in_use(path: &Path) -> bool {
+    match fs::read_dir(path) {
+        Ok(mut entries) => entries.next().is_some(),
+        Err(_) => path.symlink_metadata().is_ok(),
+    }
 }
 
 fn create(path: &Path, text: &str) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if let Some(parent) = path.parent() {
+        fs::create_dir_all(parent)?;
+    }
     File::create_new(path)?.write_all(text.as_bytes())
 }

@@ -1,4 +1,8 @@
-//! A fast, sandboxed autograder for Python coursework.
+//! `sealmark`, the command that teachers run: a fast, sandboxed autograder for Python coursework.
+//!
+//! It grades nothing itself. It starts each `stage` as a process, and `pipeline` joins their pipes. Each subcommand has
+//! a module: `grade` (with `run` and `merge`), `check`, `init`, `doctor`, and `trial` for `try`. The rest are a stage's
+//! own commands.
 
 #![forbid(unsafe_code)]
 
@@ -8,20 +12,24 @@ mod error;
 mod grade;
 mod init;
 mod pipeline;
-mod results;
-mod tally;
+mod progress;
+mod relay;
+mod results_folder;
+mod stage;
 mod trial;
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{self, ExitCode};
-use std::{env, fmt};
+use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use sealmark_planner::{sibling, text};
+use sealmark_formats::log;
+use tracing::debug;
 
 use error::Error;
+use stage::Stage;
 
 /// Grades a class's Python code, each test in a sandbox of its own.
 ///
@@ -30,7 +38,7 @@ use error::Error;
 #[derive(Parser)]
 #[command(name = "sealmark", version)]
 #[command(after_help = "To start:\n  sealmark init lab\n  sealmark grade lab/submissions -t lab/tests")]
-struct Arguments {
+struct CommandLine {
     #[command(subcommand)]
     command: Command,
 }
@@ -38,71 +46,70 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Write a small working assignment to start from
-    Init(init::Args),
+    Init(init::InitArgs),
     /// Run the tests on every submission, and write the record, grades and reports
-    Grade(grade::Grade),
+    Grade(grade::GradeArgs),
     /// Validate the tests, and grade one student's files with full feedback
-    Check(check::Check),
+    Check(check::CheckArgs),
     /// Show who was found and which files would be graded, and run nothing
     Scan(sealmark_planner::Args),
     /// Run the tests and print the record, without scoring it
-    Run(grade::Run),
+    Run(grade::RunArgs),
     /// Join the results of runs with --shard
-    Merge(grade::Merge),
+    Merge(grade::MergeArgs),
     #[command(flatten)]
     Gradebook(sealmark_gradebook::Command),
     /// Say what this machine can enforce, and test it
-    Doctor(doctor::Args),
+    Doctor(doctor::DoctorArgs),
     /// Run a command on a throwaway copy of a project, sandboxed, and print what it changed
-    Try(trial::Args),
+    Try(trial::TryArgs),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
 
 /// The entry point of `sealmark`.
 pub fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
-        Command::Init(options) => init::run(&options).map(|()| ExitCode::SUCCESS).map_err(Error::from),
-        Command::Grade(options) => grade::grade(&options),
-        Command::Check(options) => check::check(&options),
-        Command::Scan(options) => hand_over(pipeline::PLANNER, ["--scan".into()].into_iter().chain(options.to_words())),
-        Command::Run(options) => grade::run(&options),
-        Command::Merge(options) => grade::merge(&options),
-        Command::Gradebook(_) => hand_over(pipeline::GRADEBOOK, env::args_os().skip(1)),
-        Command::Doctor(options) => Ok(doctor::run(&options)),
-        Command::Try(options) => Ok(trial::run(&options)),
+    log::init();
+    run(CommandLine::parse().command).unwrap_or_else(Error::report)
+}
+
+fn run(command: Command) -> Result<ExitCode, Error> {
+    match command {
+        Command::Init(args) => Ok(init::init(&args)?),
+        Command::Grade(args) => grade::grade(&args),
+        Command::Check(args) => check::check(&args),
+        Command::Scan(class) => scan(&class),
+        Command::Run(args) => grade::run(&args),
+        Command::Merge(args) => grade::merge(&args),
+        Command::Gradebook(_) => hand_over(Stage::Gradebook, env::args_os().skip(1).collect()),
+        Command::Doctor(args) => Ok(doctor::doctor(&args)),
+        Command::Try(args) => Ok(trial::try_command(&args)),
         Command::Completions { shell } => completions(shell),
-    };
-    outcome.unwrap_or_else(Error::report)
-}
-
-/// Becomes a stage.
-fn hand_over(stage: &'static str, words: impl Iterator<Item = OsString>) -> Result<ExitCode, Error> {
-    let source = stage_command(stage)?.args(words).exec();
-    Err(Error::Start { stage, source })
-}
-
-fn stage_command(stage: &str) -> Result<process::Command, Error> {
-    let mut command = process::Command::new(sibling::find(stage)?);
-    if stage != pipeline::GRADEBOOK {
-        command.env_remove(sibling::TOKEN_VARIABLE);
     }
-    Ok(command)
+}
+
+fn scan(class: &sealmark_planner::Args) -> Result<ExitCode, Error> {
+    let mut args = vec!["--scan".into()];
+    args.extend(class.to_words());
+    hand_over(Stage::Planner, args)
+}
+
+/// Replaces this process with a stage. It returns only if that fails.
+fn hand_over(stage: Stage, args: Vec<OsString>) -> Result<ExitCode, Error> {
+    // The arguments stay out of the log, since a Canvas address could hold a secret.
+    debug!(%stage, "handing over to a stage");
+    let source = stage.command()?.args(args).exec();
+    Err(Error::Start { stage, source })
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<ExitCode, Error> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "sealmark", &mut script);
+    clap_complete::generate(shell, &mut CommandLine::command(), "sealmark", &mut script);
     io::stdout().write_all(&script).map_err(Error::Stdout)?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Writes one line to stderr. A message that cannot be written is not worth stopping for.
-fn say(message: impl fmt::Display) {
-    let _ = writeln!(io::stderr(), "{}", text::printable_lines(&message.to_string()));
-}
-
 #[test]
 fn the_command_line_is_consistent() {
-    Arguments::command().debug_assert();
+    CommandLine::command().debug_assert();
 }

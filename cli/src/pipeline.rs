@@ -3,176 +3,205 @@
 //! This process keeps both ends of every pipe open, and closes a stage's ends only when that stage has succeeded.
 //! So no stage can take a neighbour's death for the end of its input, and only the one that failed has a message.
 
-use std::ffi::OsString;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::OwnedFd;
 use std::process::{Child, ExitStatus};
-use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crossbeam_channel::{Receiver, RecvError, select_biased};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use signal_hook::consts::{SIGCHLD, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
+use tracing::debug;
 
 use crate::error::Error;
+use crate::stage::{Invocation, Stage};
 
-pub(crate) const PLANNER: &str = "sealmark-planner";
-pub(crate) const HARNESS: &str = "sealmark-harness";
-pub(crate) const RECORDER: &str = "sealmark-recorder";
-pub(crate) const GRADEBOOK: &str = "sealmark-gradebook";
+/// How long a stage gets after SIGTERM to remove its processes and scratch folders.
+const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(10);
+/// How often a stage is looked at during that time.
+const CLEAN_UP_POLL: Duration = Duration::from_millis(5);
+/// Ctrl-C reaches every stage, and one may end of it this long before this process has heard.
+const SIGNAL_DELAY: Duration = Duration::from_millis(20);
 
-/// How long a stage gets to remove its processes and scratch folders.
-const GRACE: Duration = Duration::from_secs(10);
-
-pub(crate) struct Stage {
-    pub name: &'static str,
-    pub words: Vec<OsString>,
-}
-
-struct Running {
-    name: &'static str,
-    child: Child,
-    ends: Vec<OwnedFd>,
-}
-
-enum Event {
-    Signal(i32),
-    Consumed,
-}
-
+/// The stages that are running. Dropping it ends them.
 pub(crate) struct Pipeline {
-    running: Vec<Running>,
-    events: Receiver<Event>,
-    sender: Sender<Event>,
-    /// What ends the gradebook's input, and so lets it write its files.
+    running: Vec<StageProcess>,
+    /// SIGCHLD when a stage may have ended, and SIGINT or SIGTERM when the user wants to stop.
+    signals: Receiver<i32>,
+    /// Closing this ends the gradebook's input, and so lets it write its files.
     gradebook_input: Option<PipeWriter>,
+}
+
+struct StageProcess {
+    stage: Stage,
+    child: Child,
+    /// This process's copies of the stage's stdin and stdout.
+    pipe_ends: Vec<OwnedFd>,
+}
+
+struct EndedStage {
+    process: StageProcess,
+    status: ExitStatus,
 }
 
 impl Pipeline {
     pub fn new() -> Result<Self, Error> {
-        let (sender, events) = mpsc::channel();
-        let mut signals = Signals::new([SIGCHLD, SIGINT, SIGTERM])?;
-        let forward = sender.clone();
-        thread::Builder::new().spawn(move || signals.forever().try_for_each(|one| forward.send(Event::Signal(one))))?;
-        Ok(Self { running: Vec::new(), events, sender, gradebook_input: None })
+        Ok(Self { running: Vec::new(), signals: listen_for_signals()?, gradebook_input: None })
     }
 
     /// Starts stages that each read the one before, and returns the output of the last.
-    pub fn chain(&mut self, first: Stage, rest: impl IntoIterator<Item = Stage>) -> Result<PipeReader, Error> {
+    pub fn start_chain(&mut self, first: Invocation, rest: Vec<Invocation>) -> Result<PipeReader, Error> {
         let (mut output, writer) = io::pipe()?;
         self.start(first, None, Some(writer.into()))?;
-        for stage in rest {
+        for next in rest {
             let (reader, writer) = io::pipe()?;
-            self.start(stage, Some(output.into()), Some(writer.into()))?;
+            self.start(next, Some(output.into()), Some(writer.into()))?;
             output = reader;
         }
         Ok(output)
     }
 
-    /// Starts the gradebook, and returns its input. Its output is this process's, unless another is given.
-    pub fn gradebook(&mut self, words: Vec<OsString>, output: Option<OwnedFd>) -> Result<PipeWriter, Error> {
+    /// Starts the gradebook, and returns its input. Its stdout is this process's, unless another is given.
+    pub fn start_gradebook(&mut self, gradebook: Invocation, stdout: Option<OwnedFd>) -> Result<PipeWriter, Error> {
         let (reader, writer) = io::pipe()?;
-        self.start(Stage { name: GRADEBOOK, words }, Some(reader.into()), output)?;
+        self.start(gradebook, Some(reader.into()), stdout)?;
         self.gradebook_input = Some(writer.try_clone()?);
         Ok(writer)
     }
 
-    fn start(&mut self, stage: Stage, input: Option<OwnedFd>, output: Option<OwnedFd>) -> Result<(), Error> {
-        let mut command = crate::stage_command(stage.name)?;
-        sealmark_confine::die_with_parent(command.args(stage.words), Signal::SIGTERM);
-        if let Some(input) = &input {
-            command.stdin(input.try_clone()?);
+    /// A stage inherits the stdin or stdout that it is not given.
+    fn start(&mut self, invocation: Invocation, stdin: Option<OwnedFd>, stdout: Option<OwnedFd>) -> Result<(), Error> {
+        let Invocation { stage, args } = invocation;
+        let mut command = stage.command()?;
+        command.args(&args);
+        sealmark_confine::die_with_parent(&mut command, Signal::SIGTERM);
+        let mut pipe_ends = Vec::new();
+        if let Some(stdin) = stdin {
+            command.stdin(stdin.try_clone()?);
+            pipe_ends.push(stdin);
         }
-        if let Some(output) = &output {
-            command.stdout(output.try_clone()?);
+        if let Some(stdout) = stdout {
+            command.stdout(stdout.try_clone()?);
+            pipe_ends.push(stdout);
         }
-        let child = command.spawn().map_err(|source| Error::Start { stage: stage.name, source })?;
-        self.running.push(Running { name: stage.name, child, ends: input.into_iter().chain(output).collect() });
+        let child = command.spawn().map_err(|source| Error::Start { stage, source })?;
+        debug!(%stage, pid = child.id(), ?args, "started a stage");
+        self.running.push(StageProcess { stage, child, pipe_ends });
         Ok(())
     }
 
-    /// Runs `consume` on a thread, and waits for it and for every stage but the gradebook.
-    pub fn feed<T: Send + 'static>(
+    /// Runs `transfer`, which reads from or writes to the stages, and waits for it and for every stage but the gradebook.
+    ///
+    /// It runs on a thread of its own, so that a stage's death or Ctrl-C is noticed while it is blocked on a pipe.
+    pub fn supervise<T: Send + 'static>(
         &mut self,
-        consume: impl FnOnce() -> Result<T, Error> + Send + 'static,
+        transfer: impl FnOnce() -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let (give, take) = mpsc::channel();
-        let sender = self.sender.clone();
+        let (sender, outcome) = crossbeam_channel::bounded(1);
         thread::Builder::new().spawn(move || {
-            let _ = give.send(consume());
-            let _ = sender.send(Event::Consumed);
+            // Nobody is listening if a stage has failed meanwhile.
+            let _ = sender.send(transfer());
         })?;
-        let mut consumed = None;
-        loop {
-            while let Some((stage, status)) = self.ended()? {
-                if !status.success() || stage.name == GRADEBOOK {
-                    return Err(self.failure(stage, status));
-                }
+        let outcome = loop {
+            self.check_stages()?;
+            select_biased! {
+                recv(self.signals) -> signal => stop_if_interrupted(signal)?,
+                recv(outcome) -> outcome => break outcome.map_err(io::Error::other)?,
             }
-            consumed = consumed.or(take.try_recv().ok().transpose()?);
-            if let Some(value) = consumed.take_if(|_| self.running.iter().all(|stage| stage.name == GRADEBOOK)) {
-                return Ok(value);
-            }
-            self.pause()?;
+        };
+
+        // A stage that has failed is the better explanation, so it is looked for before the transfer's own error.
+        self.check_stages()?;
+        let value = outcome?;
+        while self.running.iter().any(|process| process.stage != Stage::Gradebook) {
+            stop_if_interrupted(self.signals.recv())?;
+            self.check_stages()?;
         }
+        Ok(value)
     }
 
-    /// Ends the gradebook's input and waits for it. True if it found a teacher's or the environment's fault.
+    /// Ends the gradebook's input, if there is one, and waits for it. True if it withheld a grade for some fault.
     pub fn finish(&mut self) -> Result<bool, Error> {
         self.gradebook_input = None;
         while !self.running.is_empty() {
-            match self.ended()? {
-                Some((_, status)) if status.code() == Some(1) => return Ok(true),
-                Some((stage, status)) if !status.success() => return Err(self.failure(stage, status)),
-                Some(_) => {}
-                None => self.pause()?,
+            match self.take_ended()? {
+                None => stop_if_interrupted(self.signals.recv())?,
+                Some(ended) if ended.status.success() => {}
+                Some(ended) if ended.status.code() == Some(1) => return Ok(true),
+                Some(ended) => return Err(self.stop_after_failure(ended)),
             }
         }
         Ok(false)
     }
 
-    fn ended(&mut self) -> io::Result<Option<(Running, ExitStatus)>> {
+    /// Closes the pipes of each stage that has succeeded. The gradebook cannot have, while its input is still open.
+    fn check_stages(&mut self) -> Result<(), Error> {
+        while let Some(ended) = self.take_ended()? {
+            if !ended.status.success() || ended.process.stage == Stage::Gradebook {
+                return Err(self.stop_after_failure(ended));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes one stage that has ended off the list, without waiting.
+    fn take_ended(&mut self) -> io::Result<Option<EndedStage>> {
         for index in 0..self.running.len() {
             if let Some(status) = self.running[index].child.try_wait()? {
-                return Ok(Some((self.running.remove(index), status)));
+                let process = self.running.remove(index);
+                debug!(stage = %process.stage, %status, "a stage ended");
+                return Ok(Some(EndedStage { process, status }));
             }
         }
         Ok(None)
     }
 
-    fn pause(&self) -> Result<(), Error> {
-        self.events.recv().ok().and_then(interruption).map_or(Ok(()), Err)
-    }
-
-    /// Stops the other stages while the failed one's pipes are still open, and says what happened.
-    fn failure(&mut self, stage: Running, status: ExitStatus) -> Error {
-        // Ctrl-C reaches every stage, and one may end of it before this process has heard.
-        let heard = std::iter::from_fn(|| self.events.recv_timeout(Duration::from_millis(20)).ok());
-        let interrupted = { heard }.find_map(interruption);
-        self.stop();
-        drop(stage.ends);
-        if stage.name == HARNESS {
-            sealmark_harness::remove_scratch_of(stage.child.id());
+    /// Stops the other stages while the failed one's pipes are still open, and returns what happened.
+    fn stop_after_failure(&mut self, failed: EndedStage) -> Error {
+        let EndedStage { process, status } = failed;
+        let interruption = self.late_interruption();
+        self.stop_all();
+        drop(process.pipe_ends);
+        if process.stage == Stage::Harness {
+            sealmark_harness::remove_scratch_of(process.child.id());
         }
-        interrupted.unwrap_or(match status.code() {
+        if let Some(signal) = interruption {
+            return Error::Interrupted { signal };
+        }
+        match status.code() {
             Some(1 | 2) => Error::Refused,
-            _ => Error::Died { stage: stage.name, status },
-        })
+            _ => Error::Died { stage: process.stage, status },
+        }
     }
 
-    fn stop(&mut self) {
-        for stage in &self.running {
-            // It has not been waited for, so the id is still its own.
-            let _ = kill(Pid::from_raw(stage.child.id().cast_signed()), Signal::SIGTERM);
-        }
-        let deadline = Instant::now() + GRACE;
-        for Running { child, .. } in &mut self.running {
-            while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
-                thread::sleep(Duration::from_millis(5));
+    /// The signal by which the user asked to stop, if one has come or is just about to.
+    fn late_interruption(&self) -> Option<i32> {
+        while let Ok(signal) = self.signals.recv_timeout(SIGNAL_DELAY) {
+            if signal != SIGCHLD {
+                return Some(signal);
             }
-            let _ = child.kill().and_then(|()| child.wait());
+        }
+        None
+    }
+
+    /// Asks every stage to end, and kills those that do not.
+    fn stop_all(&mut self) {
+        for process in &self.running {
+            debug!(stage = %process.stage, "stopping a stage");
+            // It has not been waited for, so the id is still its own.
+            let _ = kill(Pid::from_raw(process.child.id().cast_signed()), Signal::SIGTERM);
+        }
+        let deadline = Instant::now() + TIME_TO_CLEAN_UP;
+        for StageProcess { child, .. } in &mut self.running {
+            while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
+                thread::sleep(CLEAN_UP_POLL);
+            }
+            if child.kill().is_ok() {
+                let _ = child.wait();
+            }
         }
         self.running.clear();
     }
@@ -180,13 +209,26 @@ impl Pipeline {
 
 impl Drop for Pipeline {
     fn drop(&mut self) {
-        self.stop();
+        self.stop_all();
     }
 }
 
-fn interruption(event: Event) -> Option<Error> {
-    match event {
-        Event::Signal(signal) if signal != SIGCHLD => Some(Error::Interrupted(signal)),
-        _ => None,
+fn listen_for_signals() -> io::Result<Receiver<i32>> {
+    let (sender, receiver) = crossbeam_channel::unbounded();
+    let mut signals = Signals::new([SIGCHLD, SIGINT, SIGTERM])?;
+    thread::Builder::new().spawn(move || {
+        for signal in signals.forever() {
+            if sender.send(signal).is_err() {
+                break;
+            }
+        }
+    })?;
+    Ok(receiver)
+}
+
+fn stop_if_interrupted(received: Result<i32, RecvError>) -> Result<(), Error> {
+    match received.map_err(io::Error::other)? {
+        SIGCHLD => Ok(()),
+        signal => Err(Error::Interrupted { signal }),
     }
 }

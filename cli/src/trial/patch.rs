@@ -7,111 +7,152 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use sealmark_formats::terminal::say;
 use similar::udiff::UnifiedHunkHeader;
 use similar::{Algorithm, capture_diff_slices_deadline, group_diff_ops};
 
-use super::tree::{self, LINK_MODE, Owner};
-use super::{Error, binary, cannot};
-use crate::say;
+use super::files::{self, GIT_LINK};
+use super::{Error, binary_patch, cannot};
 
-const LARGEST_MIB: u64 = 32;
+/// A larger file is named in a warning, and left out of the diff.
+const MAX_FILE_MIB: u64 = 32;
 const CONTEXT_LINES: usize = 3;
 /// After this the diff of a file is still right, but no longer the shortest.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIME_TO_DIFF: Duration = Duration::from_secs(2);
 
-/// One side of a file's change. A link's content is its target's name.
+/// A file or a link, before or after the command. A link's content is its target's name.
 #[derive(PartialEq)]
-struct Version {
-    mode: u32,
+struct FileVersion {
+    git_mode: u32,
     content: Vec<u8>,
 }
 
-/// Writes what turns `before` into `after`, and says whether they differ.
+/// Writes what turns the folder `before` into the folder `after`, and says whether they differ.
 pub fn write(out: &mut impl Write, before: &Path, after: &Path) -> Result<bool, Error> {
-    let (old_files, new_files) = (tree::list(before, Owner::Trial)?, tree::list(after, Owner::Trial)?);
+    let old_files = files::list_copy(before)?;
+    let new_files = files::list_copy(after)?;
+    let names: BTreeSet<_> = old_files.keys().chain(new_files.keys()).collect();
     let mut changed = false;
-    for name in old_files.keys().chain(new_files.keys()).collect::<BTreeSet<_>>() {
-        let [old, new] = [&old_files, &new_files].map(|files| files.get(name).filter(|file| !file.is_dir()));
-        let (old_path, new_path) = (before.join(name), after.join(name));
-        if [old, new].into_iter().flatten().any(|file| file.len() > LARGEST_MIB << 20) {
-            let both_files = [old, new].iter().all(|file| file.is_some_and(Metadata::is_file));
-            if !(both_files && same_content(&old_path, &new_path).map_err(cannot("read", name))?) {
-                say(format_args!(
-                    "sealmark try: {} changed, but is over {LARGEST_MIB} MiB and left out",
-                    name.display()
-                ));
+    for name in names {
+        // As in Git, a folder shows only through the files in it.
+        let old = old_files.get(name).filter(|metadata| !metadata.is_dir());
+        let new = new_files.get(name).filter(|metadata| !metadata.is_dir());
+        let old_path = before.join(name);
+        let new_path = after.join(name);
+
+        if old.is_some_and(is_too_large) || new.is_some_and(is_too_large) {
+            let both_are_files = old.is_some_and(Metadata::is_file) && new.is_some_and(Metadata::is_file);
+            let is_unchanged = both_are_files && same_content(&old_path, &new_path).map_err(cannot("read", name))?;
+            if !is_unchanged {
+                let name = name.display();
+                say(format_args!("sealmark try: {name} changed, but is over {MAX_FILE_MIB} MiB and left out"));
                 changed = true;
             }
             continue;
         }
-        let (old, new) = (version(&old_path, old)?, version(&new_path, new)?);
+        let old = read_version(&old_path, old).map_err(cannot("read", &old_path))?;
+        let new = read_version(&new_path, new).map_err(cannot("read", &new_path))?;
         if old != new {
-            change(out, name, old.as_ref(), new.as_ref()).map_err(Error::Stdout)?;
+            write_change(out, name, old.as_ref(), new.as_ref()).map_err(Error::Stdout)?;
             changed = true;
         }
     }
     Ok(changed)
 }
 
-fn version(path: &Path, file: Option<&Metadata>) -> Result<Option<Version>, Error> {
-    let Some(file) = file else { return Ok(None) };
+fn is_too_large(metadata: &Metadata) -> bool {
+    metadata.len() > MAX_FILE_MIB << 20
+}
+
+/// `None`, given or returned, is a file that does not exist.
+fn read_version(path: &Path, metadata: Option<&Metadata>) -> io::Result<Option<FileVersion>> {
+    let Some(metadata) = metadata else { return Ok(None) };
     let content =
-        if file.is_symlink() { fs::read_link(path).map(|it| it.into_os_string().into_vec()) } else { fs::read(path) };
-    Ok(Some(Version { mode: tree::git_mode(file), content: content.map_err(cannot("read", path))? }))
+        if metadata.is_symlink() { fs::read_link(path)?.into_os_string().into_vec() } else { fs::read(path)? };
+    Ok(Some(FileVersion { git_mode: files::git_mode(metadata), content }))
 }
 
-fn same_content(one: &Path, other: &Path) -> io::Result<bool> {
-    let (mut one, mut other) = (BufReader::new(File::open(one)?), BufReader::new(File::open(other)?));
+/// Compares two files without holding either in memory.
+fn same_content(old_path: &Path, new_path: &Path) -> io::Result<bool> {
+    let mut old = BufReader::new(File::open(old_path)?);
+    let mut new = BufReader::new(File::open(new_path)?);
     loop {
-        let (these, those) = (one.fill_buf()?, other.fill_buf()?);
-        let length = these.len().min(those.len());
-        if length == 0 || these[..length] != those[..length] {
-            return Ok(these.is_empty() && those.is_empty());
+        let old_bytes = old.fill_buf()?;
+        let new_bytes = new.fill_buf()?;
+        if old_bytes.is_empty() || new_bytes.is_empty() {
+            return Ok(old_bytes.is_empty() && new_bytes.is_empty());
         }
-        one.consume(length);
-        other.consume(length);
+        let length = old_bytes.len().min(new_bytes.len());
+        if old_bytes[..length] != new_bytes[..length] {
+            return Ok(false);
+        }
+        old.consume(length);
+        new.consume(length);
     }
 }
 
-fn change(out: &mut impl Write, name: &Path, old: Option<&Version>, new: Option<&Version>) -> io::Result<()> {
-    if old.zip(new).is_some_and(|(old, new)| (old.mode == LINK_MODE) != (new.mode == LINK_MODE)) {
-        return change(out, name, old, None).and_then(|()| change(out, name, None, new));
+/// Writes one file's part of the diff. `None` is a file that does not exist.
+fn write_change(
+    out: &mut impl Write,
+    name: &Path,
+    old: Option<&FileVersion>,
+    new: Option<&FileVersion>,
+) -> io::Result<()> {
+    if let (Some(old), Some(new)) = (old, new)
+        && (old.git_mode == GIT_LINK) != (new.git_mode == GIT_LINK)
+    {
+        // Git has no way to turn a file into a link or back, but to delete the one and make the other.
+        write_change(out, name, Some(old), None)?;
+        return write_change(out, name, None, Some(new));
     }
-    let (old_name, new_name) = (quoted("a/", name), quoted("b/", name));
+    let old_name = quoted("a/", name);
+    let new_name = quoted("b/", name);
     writeln!(out, "diff --git {old_name} {new_name}")?;
-    match (old.map(|it| it.mode), new.map(|it| it.mode)) {
-        (None, Some(mode)) => writeln!(out, "new file mode {mode:o}")?,
-        (Some(mode), None) => writeln!(out, "deleted file mode {mode:o}")?,
-        (Some(old), Some(new)) if old != new => writeln!(out, "old mode {old:o}\nnew mode {new:o}")?,
+    match (old, new) {
+        (None, Some(new)) => writeln!(out, "new file mode {:o}", new.git_mode)?,
+        (Some(old), None) => writeln!(out, "deleted file mode {:o}", old.git_mode)?,
+        (Some(old), Some(new)) if old.git_mode != new.git_mode => {
+            writeln!(out, "old mode {:o}", old.git_mode)?;
+            writeln!(out, "new mode {:o}", new.git_mode)?;
+        }
         _ => {}
     }
-    let contents = [old, new].map(|version| version.map(|it| it.content.as_slice()));
-    let [old_bytes, new_bytes] = contents.map(Option::unwrap_or_default);
+
+    let old_content = old.map(|version| version.content.as_slice());
+    let new_content = new.map(|version| version.content.as_slice());
+    let old_bytes = old_content.unwrap_or_default();
+    let new_bytes = new_content.unwrap_or_default();
     if old_bytes == new_bytes {
         return Ok(());
     }
-    let Some((old_text, new_text)) = as_text(old_bytes).zip(as_text(new_bytes)) else {
-        return binary::write(out, contents);
+    let (Some(old_text), Some(new_text)) = (as_text(old_bytes), as_text(new_bytes)) else {
+        return binary_patch::write(out, old_content, new_content);
     };
-    writeln!(out, "--- {}", old.map_or("/dev/null", |_| &old_name))?;
-    writeln!(out, "+++ {}", new.map_or("/dev/null", |_| &new_name))?;
-    hunks(out, old_text, new_text)
+    writeln!(out, "--- {}", if old.is_some() { &old_name } else { "/dev/null" })?;
+    writeln!(out, "+++ {}", if new.is_some() { &new_name } else { "/dev/null" })?;
+    write_hunks(out, old_text, new_text)
 }
 
 /// What could drive a terminal is not text.
 fn as_text(content: &[u8]) -> Option<&str> {
-    str::from_utf8(content).ok().filter(|text| !text.contains(|it: char| it.is_control() && !it.is_ascii_whitespace()))
+    let text = str::from_utf8(content).ok()?;
+    let has_control = text.chars().any(|character| character.is_control() && !character.is_ascii_whitespace());
+    if has_control { None } else { Some(text) }
 }
 
 /// Lines end at a line feed alone, as they do for Git.
-fn hunks(out: &mut impl Write, old: &str, new: &str) -> io::Result<()> {
-    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let steps = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + PATIENCE));
-    for hunk in group_diff_ops(steps, CONTEXT_LINES) {
+fn write_hunks(out: &mut impl Write, old_text: &str, new_text: &str) -> io::Result<()> {
+    let old_lines: Vec<_> = old_text.split_inclusive('\n').collect();
+    let new_lines: Vec<_> = new_text.split_inclusive('\n').collect();
+    let deadline = Instant::now() + TIME_TO_DIFF;
+    let edits = capture_diff_slices_deadline(Algorithm::Myers, &old_lines, &new_lines, Some(deadline));
+    for hunk in group_diff_ops(edits, CONTEXT_LINES) {
         writeln!(out, "{}", UnifiedHunkHeader::new(&hunk))?;
-        for line in hunk.iter().flat_map(|step| step.iter_changes(&old, &new)) {
-            let ending = if line.value().ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
-            write!(out, "{}{}{ending}", line.tag(), line.value())?;
+        for line in hunk.iter().flat_map(|edit| edit.iter_changes(&old_lines, &new_lines)) {
+            write!(out, "{}{}", line.tag(), line.value())?;
+            if !line.value().ends_with('\n') {
+                writeln!(out, "\n\\ No newline at end of file")?;
+            }
         }
     }
     Ok(())
@@ -119,10 +160,15 @@ fn hunks(out: &mut impl Write, old: &str, new: &str) -> io::Result<()> {
 
 /// A name as Git writes it: in C's quotes, unless it is plain.
 fn quoted(prefix: &str, name: &Path) -> String {
-    let is_plain = |byte: &u8| byte.is_ascii_graphic() && !b"\"\\".contains(byte);
+    let is_plain = |byte: &u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
     let bytes = name.as_os_str().as_bytes();
-    let spell =
-        |byte: &u8| if is_plain(byte) || *byte == b' ' { char::from(*byte).into() } else { format!("\\{byte:03o}") };
-    let spelt: String = bytes.iter().map(spell).collect();
-    if bytes.iter().all(is_plain) { format!("{prefix}{spelt}") } else { format!("\"{prefix}{spelt}\"") }
+    let mut escaped = prefix.to_owned();
+    for byte in bytes {
+        if is_plain(byte) || *byte == b' ' {
+            escaped.push(char::from(*byte));
+        } else {
+            escaped += &format!("\\{byte:03o}");
+        }
+    }
+    if bytes.iter().all(is_plain) { escaped } else { format!("\"{escaped}\"") }
 }

@@ -1,0 +1,99 @@
+//! Passes the record from the recorder to where it is wanted, line by line, and tallies it on the way.
+
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Write};
+
+use sealmark_formats::record::{Fault, Header};
+use serde::Deserialize;
+
+use crate::error::Error;
+use crate::progress::Progress;
+use crate::results_folder::DraftRecord;
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// Somewhere that the record goes.
+pub(crate) enum Sink {
+    Stdout,
+    Draft(DraftRecord),
+    Gradebook(PipeWriter),
+}
+
+/// What the record held.
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub reused_units: u64,
+    /// Some case is the teacher's or the environment's fault, or some student's work needs review.
+    pub has_fault: bool,
+}
+
+/// What the tally needs of a unit's line.
+#[derive(Deserialize)]
+struct UnitSummary {
+    key: String,
+    cases: Vec<CaseSummary>,
+}
+
+#[derive(Deserialize)]
+struct CaseSummary {
+    fault: Option<Fault>,
+}
+
+/// Copies the whole record to each sink. A unit counts as reused if its key is in `reusable_keys`.
+pub(crate) fn relay(
+    record: PipeReader,
+    mut sinks: Vec<Sink>,
+    reusable_keys: &HashSet<String>,
+    progress: &Progress,
+) -> Result<Tally, Error> {
+    let mut record = BufReader::with_capacity(BUFFER_BYTES, record);
+    let mut tally = Tally::default();
+    let mut line = Vec::new();
+    let mut is_first_line = true;
+    while record.read_until(b'\n', &mut line)? > 0 {
+        if is_first_line {
+            tally.add_header(&line, progress);
+        } else {
+            tally.add_unit(&line, reusable_keys, progress);
+        }
+        for sink in &mut sinks {
+            sink.write(&line)?;
+        }
+        is_first_line = false;
+        line.clear();
+    }
+    for sink in sinks {
+        if let Sink::Draft(draft) = sink {
+            draft.sync()?;
+        }
+    }
+    Ok(tally)
+}
+
+impl Sink {
+    fn write(&mut self, line: &[u8]) -> Result<(), Error> {
+        match self {
+            Self::Stdout => io::stdout().write_all(line).map_err(Error::Stdout),
+            Self::Draft(draft) => draft.write(line),
+            Self::Gradebook(input) => input.write_all(line).map_err(Error::Pipe),
+        }
+    }
+}
+
+impl Tally {
+    fn add_header(&mut self, line: &[u8], progress: &Progress) {
+        let Ok(header) = serde_json::from_slice::<Header>(line) else { return };
+        self.has_fault |= header.plan.students.iter().any(|student| student.needs_review());
+        progress.start(&header);
+    }
+
+    /// Passes over the closing line, which is no unit.
+    fn add_unit(&mut self, line: &[u8], reusable_keys: &HashSet<String>, progress: &Progress) {
+        let Ok(unit) = serde_json::from_slice::<UnitSummary>(line) else { return };
+        if reusable_keys.contains(&unit.key) {
+            self.reused_units += 1;
+        }
+        self.has_fault |= unit.cases.iter().any(|case| matches!(case.fault, Some(Fault::Teacher | Fault::Environment)));
+        progress.count_unit();
+    }
+}
