@@ -24,6 +24,17 @@ SPEC = """
 """
 # The nap keeps a run going while a test acts on it. The padding fills the pipe, which keeps the planner going too.
 NAP = "import time\ndef nap():\n    time.sleep(0.15)\n    return 1\n" + ("#" * 999 + "\n") * 60
+# Code for either side. `hold` makes a file in the working folder, and waits until the test has removed it.
+HOLD = """\
+import os, time
+
+def hold():
+    name = f"held-{os.getpid()}"
+    open(name, "w").close()
+    while os.path.exists(name):
+        time.sleep(0.005)
+
+"""
 
 
 def processes():
@@ -185,16 +196,51 @@ def test_a_second_run_into_one_folder_is_refused(napping):
     assert len(napping.record()) == STUDENTS + 2
 
 
+def held_files(run):
+    """The file of each process that is waiting in `hold`, by the process's id."""
+    found = {}
+    for folder, _, names in os.walk(run.scratch):
+        for name in names:
+            if name.startswith("held-"):
+                found[int(name.removeprefix("held-"))] = Path(folder, name)
+    return found
+
+
 @pytest.mark.parametrize("victim", ["student server", "student side", "teacher side"])
-def test_a_side_or_server_that_is_killed_once_costs_nobody_a_mark(napping, victim):
-    run = Run(napping)
-    [pid] = until(lambda: run.sides(victim.split()[0]))
-    if victim == "student side":
-        pid = until(lambda: [child for child, (parent, _) in run.family().items() if parent == pid])[0]
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGKILL)
+def test_a_side_or_server_that_is_killed_once_costs_nobody_a_mark(course, victim):
+    if victim == "teacher side":
+        spec = SPEC.replace("[[cases]]", 'imports = ["checks.py"]\n[[cases]]') + 'check = { function = "agrees" }'
+        checker = HOLD + "def agrees(result, expected):\n    hold()\n    return result == expected\n"
+        course.bundle(spec, {"checks.py": checker})
+        source = "def nap():\n    return 1\n"
+    else:
+        course.bundle(SPEC)
+        source = HOLD + "def nap():\n    hold()\n    return 1\n"
+    for number in range(STUDENTS):
+        course.submit(f"s{number}", source)
+
+    # The first unit cannot end until its file is removed, so whatever is killed here dies in the middle of it.
+    run = Run(course, started=held_files)
+    [holder] = held_files(run)
+    parent, _ = run.family()[holder]
+    pid = parent if victim == "student server" else holder
+    _, words = run.family()[pid]
+    assert victim.split()[0] in words
+    os.kill(pid, signal.SIGKILL)
+    until(lambda: pid not in processes())
+
+    holders = {holder}
+
+    def release_until_the_run_ends():
+        for waiting, path in held_files(run).items():
+            holders.add(waiting)
+            path.unlink(missing_ok=True)
+        return run.process.poll() is not None
+
+    until(release_until_the_run_ends)
     assert run.end() == 0
     assert run.grades() == [100] * STUDENTS and "warning" not in run.stderr
+    assert len(holders) == STUDENTS + 1, "the unit whose process was killed runs twice, and every other unit once"
 
 
 def test_after_two_server_deaths_in_a_row_the_run_goes_on_cold(napping):

@@ -158,12 +158,27 @@ def test_the_submissions_folder_is_refused_as_the_results_folder(piped):
     assert sorted(os.listdir(piped.submissions)) == ["ada", "bob"]
 
 
-def test_the_manual_names_every_command_and_each_flag_of_grade():
+def first_column(heading):
+    """The first word of each code span in the first column of the manual's table with this heading."""
     manual = (ROOT / "docs/commands.md").read_text()
-    commands = re.findall(r"^  ([a-z-]+)  ", run("sealmark", "--help", status=0).stdout, re.MULTILINE)
-    flags = re.findall(r"--[a-z-]+", run("sealmark", "grade", "-h", status=0).stdout)
-    assert "merge" in commands and "--resume" in flags
-    assert [word for word in commands + flags if word not in manual] == []
+    [table] = [block for block in manual.split("\n\n") if block.startswith(f"| {heading} |")]
+    cells = [row.split("|")[1] for row in table.splitlines()]
+    return {word for cell in cells for word in re.findall(r"`([^` ]+)[^`]*`", cell)}
+
+
+def test_the_manuals_table_of_commands_lists_exactly_those_that_exist():
+    commands = set(re.findall(r"^  ([a-z][a-z-]*)  ", run("sealmark", "--help", status=0).stdout, re.MULTILINE))
+    assert "merge" in commands
+    assert first_column("Command") == commands - {"help"}
+
+
+def test_the_manuals_table_of_options_lists_exactly_those_of_grade():
+    options = re.findall(
+        r"^ {2,6}(?:(-\w), )?(--[a-z-]+)", run("sealmark", "grade", "-h", status=0).stdout, re.MULTILINE
+    )
+    flags = {flag for short_and_long in options for flag in short_and_long if flag}
+    assert {"--resume", "-j"} <= flags
+    assert first_column("Option") == flags - {"-h", "--help"}
 
 
 def test_a_closed_stdout_ends_a_run_quietly(piped):
@@ -174,17 +189,47 @@ def test_a_closed_stdout_ends_a_run_quietly(piped):
     assert done.returncode == 0 and "sealmark" not in done.stderr.replace(str(piped.folder), "")
 
 
-def test_progress_shows_on_a_terminal_alone(piped):
+def shown_on_a_terminal(piped, **variables):
+    """What `sealmark run` writes to stderr when that is a terminal."""
     ours, theirs = pty.openpty()
-    options = {"capture_output": False, "stdout": subprocess.DEVNULL, "env": {**os.environ, "TERM": "xterm"}}
-    run("sealmark", "run", *piped.arguments, stderr=theirs, status=0, **options)
-    os.close(theirs)
+    command = [BIN / "sealmark", "run", *piped.arguments]
+    environment = {**os.environ, "TERM": "xterm", **variables}
     shown = b""
-    with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
-        while part := terminal.read(4096):
-            shown += part
-    assert b"/4 units" in shown
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+            while part := terminal.read(4096):
+                shown += part
+    assert process.returncode == 0
+    return shown
+
+
+def test_progress_shows_on_a_terminal_alone(piped):
+    assert b"/4 units" in shown_on_a_terminal(piped)
     assert "units" not in run("sealmark", "run", *piped.arguments, status=0).stderr
+
+
+def test_the_log_takes_the_place_of_the_progress_bar(piped):
+    shown = shown_on_a_terminal(piped, SEALMARK_LOG="debug")
+    assert b"closed the record" in shown and b"/4 units" not in shown
+
+
+def test_the_log_is_on_for_every_stage_and_shows_no_secret(piped, tmp_path):
+    stages = ["gradebook", "harness", "planner", "recorder"]
+    folder = copied_installation(tmp_path / "bin")
+    for stage in stages:
+        note = f'[ "$1" = --version ] || echo "{stage} $SEALMARK_LOG" >> "{tmp_path}/saw"'
+        replace_with_script(folder / f"sealmark-{stage}", f'{note}\nexec "{BIN}/sealmark-{stage}" "$@"')
+    command = [folder / "sealmark", "grade", *piped.arguments, "-o", tmp_path / "out", "--json"]
+    environment = {**os.environ, "SEALMARK_LOG": "debug", "CANVAS_TOKEN": "hush-1", "OTHER_PASSWORD": "hush-2"}
+    logged = run(*command, env=environment, status=0)
+    assert sorted((tmp_path / "saw").read_text().splitlines()) == [f"{stage} debug" for stage in stages]
+    for stage in stages:
+        assert f"started a stage stage=sealmark-{stage}" in logged.stderr
+        assert f"a stage ended stage=sealmark-{stage}" in logged.stderr
+    assert "hush" not in logged.stderr
+    assert [student["grade"] for student in json.loads(logged.stdout)["students"]] == [100, 50]
+    assert "DEBUG" not in run(*command, status=0).stderr
 
 
 def test_check_grades_files_or_holds_the_solution_to_the_tests(course):
