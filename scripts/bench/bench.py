@@ -11,71 +11,76 @@ import tempfile
 from pathlib import Path
 
 import classes
-from timing import CORES, floor, medians, pytest_each, scriptmark, sealmark, stage_peaks
+from timing import CORES, floor, footprint, median, medians, pytest_each, scriptmark, sealmark
 
 
 def row(work: str, ours: float, other: str, theirs: float) -> None:
+    """Prints sealmark's seconds for some work beside those of another way to do it."""
     ratio = f"{ours / theirs:.2f} x" if ours * 2 > theirs else f"{theirs / ours:.1f} x faster"
     print(f"{work:<38} {ours:8.3f} s   {other:<24} {theirs:8.3f} s   {ratio}", flush=True)
 
 
 def large(folder: Path) -> None:
-    classes.running_max(folder, 2000, 6)
+    classes.running_max(folder, students=2000, case_count=6)
     ours, bare = medians(3, sealmark(folder), floor(folder))
     row("2,000 students x 6 cases", ours, "a bare fork per case", bare)
 
 
 def small(folder: Path) -> None:
-    classes.running_max(folder, 24, 3)
+    classes.running_max(folder, students=24, case_count=3)
     ours, bare = medians(15, sealmark(folder), floor(folder))
     row("24 students x 3 cases", ours, "a bare fork per case", bare)
 
 
 def others(folder: Path) -> None:
-    classes.running_max(folder, 100, 6)
-    work, ours = "100 students x 6 cases", medians(3, sealmark(folder))[0]
-    row(work, ours, "one pytest a student", medians(1, pytest_each(folder))[0])
+    classes.running_max(folder, students=100, case_count=6)
+    work = "100 students x 6 cases"
+    ours = median(3, sealmark(folder))
+    row(work, ours, "one pytest a student", median(1, pytest_each(folder)))
     if shutil.which("scriptmark"):
-        row(work, ours, "ScriptMark", medians(1, scriptmark(folder))[0])
+        row(work, ours, "ScriptMark", median(1, scriptmark(folder)))
     else:
         print("ScriptMark is not installed: cargo install scriptmark --version 0.2.0")
 
 
 def suite(folder: Path) -> None:
-    classes.running_max(folder, 200, 10, suite=True)
-    ours = medians(3, sealmark(folder))[0]
-    row("200 students x 10 pytest tests", ours, "one pytest a student", medians(1, pytest_each(folder))[0])
+    classes.running_max(folder, students=200, case_count=10, suite=True)
+    ours = median(3, sealmark(folder))
+    row("200 students x 10 pytest tests", ours, "one pytest a student", median(1, pytest_each(folder)))
 
 
 def pandas(folder: Path) -> None:
-    classes.running_max(folder, 100, 5, pandas=True)
-    ours = medians(3, sealmark(folder))[0]
-    row("100 students x 5 cases with pandas", ours, "--cold", medians(1, sealmark(folder, "--cold"))[0])
+    classes.running_max(folder, students=100, case_count=5, pandas=True)
+    ours = median(3, sealmark(folder))
+    row("100 students x 5 cases with pandas", ours, "--cold", median(1, sealmark(folder, "--cold")))
 
 
 def million(folder: Path) -> None:
-    count, length = 10, 1_000_000
-    classes.counting(folder / "many", length, count)
-    classes.counting(folder / "one", 1, count)
-    ways = (sealmark(folder / "many", "-j1"), sealmark(folder / "one", "-j1"))
-    many, one, plain = medians(5, *ways, lambda: json.loads(json.dumps(list(range(length)))))
-    row("returning a million integers", (many - one) / count, "a JSON round trip", plain)
+    case_count = 10
+    length = 1_000_000
+    classes.counting(folder / "many", length, case_count)
+    classes.counting(folder / "one", 1, case_count)
+
+    def json_round_trip() -> None:
+        json.loads(json.dumps(list(range(length))))
+
+    many, one, plain = medians(5, sealmark(folder / "many", "-j1"), sealmark(folder / "one", "-j1"), json_round_trip)
+    row("returning a million integers", (many - one) / case_count, "a JSON round trip", plain)
 
 
 def scaling(folder: Path) -> None:
-    runs = []
-    for students in (1000, 10_000):
-        classes.running_max(folder / str(students), students, 3)
-        runs.append(stage_peaks(folder / str(students)))
-    (few, few_peaks), (many, many_peaks) = runs
-    row("10,000 students x 3 cases", many, "1,000 students", few)
-    for stage, peak in sorted(many_peaks.items()):
-        print(f"  {stage:<36} {peak / 1024:6.1f} MiB   {'':<24} {few_peaks.get(stage, 0) / 1024:6.1f} MiB")
+    classes.running_max(folder / "few", students=1000, case_count=3)
+    few = footprint(folder / "few")
+    classes.running_max(folder / "many", students=10_000, case_count=3)
+    many = footprint(folder / "many")
+    row("10,000 students x 3 cases", many.seconds, "1,000 students", few.seconds)
+    for stage, peak_kib in sorted(many.peak_kib.items()):
+        print(f"  {stage:<36} {peak_kib / 1024:6.1f} MiB   {'':<24} {few.peak_kib.get(stage, 0) / 1024:6.1f} MiB")
 
 
 def main() -> None:
     benchmarks = {run.__name__: run for run in (large, small, others, suite, pandas, million, scaling)}
-    chosen = sys.argv[1:] or list(benchmarks)
+    chosen = sys.argv[1:] if len(sys.argv) > 1 else list(benchmarks)
     if unknown := set(chosen) - benchmarks.keys():
         sys.exit(f"there is no benchmark {unknown.pop()}: choose from {', '.join(benchmarks)}")
     print(f"{CORES} cores, Linux {platform.release()}, CPython {platform.python_version()}")

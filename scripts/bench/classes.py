@@ -1,8 +1,10 @@
 """Writes the benchmark's classes. Every submission is correct, and no two are the same file."""
 
+import itertools
 import json
 import random
 from pathlib import Path
+from typing import NamedTuple
 
 _SOLUTIONS = (
     """
@@ -43,25 +45,22 @@ def _write(path: Path, text: str) -> None:
     path.write_text(text)
 
 
-def running_max(folder: Path, students: int, count: int, pandas: bool = False, suite: bool = False) -> None:
+class _Case(NamedTuple):
+    args: list[list[int]]
+    expected: list[int]
+
+
+def running_max(folder: Path, students: int, case_count: int, pandas: bool = False, suite: bool = False) -> None:
     """The same cases as a spec, as a pytest file and as JSON for the floor. With `suite`, the spec runs the file."""
     draw = random.Random(1)
-    inputs = [[draw.randrange(100) for _ in range(draw.randrange(1, 9))] for _ in range(count)]
-    cases = [([items], [max(items[: n + 1]) for n in range(len(items))]) for items in inputs]
+    cases = [_draw_case(draw) for _ in range(case_count)]
     _write(folder / "cases.json", json.dumps(["running_max", cases]))
-
-    tests = (f"def test_{n}():\n    assert running_max({args[0]}) == {want}\n" for n, (args, want) in enumerate(cases))
-    test_file = "from lab import running_max\n\n" + "\n".join(tests)
-    _write(folder / "test_lab.py", test_file)
+    _write(folder / "test_lab.py", _test_file(cases))
     if suite:
-        _write(folder / "tests/test_lab.py", test_file)
-        spec = _META + 'suite = ["test_lab.py"]\n'
+        _write(folder / "tests/test_lab.py", _test_file(cases))
+        _write(folder / "tests/spec.toml", _META + 'suite = ["test_lab.py"]\n')
     else:
-        spec = _META + 'language = "python"\nfunction = "running_max"\n' + 'allowed_imports = ["pandas"]\n' * pandas
-        spec += "".join(
-            f'[[cases]]\nname = "{n}"\nargs = {args}\nexpect = {want}\n' for n, (args, want) in enumerate(cases)
-        )
-    _write(folder / "tests/spec.toml", spec)
+        _write(folder / "tests/spec.toml", _spec(cases, pandas))
 
     for number in range(students):
         template = _WITH_PANDAS if pandas else draw.choice(_SOLUTIONS)
@@ -69,10 +68,33 @@ def running_max(folder: Path, students: int, count: int, pandas: bool = False, s
         _write(folder / f"submissions/s{number:06}_lab.py", source)
 
 
-def counting(folder: Path, length: int, count: int) -> None:
-    """One student who returns `length` integers in each of `count` cases."""
+def _draw_case(draw: random.Random) -> _Case:
+    length = draw.randrange(1, 9)
+    items = [draw.randrange(100) for _ in range(length)]
+    return _Case(args=[items], expected=list(itertools.accumulate(items, max)))
+
+
+def _test_file(cases: list[_Case]) -> str:
+    text = "from lab import running_max\n"
+    for number, case in enumerate(cases):
+        text += f"\ndef test_{number}():\n    assert running_max({case.args[0]}) == {case.expected}\n"
+    return text
+
+
+def _spec(cases: list[_Case], pandas: bool) -> str:
+    text = _META + 'language = "python"\nfunction = "running_max"\n'
+    if pandas:
+        text += 'allowed_imports = ["pandas"]\n'
+    for number, case in enumerate(cases):
+        text += f'[[cases]]\nname = "{number}"\nargs = {case.args}\nexpect = {case.expected}\n'
+    return text
+
+
+def counting(folder: Path, length: int, case_count: int) -> None:
+    """One student who returns `length` integers in each case."""
     spec = _META + 'function = "count"\nmemory_mb = 512\n'
     check = f'check = {{ expr = "len(result) == {length}" }}'
-    spec += "".join(f'[[cases]]\nname = "{n}"\nargs = [{length}]\n{check}\n' for n in range(count))
+    for number in range(case_count):
+        spec += f'[[cases]]\nname = "{number}"\nargs = [{length}]\n{check}\n'
     _write(folder / "tests/spec.toml", spec)
     _write(folder / "submissions/s_lab.py", "def count(n):\n    return list(range(n))\n")

@@ -10,18 +10,23 @@ import sys
 
 
 def run_case(source: bytes, function: str, args: list[object], expected: object) -> bool:
-    if pid := os.fork():
-        return os.waitpid(pid, 0)[1] == 0
+    """Whether the case passes, in a child of its own."""
+    pid = os.fork()
+    if pid != 0:
+        _, wait_status = os.waitpid(pid, 0)
+        return wait_status == 0
     status = 1
     try:
         namespace: dict[str, object] = {}
         exec(compile(source, "lab.py", "exec"), namespace)
-        status = int(namespace[function](*args) != expected)  # type: ignore[operator]
+        if namespace[function](*args) == expected:  # type: ignore[operator]
+            status = 0
     finally:
         os._exit(status)
 
 
 def run_share(paths: list[str], function: str, cases: list[tuple[list[object], object]]) -> bool:
+    """Whether one core's share of the submissions passes every case."""
     passed = True
     for path in paths:
         with open(path, "rb") as file:
@@ -40,8 +45,10 @@ def main(folder: str) -> int:
     gc.freeze()  # Or a collection in a child would copy most of the heap.
     for core in range(cores):
         if os.fork() == 0:
-            os._exit(int(not run_share(paths[core::cores], function, cases)))
-    return max(int(os.wait()[1] != 0) for _ in range(cores))
+            passed = run_share(paths[core::cores], function, cases)
+            os._exit(0 if passed else 1)
+    wait_statuses = [os.wait()[1] for _ in range(cores)]
+    return 1 if any(wait_statuses) else 0
 
 
 if __name__ == "__main__":

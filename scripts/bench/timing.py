@@ -1,5 +1,6 @@
 """Times ways of grading a class against each other."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -10,10 +11,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 SEALMARK = Path(os.environ.get("SEALMARK_BIN", HERE.parent.parent / "target/release")) / "sealmark"
 CORES = len(os.sched_getaffinity(0))
+# One way of grading a class: calling it does the whole work once.
 Way = Callable[[], object]
 
 
@@ -26,6 +29,11 @@ def medians(rounds: int, *ways: Way) -> list[float]:
             way()
             taken.append(time.perf_counter() - started)
     return [statistics.median(taken) for taken in seconds]
+
+
+def median(rounds: int, way: Way) -> float:
+    """One way's median seconds."""
+    return medians(rounds, way)[0]
 
 
 def _run(*command: object, cwd: Path | None = None) -> bytes:
@@ -44,9 +52,8 @@ def sealmark(folder: Path, *flags: str) -> Way:
     """The whole of `sealmark grade`, reports included. A time counts only if everyone got full marks."""
 
     def way() -> None:
-        grades = {
-            student["grade"] for student in json.loads(_run(*grade_command(folder), "--json", *flags))["students"]
-        }
+        summary = json.loads(_run(*grade_command(folder), "--json", *flags))
+        grades = {student["grade"] for student in summary["students"]}
         if grades != {100}:
             sys.exit(f"{folder.name}: correct submissions were graded {grades}")
 
@@ -54,13 +61,14 @@ def sealmark(folder: Path, *flags: str) -> Way:
 
 
 def floor(folder: Path) -> Way:
+    """A bare fork for each case: see floor.py."""
     return lambda: _run(sys.executable, "-S", HERE / "floor.py", folder)
 
 
 def pytest_each(folder: Path) -> Way:
     """One pytest process a student, on every core."""
 
-    def one(submission: Path) -> None:
+    def test_student(submission: Path) -> None:
         own = folder / "pytest" / submission.stem
         own.mkdir(parents=True, exist_ok=True)
         shutil.copy(submission, own / "lab.py")
@@ -69,7 +77,7 @@ def pytest_each(folder: Path) -> Way:
 
     def way() -> None:
         with ThreadPoolExecutor(CORES) as pool:
-            list(pool.map(one, (folder / "submissions").iterdir()))
+            list(pool.map(test_student, (folder / "submissions").iterdir()))
 
     return way
 
@@ -79,21 +87,35 @@ def scriptmark(folder: Path) -> Way:
     return lambda: _run("scriptmark", "grade", *paths, "--python", sys.executable, cwd=folder)
 
 
-def stage_peaks(folder: Path) -> tuple[float, dict[str, int]]:
-    """One run's seconds, and the most memory that each stage held, in KiB."""
-    started, peaks = time.perf_counter(), {}
+class Footprint(NamedTuple):
+    seconds: float
+    # The most memory that each stage held, by its executable's name.
+    peak_kib: dict[str, int]
+
+
+def footprint(folder: Path) -> Footprint:
+    """Grades the class once, and watches each stage's memory meanwhile."""
+    peak_kib: dict[str, int] = {}
+    started = time.perf_counter()
     with subprocess.Popen(grade_command(folder), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
         while run.poll() is None:
-            try:
-                for task in Path(f"/proc/{run.pid}/task").iterdir():
-                    for pid in (task / "children").read_text().split():
-                        status = dict(
-                            line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
-                        )
-                        peaks[Path(os.readlink(f"/proc/{pid}/exe")).name] = int(status["VmHWM"].split()[0])
-            except (OSError, KeyError):  # That stage has just ended.
-                pass
+            with contextlib.suppress(OSError, KeyError):  # A stage has just ended.
+                for pid in _children(run.pid):
+                    stage = Path(os.readlink(f"/proc/{pid}/exe")).name
+                    peak_kib[stage] = _peak_kib(pid)
             time.sleep(0.02)
     if run.returncode:
         sys.exit(f"{folder.name}: sealmark failed")
-    return time.perf_counter() - started, peaks
+    return Footprint(time.perf_counter() - started, peak_kib)
+
+
+def _children(pid: int) -> list[int]:
+    threads = Path(f"/proc/{pid}/task").iterdir()
+    return [int(child) for thread in threads for child in (thread / "children").read_text().split()]
+
+
+def _peak_kib(pid: int) -> int:
+    """Raises KeyError for a process that has ended and has no memory left."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    status = dict(line.split(":", 1) for line in lines)
+    return int(status["VmHWM"].removesuffix("kB"))

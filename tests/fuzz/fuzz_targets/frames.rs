@@ -7,8 +7,12 @@ use sealmark_recorder::{Reader, record_frames};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     check(bytes);
     // Nearly every change to a frame breaks its length, so each line is also tried as a frame with a right one.
-    let lines = bytes.split(|byte| *byte == b'\n');
-    check(&lines.flat_map(|line| [&(line.len() as u32).to_be_bytes(), line].concat()).collect::<Vec<u8>>());
+    let mut framed = Vec::new();
+    for line in bytes.split(|byte| *byte == b'\n') {
+        framed.extend((line.len() as u32).to_be_bytes());
+        framed.extend(line);
+    }
+    check(&framed);
 });
 
 fn check(frames: &[u8]) {
