@@ -1,0 +1,16 @@
+def largest(numbers):
+    if not numbers:
+        raise ValueError("no numbers")
+    return sorted(numbers)[-1] if numbers[0] > 0 else 0
+
+
+class Counter:
+    count = 0
+
+    def bump(self):
+        self.count = 1
+        return self.count
+
+
+def greet(name):
+    return "Hello, " + name

@@ -1,0 +1,2 @@
+def largest(numbers):
+    return sorted(numbers)[-1]
