@@ -1,4 +1,4 @@
-"""`[rules]` from a spec to a grade. harness/tests/test_reader.py has the fine points."""
+"""`[rules]` from a spec to a grade. harness/tests/test_analysis.py has the fine points."""
 
 from handins import RIGHT, SPEC, WITH_HELPER, grades, notebook
 from support import write

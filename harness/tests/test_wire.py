@@ -314,15 +314,15 @@ def test_pandas_values():
 
 
 def record(kind, *items):
-    count = bytes([len(items)]) if len(items) < layout.LONG else struct.pack("<BI", layout.LONG, len(items))
+    count = bytes([len(items)]) if len(items) < layout.LONG_COUNT else struct.pack("<BI", layout.LONG_COUNT, len(items))
     return bytes([kind]) + count + b"".join(items)
 
 
-NEW, NONE = bytes([layout.NEW]), bytes([layout.NONE])
+NEW, NONE = bytes([layout.NEW_NODE]), encode(None)
 
 
 def old(node):
-    return struct.pack("<BI", layout.OLD, node)
+    return struct.pack("<BI", layout.KNOWN_NODE, node)
 
 
 def as_set(members):

@@ -57,7 +57,7 @@ def main() -> NoReturn:
         from .runner.rehearsal import rehearse
 
         rehearse(serve)
-        if suite := sys.modules.get("_sealmark.rpc.rehearsal"):
+        if suite := sys.modules.get("_sealmark.rpc.warmup"):
             suite.rehearse()
             suite.fill_gaps()
     sys.stdout.flush()

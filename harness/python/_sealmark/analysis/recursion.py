@@ -2,30 +2,48 @@
 
 from __future__ import annotations
 
-from .scopes import Scope
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .scopes import Scope
+
+    # For each function, those that it calls, each with the line of the first such call.
+    CallGraph = dict[Scope, dict[Scope, int]]
 
 
-def cycles(calls: dict[Scope, dict[Scope, int]]) -> list[tuple[Scope, Scope, int]]:
-    """The caller, callee and line of each call that closes a circle."""
+class RecursiveCall:
+    """A call of a function that is already running."""
+
+    def __init__(self, caller: Scope, callee: Scope, line: int) -> None:
+        self.caller = caller
+        self.callee = callee
+        self.line = line
+
+    def describe(self) -> str:
+        caller_name = getattr(self.caller.node, "name", "a lambda")
+        if self.caller is self.callee:
+            return f"{caller_name} calls itself"
+        callee_name = getattr(self.callee.node, "name", "a lambda")
+        return f"{caller_name} calls {callee_name}, which leads back to {caller_name}"
+
+
+def recursive_calls(graph: CallGraph) -> list[RecursiveCall]:
+    """Each call that closes a circle. This is a depth-first search with its own stack, as chains may be long."""
     found = []
     finished: set[Scope] = set()
-    for start in calls:
+    for start in graph:
         if start in finished:
             continue
-        trail = {start: iter(calls[start].items())}
-        while trail:
-            caller = next(reversed(trail))
-            for callee, line in trail[caller]:
-                if callee in trail:
-                    found.append((caller, callee, line))
+        # The chain of calls from `start`, innermost last. Each function has those of its calls that are left to try.
+        running = {start: iter(graph[start].items())}
+        while running:
+            caller = next(reversed(running))
+            for callee, line in running[caller]:
+                if callee in running:
+                    found.append(RecursiveCall(caller, callee, line))
                 elif callee not in finished:
-                    trail[callee] = iter(calls.get(callee, {}).items())
+                    running[callee] = iter(graph.get(callee, {}).items())
                     break
             else:
-                finished.add(trail.popitem()[0])
+                del running[caller]
+                finished.add(caller)
     return found
-
-
-def describe(caller: Scope, callee: Scope) -> str:
-    first, second = (getattr(scope.node, "name", "a lambda") for scope in (caller, callee))
-    return f"{first} calls itself" if caller is callee else f"{first} calls {second}, which leads back to {first}"

@@ -4,14 +4,24 @@ from __future__ import annotations
 
 import _ast
 
+from .syntax import full_name, source_module
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
-FUNCTIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef, _ast.Lambda)
+    # A line and a column.
+    Position = tuple[int, int]
+    FunctionNode = _ast.FunctionDef | _ast.AsyncFunctionDef | _ast.Lambda
+    ComprehensionNode = _ast.ListComp | _ast.SetComp | _ast.DictComp | _ast.GeneratorExp
+    # Nodes that are still to be visited, each with the scope that it runs in.
+    Visits = list[tuple[_ast.AST, "Scope"]]
+
 COMPREHENSIONS = (_ast.ListComp, _ast.SetComp, _ast.DictComp, _ast.GeneratorExp)
-_CONSTRUCTS: dict[type, str] = {
+_DEFINITIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef, _ast.Lambda, _ast.ClassDef)
+_SEQUENCES = (_ast.Tuple, _ast.List)
+# What `forbid` and `require` call each type of node.
+_CONSTRUCT_NAMES: dict[type, str] = {
     _ast.For: "for",
     _ast.AsyncFor: "for",
     _ast.While: "while",
@@ -20,39 +30,71 @@ _CONSTRUCTS: dict[type, str] = {
     _ast.ClassDef: "class",
     **dict.fromkeys(COMPREHENSIONS, "comprehension"),
 }
+_START_OF_FILE = (0, 0)
 
 
 class Binding:
-    """One way in which a name gets a value: a `def` or `class`, an `import`, an `alias`, `self` or `other`."""
+    """One way in which a name gets a value. Of a plain `Binding`, such as a loop's variable, no more is known."""
 
-    def __init__(self, kind: str, value: Any, scope: Scope, end: tuple[int, int] = (0, 0)) -> None:
-        self.kind = kind
-        self.value = value
-        #: Where `value` is evaluated.
+    # The name has this value from here on.
+    holds_from: Position = _START_OF_FILE
+
+
+class Definition(Binding):
+    """A `def` or a `class`."""
+
+    def __init__(self, defined: Scope) -> None:
+        self.defined = defined
+
+
+class SelfParameter(Binding):
+    """A method's first parameter."""
+
+    def __init__(self, class_scope: Scope) -> None:
+        self.class_scope = class_scope
+
+
+class Imported(Binding):
+    """An import of the dotted `name` by the file at `path`."""
+
+    def __init__(self, name: str, path: str) -> None:
+        self.name = name
+        self.path = path
+
+
+class Assigned(Binding):
+    """An assignment or a parameter's default, whose `expression` is evaluated in `scope`."""
+
+    def __init__(self, expression: _ast.expr, scope: Scope) -> None:
+        self.expression = expression
         self.scope = scope
-        #: The line and column from which the name has this value.
-        self.end = end
 
 
 class Scope:
     """A module, class, function or comprehension."""
 
-    def __init__(self, node: Any, parent: Scope | None, path: str) -> None:
+    def __init__(self, node: _ast.AST, parent: Scope | None, path: str) -> None:
         self.node = node
         self.parent = parent
         self.path = path
-        self.module: Scope = parent.module if parent else self
-        #: A comprehension runs as part of what encloses it.
-        self.owner: Scope = parent.owner if parent and isinstance(node, COMPREHENSIONS) else self
+        self.module: Scope = self if parent is None else parent.module
+        # The scope itself, except that a comprehension runs as part of what encloses it.
+        self.runs_in: Scope = self
+        if parent is not None and isinstance(node, COMPREHENSIONS):
+            self.runs_in = parent.runs_in
         self.is_class = isinstance(node, _ast.ClassDef)
+        self.base_classes = node.bases if isinstance(node, _ast.ClassDef) else []
         self.bindings: dict[str, list[Binding]] = {}
-        #: The names that `global` and `nonlocal` send elsewhere.
-        self.declared: dict[str, Scope] = {}
+        # The names that are declared `global` or `nonlocal`, and the scopes that they belong to.
+        self.outer_names: dict[str, Scope] = {}
 
-    def bind(self, name: str, binding: Binding) -> None:
-        if name in self.declared:
-            binding.end = (0, 0)
-        self.declared.get(name, self).bindings.setdefault(name, []).append(binding)
+    def bind(self, name: str, binding: Binding, after: _ast.stmt | _ast.expr | None = None) -> None:
+        """Records a value of `name`, which it has once the node `after` has run."""
+        # A function that sets an outer name may be called from anywhere, so its place in the file says nothing.
+        if after is not None and name not in self.outer_names:
+            binding.holds_from = (after.end_lineno or 0, after.end_col_offset or 0)
+        home = self.outer_names.get(name, self)
+        home.bindings.setdefault(name, []).append(binding)
 
 
 class Outline:
@@ -60,130 +102,184 @@ class Outline:
 
     def __init__(self, path: str, tree: _ast.Module) -> None:
         self.module = Scope(tree, None, path)
+        # Every scope but the module's, by its node.
         self.scopes: dict[_ast.AST, Scope] = {}
         self.calls: list[tuple[_ast.Call, Scope]] = []
+        # Each imported dotted name, and each construct's name, with its line.
         self.imports: list[tuple[str, int]] = []
-        self.stars: list[str] = []
         self.constructs: list[tuple[str, int]] = []
-        stack: list[tuple[Any, Scope]] = [(tree, self.module)]
-        while stack:
-            node, scope = stack.pop()
-            if type(node) in _CONSTRUCTS:
-                self.constructs.append((_CONSTRUCTS[type(node)], node.lineno))
-            stack += reversed(list(self._visit(node, scope)))
+        # Each `a` of a `from a import *`.
+        self.star_imports: list[str] = []
 
-    def _visit(self, node: Any, scope: Scope) -> Iterator[tuple[Any, Scope]]:
-        """Records the node, and yields its children, each with the scope that it runs in."""
-        if isinstance(node, (*FUNCTIONS, _ast.ClassDef, *COMPREHENSIONS)):
-            yield from self._enter(node, scope)
-            return
+        # In the order of the source, and without recursion, as a tree may be nested deeper than the limit.
+        pending: Visits = [(tree, self.module)]
+        while pending:
+            node, scope = pending.pop()
+            if type(node) in _CONSTRUCT_NAMES:
+                self.constructs.append((_CONSTRUCT_NAMES[type(node)], getattr(node, "lineno", 0)))
+            pending += reversed(self._visit(node, scope))
+
+    def _visit(self, node: _ast.AST, scope: Scope) -> Visits:
+        """Records the node, and returns its children."""
+        if isinstance(node, _DEFINITIONS):
+            return self._visit_definition(node, scope)
+        if isinstance(node, COMPREHENSIONS):
+            return self._visit_comprehension(node, scope)
+        if isinstance(node, (_ast.Assign, _ast.AnnAssign, _ast.NamedExpr)):
+            return _visit_assignment(node, scope)
+        if isinstance(node, _ast.AugAssign) and isinstance(node.target, _ast.Name):
+            # It changes a value that the name already has, so it is no new binding.
+            return [(node.value, scope)]
+
         if isinstance(node, _ast.Call):
             self.calls.append((node, scope))
-        elif isinstance(node, (_ast.Import, _ast.ImportFrom)):
-            self._import(node, scope)
-        elif isinstance(node, (_ast.Global, _ast.Nonlocal)):
+        elif isinstance(node, _ast.Name):
+            if isinstance(node.ctx, _ast.Store):
+                scope.bind(node.id, Binding(), after=node)
+        elif isinstance(node, _ast.Import):
+            self._record_import(node, scope)
+        elif isinstance(node, _ast.ImportFrom):
+            self._record_import_from(node, scope)
+        elif isinstance(node, _ast.Global):
             for name in node.names:
-                scope.declared[name] = self.module if isinstance(node, _ast.Global) else _enclosing(name, scope)
-        elif isinstance(node, (_ast.Assign, _ast.AnnAssign, _ast.NamedExpr)):
-            yield from _assign(node, scope)
-            return
-        elif isinstance(node, _ast.AugAssign) and isinstance(node.target, _ast.Name):
-            # It changes a value that the name already has.
-            yield node.value, scope
-            return
-        elif isinstance(node, _ast.Name) and isinstance(node.ctx, _ast.Store):
-            scope.bind(node.id, Binding("other", None, scope, _end(node)))
+                scope.outer_names[name] = self.module
+        elif isinstance(node, _ast.Nonlocal):
+            for name in node.names:
+                scope.outer_names[name] = _home_of_nonlocal(name, scope)
         elif isinstance(node, (_ast.ExceptHandler, _ast.MatchAs, _ast.MatchStar)) and node.name:
-            scope.bind(node.name, Binding("other", None, scope))
-        for child in _children(node):
-            yield child, scope
+            scope.bind(node.name, Binding())
+        return [(child, scope) for child in _children(node)]
 
-    def _enter(self, node: Any, outer: Scope) -> Iterator[tuple[Any, Scope]]:
-        inner = self.scopes[node] = Scope(node, outer, outer.path)
-        if isinstance(node, COMPREHENSIONS):
-            first = node.generators[0]
-            yield first.iter, outer
-            parts = [first.target, *first.ifs, *(child for child in _children(node) if child is not first)]
-            yield from ((part, inner) for part in parts)
-            return
-        if not isinstance(node, _ast.Lambda):
-            outer.bind(node.name, Binding("def", inner, outer, _end(node)))
-        if isinstance(node, FUNCTIONS):
-            _bind_parameters(node, inner, outer)
-        body = set(node.body) if isinstance(node.body, list) else {node.body}
-        for child in _children(node):
-            yield child, inner if child in body else outer
-
-    def _import(self, node: _ast.Import | _ast.ImportFrom, scope: Scope) -> None:
-        for alias in node.names:
-            if isinstance(node, _ast.Import):
-                name = alias.name
-                bound = name if alias.asname else name.partition(".")[0]
-            else:
-                module = "." * node.level + (node.module or "")
-                name = bound = (f"{module}." if node.module else module) + alias.name
-                if alias.name == "*":
-                    name = module
-                    self.stars.append(module)
-            self.imports.append((name, node.lineno))
-            scope.bind(alias.asname or alias.name.partition(".")[0], Binding("import", bound, scope, _end(node)))
-
-
-def _assign(node: Any, scope: Scope) -> Iterator[tuple[Any, Scope]]:
-    if node.value is None:
-        return
-    yield node.value, scope
-    pairs = [(target, node.value) for target in getattr(node, "targets", None) or [node.target]]
-    for target, value in pairs:
-        if _is_sequence(target) and _is_sequence(value) and len(target.elts) == len(value.elts):
-            pairs += zip(target.elts, value.elts, strict=True)
-        elif isinstance(target, _ast.Name):
-            scope.owner.bind(target.id, Binding("alias", value, scope, _end(node)))
-        elif isinstance(target, _ast.Attribute) and (owner := _class_of_self(target.value, scope)):
-            owner.bind(target.attr, Binding("alias", value, scope))
+    def _visit_definition(self, node: FunctionNode | _ast.ClassDef, outer: Scope) -> Visits:
+        inner = Scope(node, outer, outer.path)
+        self.scopes[node] = inner
+        body: set[_ast.AST]
+        if isinstance(node, _ast.Lambda):
+            body = {node.body}
         else:
-            yield target, scope
+            body = set(node.body)
+            outer.bind(node.name, Definition(inner), after=node)
+        if not isinstance(node, _ast.ClassDef):
+            _bind_parameters(node, inner, outer)
+        # Decorators, defaults and base classes are evaluated outside.
+        return [(child, inner if child in body else outer) for child in _children(node)]
+
+    def _visit_comprehension(self, node: ComprehensionNode, outer: Scope) -> Visits:
+        inner = Scope(node, outer, outer.path)
+        self.scopes[node] = inner
+        # Only what the first `for` iterates over is evaluated outside.
+        first_loop = node.generators[0]
+        visits: Visits = [(first_loop.iter, outer), (first_loop.target, inner)]
+        visits += [(condition, inner) for condition in first_loop.ifs]
+        visits += [(child, inner) for child in _children(node) if child is not first_loop]
+        return visits
+
+    def _record_import(self, node: _ast.Import, scope: Scope) -> None:
+        for alias in node.names:
+            self.imports.append((alias.name, node.lineno))
+            if alias.asname:
+                scope.bind(alias.asname, Imported(alias.name, scope.path), after=node)
+            else:
+                # `import a.b` binds `a`.
+                top_name = alias.name.partition(".")[0]
+                scope.bind(top_name, Imported(top_name, scope.path), after=node)
+
+    def _record_import_from(self, node: _ast.ImportFrom, scope: Scope) -> None:
+        for alias in node.names:
+            if alias.name == "*":
+                self.imports.append((source_module(node), node.lineno))
+                self.star_imports.append(source_module(node))
+            else:
+                name = full_name(node, alias)
+                self.imports.append((name, node.lineno))
+                scope.bind(alias.asname or alias.name, Imported(name, scope.path), after=node)
 
 
-def _bind_parameters(node: Any, inner: Scope, outer: Scope) -> None:
-    parameters = node.args
-    positional = parameters.posonlyargs + parameters.args
-    defaults = dict(zip(reversed(positional), reversed(parameters.defaults), strict=False))
-    defaults.update(zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True))
-    static = any(getattr(decorator, "id", "") == "staticmethod" for decorator in getattr(node, "decorator_list", ()))
-    for parameter in filter(None, [*positional, *parameters.kwonlyargs, parameters.vararg, parameters.kwarg]):
-        if outer.is_class and not static and [parameter] == positional[:1]:
-            inner.bind(parameter.arg, Binding("self", outer, outer))
+def names_bound_by(statement: _ast.stmt) -> set[str]:
+    """The module's names that a top-level statement gives a value to."""
+    outline = Outline("", _ast.Module([statement], []))
+    return set(outline.module.bindings)
+
+
+def _visit_assignment(node: _ast.Assign | _ast.AnnAssign | _ast.NamedExpr, scope: Scope) -> Visits:
+    if node.value is None:
+        # An annotation alone, as in `x: int`.
+        return []
+    visits: Visits = [(node.value, scope)]
+    targets = node.targets if isinstance(node, _ast.Assign) else [node.target]
+    assignments = [(target, node.value) for target in targets]
+    for target, value in assignments:
+        if isinstance(target, _SEQUENCES) and isinstance(value, _SEQUENCES) and len(target.elts) == len(value.elts):
+            # `a, b = x, y` is two assignments, which this loop goes on to.
+            assignments += zip(target.elts, value.elts, strict=True)
+        elif isinstance(target, _ast.Name):
+            # A `:=` in a comprehension binds outside it.
+            scope.runs_in.bind(target.id, Assigned(value, scope), after=node)
+        elif isinstance(target, _ast.Attribute) and (class_scope := _class_if_self(target.value, scope)):
+            # A class and its instances are not told apart, so `self.a = x` binds in the class.
+            class_scope.bind(target.attr, Assigned(value, scope))
+        else:
+            visits.append((target, scope))
+    return visits
+
+
+def _bind_parameters(function: FunctionNode, inner: Scope, outer: Scope) -> None:
+    signature = function.args
+    positional = signature.posonlyargs + signature.args
+    # The positional defaults belong to the last parameters.
+    defaults: dict[_ast.arg, _ast.expr | None] = {}
+    defaults.update(zip(reversed(positional), reversed(signature.defaults), strict=False))
+    defaults.update(zip(signature.kwonlyargs, signature.kw_defaults, strict=True))
+    takes_self = outer.is_class and bool(positional) and not _is_static_method(function)
+
+    for parameter in [*positional, *signature.kwonlyargs, signature.vararg, signature.kwarg]:
+        if parameter is None:
             continue
-        inner.bind(parameter.arg, Binding("other", None, outer))
-        if default := defaults.get(parameter):
-            inner.bind(parameter.arg, Binding("alias", default, outer))
+        if takes_self and parameter is positional[0]:
+            inner.bind(parameter.arg, SelfParameter(outer))
+            continue
+        # It is whatever a caller passes, or else its default.
+        inner.bind(parameter.arg, Binding())
+        default = defaults.get(parameter)
+        if default is not None:
+            inner.bind(parameter.arg, Assigned(default, outer))
 
 
-def _class_of_self(node: Any, scope: Scope) -> Scope | None:
-    bindings = scope.bindings.get(node.id, []) if isinstance(node, _ast.Name) else []
-    return next((binding.scope for binding in bindings if binding.kind == "self"), None)
+def _is_static_method(function: FunctionNode) -> bool:
+    if isinstance(function, _ast.Lambda):
+        return False
+    return any(isinstance(node, _ast.Name) and node.id == "staticmethod" for node in function.decorator_list)
 
 
-def _enclosing(name: str, scope: Scope) -> Scope:
-    """The function that a `nonlocal` name belongs to."""
+def _class_if_self(expression: _ast.expr, scope: Scope) -> Scope | None:
+    """The class, if `scope` is a method and the expression is its first parameter."""
+    if isinstance(expression, _ast.Name):
+        for binding in scope.bindings.get(expression.id, []):
+            if isinstance(binding, SelfParameter):
+                return binding.class_scope
+    return None
+
+
+def _home_of_nonlocal(name: str, scope: Scope) -> Scope:
+    """The enclosing function that a `nonlocal` name belongs to."""
     outer = scope.parent
-    while outer and outer.parent and (outer.is_class or name not in outer.bindings):
+    while outer is not None and outer is not scope.module:
+        if not outer.is_class and name in outer.bindings:
+            return outer
         outer = outer.parent
-    return outer if outer and outer.parent else scope.parent or scope
+    # It is bound further down the file than the walk has come, most likely by the nearest function.
+    return scope.parent or scope
 
 
-def _is_sequence(node: Any) -> bool:
-    return isinstance(node, (_ast.Tuple, _ast.List))
-
-
-def _end(node: Any) -> tuple[int, int]:
-    return node.end_lineno, node.end_col_offset
-
-
-def _children(node: Any) -> Iterator[_ast.AST]:
+def _children(node: _ast.AST) -> Iterator[_ast.AST]:
     for field in node._fields:
+        # `ctx` says only whether a name is read or set.
+        if field == "ctx":
+            continue
         value = getattr(node, field, None)
-        for child in value if isinstance(value, list) else (value,):
-            if isinstance(child, _ast.AST) and field != "ctx":
-                yield child
+        if isinstance(value, _ast.AST):
+            yield value
+        elif isinstance(value, list):
+            for child in value:
+                if isinstance(child, _ast.AST):
+                    yield child

@@ -1,43 +1,54 @@
 """Compares a student's value with a teacher's, part by part.
 
-The walk keeps its own stack, and takes a pair that it has met before as equal. So depth, cycles and shared parts
-cost no more than the values' size.
+The walk keeps its own stack, and takes a pair that it has met before as equal: if it is not, the first meeting will
+find that out. So depth, cycles and shared parts cost no more than the values' size.
 """
 
 from collections import Counter, OrderedDict, deque
 from collections.abc import Collection, Iterable, Iterator
-from itertools import pairwise
 from numbers import Number
 from typing import Any
 
 from ..wire import Snapshot, Yielded
-from . import shapes
+from . import introspect
+from .introspect import array_elements, frame_columns, is_array, is_frame, is_series, is_table, series_cells, unboxed
+from .ordering import SCALAR_TYPES, are_slow_to_compare, sorted_if_possible
 from .show import show
 
-Pairs = Iterable[tuple[Any, Any]]
+Pair = tuple[Any, Any]
+"""A part of the actual value, and the part of the expected value that it has to equal."""
+Step = bool | Iterable[Pair]
+"""What looking at one pair gives: the answer, or the pairs of parts that all have to be equal."""
 
-_EXACT = frozenset({int, str, bytes, type(None)})
-_SCALARS = _EXACT | {float, bool, complex}
-# Comparing a Decimal with an integer takes time quadratic in the integer's length.
-_MAX_MIXED_BITS = 100_000
+# A lookup by hash finds exactly the equal ones among these. A float may be NaN.
+_SAFE_KEY_TYPES = frozenset({int, str, bytes, type(None)})
+# The modules whose values `str` writes as a teacher would in a key, such as 2026-01-02.
+_MODULES_KEYED_BY_STR = ("datetime", "decimal", "fractions", "pandas._libs.tslibs.timestamps")
 # Pairing members that have no usable hash is a search, and a cyclic value can make it exponential.
 _MAX_WRONG_GUESSES = 300_000
-_MAX_REVISITED_PARTS = 300_000
+# A longer sequence is worth first trying as a whole with `==`.
+_SHORT_SEQUENCE = 8
+# This keeps a difference of exactly the tolerance, such as 1.01 from 1.0, inside it despite rounding.
+_TOLERANCE_SLACK = 1 + 1e-9
 
 
-class _TooHard(Exception):
+class _TooManyGuesses(Exception):
     pass
 
 
 class Equality:
-    """One comparison. With `toml`, by the rules of `expect`, and otherwise by Python's."""
+    """One comparison, in which numbers may differ by `tolerance`.
+
+    With `toml`, the expected value was written in a spec, which has no tuples or sets and only text as keys. Then the
+    rules are those of `compare.matches`. Otherwise they are those of `compare.equal`.
+    """
 
     def __init__(self, toml: bool, tolerance: float | None = None) -> None:
         self._toml = toml
         self._tolerance = tolerance
-        # Holds the values too, so that no id is used again.
-        self._assumed: dict[tuple[int, int], object] = {}
-        self._failing_classes: set[type] = set()
+        # The pairs met so far, by their ids. It holds the values too, so that no id is used again.
+        self._assumed_equal: dict[tuple[int, int], Pair] = {}
+        self._classes_whose_eq_failed: set[type] = set()
         self._wrong_guesses = 0
 
     def holds(self, actual: object, expected: object) -> bool:
@@ -47,106 +58,125 @@ class Equality:
             # A value that cannot be compared is not the expected one.
             return False
 
-    def _walk(self, actual: object, expected: object) -> bool:
-        stack: list[Iterator[tuple[Any, Any]]] = [iter([(actual, expected)])]
+    def _walk(self, whole_actual: object, whole_expected: object) -> bool:
+        # For each pair of containers that is being compared, the pairs of parts that are left.
+        stack: list[Iterator[Pair]] = [iter([(whole_actual, whole_expected)])]
         while stack:
-            for one, other in stack[-1]:
-                if type(one) in _SCALARS and type(other) in _SCALARS:
-                    if not self._scalars(one, other):
+            for actual, expected in stack[-1]:
+                if type(actual) in SCALAR_TYPES and type(expected) in SCALAR_TYPES:
+                    if not self._compare_scalars(actual, expected):
                         return False
-                elif one is not other and (id(one), id(other)) not in self._assumed:
-                    self._assumed[id(one), id(other)] = (one, other)
-                    parts = self._parts(shapes.unboxed(one), shapes.unboxed(other))
-                    if parts is False:
-                        return False
-                    if parts is not True:
-                        stack.append(iter(parts))
-                        break
+                    continue
+                ids = (id(actual), id(expected))
+                if actual is expected or ids in self._assumed_equal:
+                    continue
+                self._assumed_equal[ids] = (actual, expected)
+                step = self._compare(unboxed(actual), unboxed(expected))
+                if step is False:
+                    return False
+                if step is not True:
+                    stack.append(iter(step))
+                    break
             else:
                 stack.pop()
         return True
 
-    def _parts(self, actual: Any, expected: Any) -> bool | Pairs:
-        """The answer, or the pairs that it depends on."""
-        if any(isinstance(value, Yielded) and not value.complete for value in (actual, expected)):
+    def _compare(self, actual: object, expected: object) -> Step:
+        if _is_cut_short(actual) or _is_cut_short(expected):
             return False
-        if shapes.is_table(actual) or shapes.is_table(expected):
-            return self._tables(actual, expected)
+        if is_table(actual) or is_table(expected):
+            return self._compare_tables(actual, expected)
         if isinstance(actual, Number) and isinstance(expected, Number):
-            return not _slow_together((actual, expected)) and self._scalars(actual, expected)
+            if are_slow_to_compare((actual, expected)):
+                return False
+            return self._compare_scalars(actual, expected)
         if isinstance(actual, dict) and isinstance(expected, dict):
-            return self._dicts(actual, expected)
+            return self._compare_dicts(actual, expected)
         if isinstance(actual, set | frozenset) and isinstance(expected, set | frozenset):
-            return self._sets(actual, expected)
+            return self._compare_sets(actual, expected)
         if self._toml and isinstance(expected, list | tuple):
             if isinstance(actual, set | frozenset):
-                return self._set_as_list(actual, expected)
+                return self._compare_set_with_list(actual, expected)
             if isinstance(actual, list | tuple | deque):
-                return self._sequences(actual, expected)
-        if any(isinstance(actual, kind) and isinstance(expected, kind) for kind in (list, tuple, deque)):
-            return self._sequences(actual, expected)
-        return self._objects(actual, expected)
+                return self._compare_sequences(actual, expected)
+        for sequence_type in (list, tuple, deque):
+            if isinstance(actual, sequence_type) and isinstance(expected, sequence_type):
+                return self._compare_sequences(actual, expected)
+        return self._compare_objects(actual, expected)
 
-    def _scalars(self, actual: Any, expected: Any) -> bool:
-        one_is_bool = (type(actual) is bool) != (type(expected) is bool)
-        if one_is_bool and self._toml:
+    def _compare_scalars(self, actual: Any, expected: Any) -> bool:
+        only_one_is_bool = (type(actual) is bool) != (type(expected) is bool)
+        if only_one_is_bool and self._toml:
             return False
-        if actual == expected or (actual != actual and expected != expected):
+        if actual == expected:
             return True
-        if self._tolerance is None or one_is_bool or not (isinstance(actual, Number) and isinstance(expected, Number)):
+        both_are_nan = actual != actual and expected != expected
+        if both_are_nan:
+            return True
+        if self._tolerance is None or only_one_is_bool:
             return False
-        one: Any = actual
-        other: Any = expected
-        # The slack keeps a difference of exactly the tolerance, such as 1.01 from 1.0, inside it.
-        bound = self._tolerance * (1 + 1e-9)
-        if isinstance(one, int) and isinstance(other, int):
-            return abs(one - other) <= bound
-        return abs(complex(one) - complex(other)) <= bound
+        if isinstance(actual, Number) and isinstance(expected, Number):
+            return _distance(actual, expected) <= self._tolerance * _TOLERANCE_SLACK
+        return False
 
-    def _sequences(self, actual: Collection[Any], expected: Collection[Any]) -> bool | Pairs:
+    def _compare_sequences(self, actual: Collection[object], expected: Collection[object]) -> Step:
         if len(actual) != len(expected):
             return False
-        if len(actual) > 8:
-            kinds = {*map(type, actual), *map(type, expected)}
-            if kinds <= _SCALARS and not (self._toml and bool in kinds) and list(actual) == list(expected):
+        if len(actual) > _SHORT_SEQUENCE:
+            # Python's `==` is much faster. Its "no" is not final, because of NaN and the tolerance.
+            types = {*map(type, actual), *map(type, expected)}
+            may_confuse_true_with_1 = self._toml and bool in types
+            if types <= SCALAR_TYPES and not may_confuse_true_with_1 and list(actual) == list(expected):
                 return True
         return zip(actual, expected, strict=True)
 
-    def _dicts(self, actual: dict[Any, Any], expected: dict[Any, Any]) -> bool | Pairs:
+    def _compare_dicts(self, actual: dict[Any, Any], expected: dict[Any, Any]) -> Step:
         if self._toml:
+            # Lengths are compared before and after, because two keys such as 1 and "1" become the same text.
             if len(actual) != len(expected):
                 return False
-            # Keys that collide as text leave fewer than the expected ones.
-            actual = {_as_text(key): value for key, value in actual.items()}
-            expected = {_as_text(key): value for key, value in expected.items()}
+            actual = {_key_as_text(key): value for key, value in actual.items()}
+            expected = {_key_as_text(key): value for key, value in expected.items()}
         elif isinstance(actual, OrderedDict) and isinstance(expected, OrderedDict):
-            return self._sequences(actual.items(), expected.items())
+            return self._compare_sequences(actual.items(), expected.items())
         elif isinstance(actual, Counter) and isinstance(expected, Counter):
-            actual, expected = _counted(actual), _counted(expected)
-        if len(actual) != len(expected):
-            return False
-        if _hashed_by_value(expected):
-            return all(key in actual for key in expected) and ((actual[key], expected[key]) for key in expected)
-        return self._in_any_order(list(actual.items()), list(expected.items()))
+            actual = _without_zero_counts(actual)
+            expected = _without_zero_counts(expected)
 
-    def _sets(self, actual: Collection[Any], expected: Collection[Any]) -> bool:
         if len(actual) != len(expected):
             return False
-        if _hashed_by_value(expected):
+        if not _can_look_up_by_hash(expected):
+            return self._compare_in_any_order(actual.items(), expected.items())
+        if not all(key in actual for key in expected):
+            return False
+        return ((actual[key], expected[key]) for key in expected)
+
+    def _compare_sets(self, actual: Collection[object], expected: Collection[object]) -> bool:
+        if len(actual) != len(expected):
+            return False
+        if _can_look_up_by_hash(expected):
             if actual == expected:
                 return True
             if self._tolerance is None:
                 return False
-            actual, expected = sorted_if_possible(actual) or actual, sorted_if_possible(expected) or expected
-        return self._in_any_order(list(actual), expected)
+            # In order, each member's first guess is the nearest one.
+            actual = sorted_if_possible(actual) or actual
+            expected = sorted_if_possible(expected) or expected
+        return self._compare_in_any_order(actual, expected)
 
-    def _set_as_list(self, actual: Collection[Any], expected: Collection[Any]) -> bool | Pairs:
+    def _compare_set_with_list(self, actual: Collection[object], expected: Collection[object]) -> Step:
+        """A set counts as a sorted list. If its members have no order, any will do."""
         if len(actual) != len(expected):
             return False
         ordered = sorted_if_possible(actual)
-        return self._in_any_order(list(actual), expected) if ordered is None else self._sequences(ordered, expected)
+        if ordered is None:
+            return self._compare_in_any_order(actual, expected)
+        return self._compare_sequences(ordered, expected)
 
-    def _in_any_order(self, unpaired: list[Any], expected: Iterable[Any]) -> bool:
+    def _compare_in_any_order(self, actual: Iterable[object], expected: Iterable[object]) -> bool:
+        """Pairs each expected member with the first equal one that is left. There must be as many of each."""
+        # Reversed and searched from the end, so that where the orders agree, each deletion is of the last element.
+        unpaired = list(actual)
         unpaired.reverse()
         for wanted in expected:
             for index in reversed(range(len(unpaired))):
@@ -159,155 +189,138 @@ class Equality:
 
     def _guess(self, actual: object, expected: object) -> bool:
         """Compares, and takes back what a failed comparison assumed."""
-        before = len(self._assumed)
+        assumed_before = len(self._assumed_equal)
         if self._walk(actual, expected):
             return True
-        while len(self._assumed) > before:
-            self._assumed.popitem()
+        while len(self._assumed_equal) > assumed_before:
+            self._assumed_equal.popitem()
         self._wrong_guesses += 1
         if self._wrong_guesses > _MAX_WRONG_GUESSES:
-            raise _TooHard
+            raise _TooManyGuesses
         return False
 
-    def _tables(self, actual: Any, expected: Any) -> bool | Pairs:
-        kinds = [[shapes.is_a(value, *kind) for kind in _TABLES] for value in (actual, expected)]
-        if kinds[0] != kinds[1]:
-            if shapes.is_table(actual):
-                plain = _like(actual, expected)
-                return plain is not None and [(plain, expected)]
-            plain = _like(expected, actual) if shapes.is_a(expected, "numpy", "ndarray") else None
-            return plain is not None and [(actual, plain)]
-        is_array, is_series, _ = kinds[0]
-        if actual.shape != expected.shape:
-            return False
-        if is_array:
-            return self._sequences(shapes.elements(actual), shapes.elements(expected))
-        if is_series:
-            return [(list(actual.index), list(expected.index)), (_cells(actual), _cells(expected))]
-        return [
-            (list(actual.columns), list(expected.columns)),
-            (list(actual.index), list(expected.index)),
-            (list(map(_cells, shapes.columns(actual))), list(map(_cells, shapes.columns(expected)))),
-        ]
+    def _compare_tables(self, actual: Any, expected: Any) -> Step:
+        """At least one of the two is an array, a Series or a DataFrame."""
+        if is_array(actual) and is_array(expected):
+            if actual.shape != expected.shape:
+                return False
+            return self._compare_sequences(array_elements(actual), array_elements(expected))
+        if (is_series(actual) and is_series(expected)) or (is_frame(actual) and is_frame(expected)):
+            if actual.shape != expected.shape:
+                return False
+            return zip(_labels_and_cells(actual), _labels_and_cells(expected), strict=True)
 
-    def _objects(self, actual: Any, expected: Any) -> bool | Pairs:
-        kind = type(expected)
-        alike = type(actual) is kind and shapes.type_name(actual) == shapes.type_name(expected)
-        wanted = shapes.fields(expected) if alike else None
-        has_own_eq = kind is not Snapshot and _defines(expected, "__eq__")
-        if wanted is None or (has_own_eq and kind not in self._failing_classes):
+        # They are of different types, so the table is put in the other's form.
+        if is_table(actual):
+            converted = _in_form_of(actual, model=expected)
+            return False if converted is None else [(converted, expected)]
+        if is_array(expected):
+            converted = _in_form_of(expected, model=actual)
+            return False if converted is None else [(actual, converted)]
+        # An expected Series or DataFrame has labels, which a plain value lacks.
+        return False
+
+    def _compare_objects(self, actual: object, expected: object) -> Step:
+        """Compares by attribute two objects of a class with no working `__eq__`, and all else by `==`."""
+        cls = type(expected)
+        same_class = type(actual) is cls and introspect.type_name(actual) == introspect.type_name(expected)
+        expected_fields = introspect.fields(expected) if same_class else None
+        # A snapshot's `==` knows nothing of this comparison's rules.
+        has_own_eq = cls is not Snapshot and introspect.overrides(expected, "__eq__")
+        if expected_fields is None or (has_own_eq and cls not in self._classes_whose_eq_failed):
             try:
-                return shapes.unboxed(expected == actual) is True
+                # The teacher's value is on the left, so that its `__eq__` is asked first.
+                return unboxed(expected == actual) is True
             except Exception:
                 # Such as a dataclass's own comparison, on a long linked list.
-                self._failing_classes.add(kind)
-        return wanted is not None and [(shapes.fields(actual), wanted)]
+                self._classes_whose_eq_failed.add(cls)
+        if expected_fields is None:
+            return False
+        return [(introspect.fields(actual), expected_fields)]
 
 
-_TABLES = [("numpy", "ndarray"), ("pandas", "Series"), ("pandas", "DataFrame")]
+def _is_cut_short(value: object) -> bool:
+    """Whether it is only the start of what an iterator yields."""
+    return isinstance(value, Yielded) and not value.complete
 
 
-def _like(table: Any, model: Any) -> Any:
-    """One level of an array, Series or DataFrame in the plain form that `model` has, or None."""
-    is_frame = shapes.is_a(table, "pandas", "DataFrame")
-    if isinstance(model, dict) and is_frame:
-        return _keyed(table.columns, shapes.columns(table))
-    if isinstance(model, dict) and shapes.is_a(table, "pandas", "Series"):
-        return _keyed(table.index, _cells(table))
-    # The length comes first: an array with no columns can have any number of rows.
-    if not (isinstance(model, list | tuple) or shapes.is_a(model, "numpy", "ndarray")) or len(table) != len(model):
+def _distance(first: Any, second: Any) -> float:
+    # Large integers would lose their last digits as floats.
+    if isinstance(first, int) and isinstance(second, int):
+        return abs(first - second)
+    # Every type of number converts to `complex`, even those that cannot be subtracted from each other.
+    return abs(complex(first) - complex(second))
+
+
+def _labels_and_cells(table: Any) -> list[list[Any]]:
+    """All that counts in a Series or a DataFrame, as plain lists."""
+    if is_series(table):
+        return [list(table.index), series_cells(table)]
+    cells = [series_cells(column) for column in frame_columns(table)]
+    return [list(table.columns), list(table.index), cells]
+
+
+def _in_form_of(table: Any, model: Any) -> object | None:
+    """The outermost level of a table as a dict, list or tuple, whichever `model` is. None if it has no such form."""
+    if isinstance(model, dict):
+        if is_frame(table):
+            return _by_label(table.columns, frame_columns(table))
+        if is_series(table):
+            return _by_label(table.index, series_cells(table))
         return None
-    if is_frame:
-        rows = list(map(list, zip(*map(_cells, shapes.columns(table)), strict=True)))
-        if len(model) and isinstance(model[0], dict):
-            rows = [_keyed(table.columns, row) for row in rows]
+    if not (isinstance(model, list | tuple) or is_array(model)):
+        return None
+    # The length comes first: an array with no columns can have any number of rows.
+    if len(table) != len(model):
+        return None
+
+    rows: list[Any]
+    if is_frame(table):
+        columns = [series_cells(column) for column in frame_columns(table)]
+        rows = [list(row) for row in zip(*columns, strict=True)]
+        if len(model) > 0 and isinstance(model[0], dict):
+            rows = [_by_label(table.columns, row) for row in rows]
+    elif is_series(table):
+        rows = series_cells(table)
     elif table.ndim > 1:
         rows = list(table)
     else:
-        rows = _cells(table) if shapes.is_a(table, "pandas", "Series") else shapes.elements(table)
+        rows = array_elements(table)
     return tuple(rows) if isinstance(model, tuple) else rows
 
 
-def _keyed(keys: Collection[Any], values: list[Any]) -> Any:
-    keyed = dict(zip(keys, values, strict=True))
-    return keyed if len(keyed) == len(keys) else None
+def _by_label(labels: Collection[object], values: list[Any]) -> dict[object, Any] | None:
+    """None if a label repeats, as a dict would then lose a value."""
+    labelled = dict(zip(labels, values, strict=True))
+    return labelled if len(labelled) == len(labels) else None
 
 
-def _cells(series: Any) -> list[Any]:
-    """The values, with NaN for each of the ways in which pandas marks a missing one."""
-    return [float("nan") if missing else cell for cell, missing in zip(series, series.isna(), strict=True)]
-
-
-def _defines(value: object, method: str) -> bool:
-    return getattr(type(value), method) is not getattr(object, method)
-
-
-def _counted(counter: dict[Any, Any]) -> dict[Any, Any]:
+def _without_zero_counts(counter: dict[Any, Any]) -> dict[Any, Any]:
+    """To a Counter, a count of 0 is the same as a missing key."""
     return {key: count for key, count in counter.items() if not (type(count) is int and count == 0)}
 
 
-def _as_text(key: Any) -> str:
+def _key_as_text(key: object) -> str:
     if isinstance(key, str):
         return key
-    by_name = type(key).__module__ in ("datetime", "decimal", "fractions", "pandas._libs.tslibs.timestamps")
-    return str(key) if by_name else show(key)
+    if type(key).__module__ in _MODULES_KEYED_BY_STR:
+        return str(key)
+    return show(key)
 
 
-def _hashed_by_value(members: Iterable[Any]) -> bool:
+def _can_look_up_by_hash(keys: Iterable[object]) -> bool:
     """Whether looking these up by hash finds what this module calls equal. NaN and most objects hash by identity."""
-    pending = list(members)
-    if set(map(type, pending)) <= _EXACT:
+    pending = list(keys)
+    if set(map(type, pending)) <= _SAFE_KEY_TYPES:
         return True
     while pending:
-        member = pending.pop()
-        if isinstance(member, tuple | frozenset):
-            pending.extend(member)
-        elif isinstance(member, Snapshot) or not (member is None or _defines(member, "__hash__")):
+        key = pending.pop()
+        if isinstance(key, tuple | frozenset):
+            pending.extend(key)
+        elif isinstance(key, Snapshot):
             return False
-        elif isinstance(member, float) and member != member:
+        elif key is not None and not introspect.overrides(key, "__hash__"):
+            return False
+        elif isinstance(key, float) and key != key:
             return False
     return True
-
-
-def _slow_together(numbers: Collection[Any]) -> bool:
-    if not any(shapes.is_a(number, "decimal", "Decimal") for number in numbers):
-        return False
-    parts = (getattr(number, part, 0) for number in numbers for part in ("numerator", "denominator"))
-    return any(isinstance(part, int) and part.bit_length() > _MAX_MIXED_BITS for part in parts)
-
-
-def can_order(values: Collection[Any]) -> bool:
-    """Whether `<` between these ends soon. It follows every path through shared parts, of which there can be 2**n."""
-    if set(map(type, values)) <= _SCALARS:
-        return True
-    pending, leaves, seen = list(values), [], set()
-    allowance = _MAX_REVISITED_PARTS + 8 * len(values)
-    while pending:
-        value = pending.pop()
-        if isinstance(value, list | tuple | deque | set | frozenset | dict):
-            inner = value.values() if isinstance(value, dict) else value
-        elif _defines(value, "__lt__") and (found := shapes.fields(value)) is not None:
-            inner = found.values()
-        else:
-            leaves.append(value)
-            continue
-        allowance -= len(inner) if id(value) in seen else 0
-        if allowance < 0:
-            return False
-        seen.add(id(value))
-        pending.extend(inner)
-    return not _slow_together([leaf for leaf in leaves if isinstance(leaf, Number)])
-
-
-def is_ascending(values: Iterable[Any]) -> bool:
-    """Needs only `<` and `==`, and is false around a NaN."""
-    return all(one < other or one == other for one, other in pairwise(values))
-
-
-def sorted_if_possible(values: Collection[Any]) -> list[Any] | None:
-    """The values in order, or None if they have no single order."""
-    try:
-        ordered = sorted(values) if can_order(values) else None
-        return ordered if ordered is not None and is_ascending(ordered) else None
-    except Exception:
-        return None

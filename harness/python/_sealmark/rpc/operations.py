@@ -1,9 +1,13 @@
-"""What either side does to its own objects when the other uses a handle."""
+"""What a side does to one of its own objects when the other side uses a proxy for it.
+
+Nothing here refuses anything. The teacher side's `access_guard` checks each request first. Library modules are imported
+where they are used, because few units need them.
+"""
 
 from __future__ import annotations
 
 from ..wire.layout import BUILTINS
-from .mirrors import members_of, order_of
+from . import special_methods
 
 __builtins__ = BUILTINS
 TYPE_CHECKING = False
@@ -11,63 +15,64 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from .verbs import Handlers, ParameterDescription, SignatureDescription
 
-def call(function: Any, keywords: tuple[str, ...] | None, *values: Any) -> Any:
+
+def call(function: Any, keywords: tuple[str, ...] | None, *values: object) -> Any:
+    """`values` are the positional arguments, and then one for each of the keywords."""
     if not keywords:
         return function(*values)
-    return function(*values[: -len(keywords)], **dict(zip(keywords, values[-len(keywords) :], strict=True)))
+    positional = values[: -len(keywords)]
+    named = dict(zip(keywords, values[-len(keywords) :], strict=True))
+    return function(*positional, **named)
 
 
-def bound(member: Any, instance: Any, owner: type) -> Any:
-    binder = next((members_of(b)["__get__"] for b in order_of(type(member)) if "__get__" in members_of(b)), None)
-    return member if binder is None else binder(member, instance, owner)
-
-
-def method(target: Any, name: str, start: type | None) -> Any:
-    """A special method, looked up as Python does: on the class, from `start` on."""
-    order = order_of(type(target))
-    for base in order[order.index(start) if start else 0 :]:
-        if name in members_of(base):
-            return bound(members_of(base)[name], target, type(target))
-    raise TypeError(f"{type(target).__name__!r} object has no {name}")
-
-
-def operate(target: Any, name: str, start: type | None, *args: Any) -> Any:
+def operate(target: object, name: str, start: type | None, *args: object) -> Any:
+    """Calls a special method."""
     if name in ("__exit__", "__aexit__") and len(args) == 3 and isinstance(args[1], BaseException):
-        args = type(args[1]), args[1], args[1].__traceback__
-    return method(target, name, start)(*args)
+        # A traceback cannot cross, and the class must be that of this side's copy of the exception.
+        error = args[1]
+        args = (type(error), error, error.__traceback__)
+    return special_methods.find(target, name, start)(*args)
 
 
-def signature(target: Any) -> list[Any]:
-    """The return annotation, then each parameter."""
+def describe_signature(target: Any) -> SignatureDescription:
     import inspect
 
     try:
-        found = inspect.signature(target)
+        signature = inspect.signature(target)
     except (TypeError, ValueError):
         raise AttributeError("__signature__") from None
-    return [
-        found.return_annotation,
-        *((p.name, int(p.kind), p.default, p.annotation) for p in found.parameters.values()),
+    parameters: list[ParameterDescription] = [
+        {"name": each.name, "kind": int(each.kind), "default": each.default, "annotation": each.annotation}
+        for each in signature.parameters.values()
     ]
+    return {"parameters": parameters, "returns": signature.return_annotation}
 
 
-def copier() -> Callable[[Any], Any]:
+def shallow_copy(target: object) -> object:
+    import copy
+
+    return copy.copy(target)
+
+
+def deep_copier() -> Callable[[object], object]:
+    """A `deepcopy` that keeps one memo across its calls, so that what the originals share, the copies share."""
     from copy import deepcopy
 
     memo: dict[int, Any] = {}
     return lambda value: deepcopy(value, memo)
 
 
-OPERATIONS: dict[str, Callable[..., Any]] = {
+HANDLERS: Handlers = {
     "get": getattr,
     "set": setattr,
     "delete": delattr,
     "dir": dir,
     "call": call,
-    "method": method,
+    "method": special_methods.find,
     "operate": operate,
-    "signature": signature,
-    "copy": lambda target: __import__("copy").copy(target),
-    "copier": copier,
+    "signature": describe_signature,
+    "copy": shallow_copy,
+    "deep_copier": deep_copier,
 }

@@ -1,4 +1,4 @@
-"""Encodes a message: plain data by value, and everything else as a reference."""
+"""Encodes a message's body: plain data by value, and everything else as a `REMOTE` node (see `messages`)."""
 
 from __future__ import annotations
 
@@ -8,202 +8,255 @@ from ..wire import layout
 from ..wire.describe import attributes, is_enum, native_base, plain_method
 from ..wire.encoder import Encoder
 from ..wire.layout import ATOM, BUILTINS, REMOTE
-from . import mirrors, names, twins
+from . import names, special_methods
+from .copy_groups import IMMUTABLE_TYPES, MUTABLE_TYPES, content_type_of
+from .messages import CLASS, ERROR, GENERICS, ITSELF, KNOWN, NAMED, OBJECT, TYPE_ALIAS, WRAPPED, ClassDescription, Node
+from .names import Name
 
 __builtins__ = BUILTINS
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from ..wire.describe import Record
-    from .peer import Peer
+    from .object_table import ObjectTable
+    from .policy import Policy
 
-# The first item of a `REMOTE` node.
-KNOWN, NAMED, CLASS, OBJECT, ERROR, WRAPPED = range(6)
-# Their instances hold a value that a handle can have a copy of.
-FROZEN = frozenset("int float complex str bytes tuple frozenset Decimal date time datetime timedelta".split())
 # Plain to `wire`, but they have behaviour or a type that a copy would lose.
-_NOT_PLAIN = frozenset(("memoryview", "array", "UserList", "UserDict", "UserString"))
-_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
-# In a larger message, only the mutable containers keep their identity.
-_FEW_NODES = 64
-_ALIASES = ("GenericAlias", "UnionType", "_GenericAlias", "_UnionGenericAlias")
+_NEVER_COPIED = frozenset(("memoryview", "array", "UserList", "UserDict", "UserString"))
+_DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+# The classes of `list[int]`, `int | None`, `List[int]` and `Optional[int]`.
+_ALIAS_CLASSES = ("GenericAlias", "UnionType", "_GenericAlias", "_UnionGenericAlias")
+_TYPING_ANY = Name("typing", "Any")
+# Tracking a copy has a cost. So in a message of more nodes than this, nested immutable values lose their identity.
+_SMALL_MESSAGE = 64
 
 
-class Raw:
-    """A node that is part of the conversation, and no object of a test's or a student's."""
-
-    def __init__(self, kind: int, items: Sequence[Any]) -> None:
-        self.record = kind, items
-
-
-def copy_of(value: Any, base: type) -> Raw:
-    """The contents that `value` has as an instance of `base`."""
-    if base is object:
-        return _mapping(attributes(value))
-    method = plain_method(base)
-    assert method
-    return Raw(*method(value))
+def contents_node(value: object, content_type: type) -> Node:
+    """The contents that `value` has as an instance of `content_type`."""
+    if content_type is object:
+        return _dict_node(attributes(value))
+    describe = plain_method(content_type)
+    assert describe
+    kind, items = describe(value)
+    return Node(kind, items)
 
 
-def _mapping(fields: dict[str, Any]) -> Raw:
-    return Raw(layout.DICT, (*fields, *fields.values()))
+def _dict_node(fields: dict[str, Any]) -> Node:
+    return Node(layout.DICT, (*fields.keys(), *fields.values()))
 
 
-def _spelled(name: tuple[str, str] | None) -> str | None:
-    return name and ":".join(name)
+class MessageEncoder(Encoder):
+    """Encodes one message. After `encode`, `register_copies` and `key_hashes` give what its header needs."""
 
+    def __init__(self, policy: Policy, table: ObjectTable) -> None:
+        super().__init__(policy.shared, 0, policy.max_bytes)
+        self.policy = policy
+        self.table = table
+        self._key_lists: list[Sequence[Any]] = []
+        """The keys of each dict, and the members of each set."""
+        self._copied: list[tuple[Any, type | None]] = []
+        """What may become a synced copy once the message is whole, each with its content type."""
+        self._class_nodes: dict[int, Node] = {}
 
-class Outgoing(Encoder):
-    def __init__(self, peer: Peer) -> None:
-        super().__init__(peer.shared, 0, peer.limit)
-        self.peer = peer
-        self.keyed: list[Any] = []
-        self.fresh: list[tuple[Any, Any, Any]] = []
-        """What becomes a twin once the message is whole: the object, its kind of group and its base."""
-        self.shapes: dict[int, Raw] = {}
+    # What `Encoder` leaves to a subclass.
 
     def in_order(self, members: Sequence[Any]) -> Sequence[Any]:
+        """A set is not sorted, as these bytes are never compared with others."""
         return members
 
     def write_keys(self, keys: Sequence[Any]) -> None:
-        self.keyed.append(keys)
+        self._key_lists.append(keys)
         self.write_items(keys)
 
-    def hashes(self) -> list[int]:
-        """The number and hash of each of this side's objects in a key, which the receiver cannot stop to ask for."""
-        found: list[int] = []
+    def describe(self, value: Any) -> Record:
+        """Decides how a value crosses."""
+        cls = type(value)
+        if cls is Node:
+            return value.kind, value.items
+        number = self.table.known_number(value)
+        if number is not None:
+            return REMOTE, (KNOWN, number)
+        is_class = issubclass(cls, type)
+        if not is_class and (record := self.by_value(value, cls)):
+            return record
+        if name := self.policy.name_for(value):
+            return self._by_name(value, name)
+        if is_class:
+            # Its instances refer to the same node, so that the class is described once.
+            return REMOTE, (WRAPPED, ITSELF, self._class_node(value))
+        if issubclass(cls, BaseException):
+            return self._as_error(value)
+        return self._as_proxy(value, cls)
+
+    # The ways to cross.
+
+    def by_value(self, value: Any, cls: type) -> Record | None:
+        """The record of a copy, or None if the value is not to be copied."""
+        if self.shared and (describe := self.shared_method(cls)) and not issubclass(cls, BaseException):
+            kind, items = describe(value)
+            if kind == layout.INSTANCE:
+                self._copied.append((value, content_type_of(value, self.shared)))
+            return kind, items
+        if cls.__name__ in _NEVER_COPIED:
+            return None
+        if record := _from_parts(value, cls):
+            return record
+        describe = plain_method(cls) or _inherited_plain_method(cls)
+        if describe is None:
+            return None
+        kind, items = describe(value)
+        if kind == layout.DEFAULT_DICT:
+            # `wire` names only a few built-in factories. Here, any function can cross.
+            items = (value.default_factory, *items[1:])
+        if kind != ATOM:
+            self._copied.append((value, content_type_of(value, {})))
+        return kind, items
+
+    def _by_name(self, value: object, name: Name) -> Record:
+        # With a number, it can come back even if the receiver may not name it. Any side may name a harmless built-in.
+        if name.module != "builtins" or not names.look_up_harmless(name, {}):
+            self._copied.append((value, None))
+        return REMOTE, (NAMED, name.to_text())
+
+    def _as_proxy(self, value: object, cls: type) -> Record:
+        native = native_base(cls)
+        has_value = native.__name__ in IMMUTABLE_TYPES or native.__name__ in MUTABLE_TYPES
+        number = self.table.export(value)
+        if not has_value or not plain_method(native):
+            return REMOTE, (OBJECT, number, self._class_node(cls))
+        self._copied.append((value, content_type_of(value, {})))
+        return REMOTE, (OBJECT, number, self._class_node(cls), contents_node(value, native))
+
+    def _as_error(self, error: BaseException) -> Record:
+        """An exception is made again on the other side, because only a real one can be raised."""
+        cls = type(error)
+        # A built-in exception's unset slots read as None, and must stay unset.
+        stored = {name: value for name, value in attributes(error).items() if value is not None or name in vars(error)}
+        state = dict(stored)
+        for name in ("args", "__cause__", "__context__"):
+            state[name] = vars(BaseException)[name].__get__(error)
+        state["__suppress_context__"] = error.__suppress_context__
+        state = self.policy.visible_attributes(state)
+        if issubclass(cls, AttributeError):
+            # Python puts here the object that lacked the attribute, which nobody chose to hand over.
+            state.pop("obj", None)
+        is_group = "ExceptionGroup" in native_base(cls).__name__
+        group_arguments = (stored["message"], stored["exceptions"]) if is_group else ()
+        self._copied.append((error, None))
+        class_item = cls if self.policy.name_for(cls) else self._class_node(cls)
+        # The state is a dict of its own, which is filled late, so that it may refer back to the exception.
+        return REMOTE, (ERROR, self.table.export(error), class_item, _dict_node(state), *group_arguments)
+
+    def _class_node(self, cls: type) -> Node:
+        """The node that arrives as the proxy class for `cls`."""
+        node = self._class_nodes.get(id(cls))
+        if node is None:
+            number = self.table.exported_classes.get(id(cls))
+            if number is None:
+                description = self._describe_class(cls)
+                node = Node(REMOTE, (CLASS, self.table.export_class(cls), *description.to_items()))
+            else:
+                node = Node(REMOTE, (KNOWN, number))
+            self._class_nodes[id(cls)] = node
+        return node
+
+    def _describe_class(self, cls: type) -> ClassDescription:
+        metaclass = type(cls)
+        metaclass_name = names.own_name(metaclass)
+        # Where the receiver has the class itself, that is the first ancestor, so that `isinstance` holds for it.
+        bases = cls.__mro__ if self.policy.name_for(cls) else cls.__mro__[1:]
+        return ClassDescription(
+            module=cls.__module__ if type(cls.__module__) is str else "",
+            qualified_name=cls.__qualname__,
+            name=cls.__name__,
+            special_methods=special_methods.forwarded_by(cls),
+            metaclass_methods="" if metaclass is type else special_methods.forwarded_by(metaclass),
+            mock_spec=self.policy.mock_specs.get(id(cls)),
+            metaclass=metaclass_name.to_text() if metaclass_name else None,
+            bases=bases,
+        )
+
+    # For the header.
+
+    def register_copies(self) -> list[int]:
+        """Makes synced copies of what was copied. Returns the node and the number of each, in turn."""
+        table = self.table
+        nodes_and_numbers: list[int] = []
+        if not self._copied:
+            return nodes_and_numbers
+        is_small = len(self.nodes) <= _SMALL_MESSAGE
+        argument_ids = set(map(id, self.nodes[0][2]))
+        for value, content_type in self._copied:
+            exported = table.is_exported(value)
+            can_change = content_type is not None
+            if is_small or exported or can_change or id(value) in argument_ids or callable(value):
+                number = table.numbers[id(value)] if exported else table.next_number()
+                table.copies.add(number, value, content_type)
+                nodes_and_numbers += (self.indexes[id(value)], number)
+        return nodes_and_numbers
+
+    def key_hashes(self) -> list[int]:
+        """The number and the hash, in turn, of each export that is in a key.
+
+        The receiver hashes their proxies as it fills a set or dict, when it cannot stop to send a request.
+        """
+        numbers_and_hashes: list[int] = []
         seen = set()
-        for keys in self.keyed:
+        for keys in self._key_lists:
             for key in keys:
                 cls = type(key)
                 if cls is int or cls is str or id(key) in seen:
                     continue
                 seen.add(id(key))
                 if issubclass(cls, (tuple, frozenset)):
-                    self.keyed.append(tuple(native_base(cls).__iter__(key)))  # type: ignore[attr-defined]
-                elif (number := self.peer.numbers.get(id(key))) in self.peer.exports:
-                    found += number, hash(key)
-        return found
+                    # Its hash is made of its items' hashes. The outer loop will come to them.
+                    native: Any = native_base(cls)
+                    self._key_lists.append(tuple(native.__iter__(key)))
+                elif self.table.is_exported(key):
+                    numbers_and_hashes += (self.table.numbers[id(key)], hash(key))
+        return numbers_and_hashes
 
-    def describe(self, value: Any) -> Record:
-        cls, peer = type(value), self.peer
-        if cls is Raw:
-            record: Record = value.record
-            return record
-        if (number := peer.number_of(value)) is not None:
-            return REMOTE, (KNOWN, number)
-        if not issubclass(cls, type) and (plain := self.by_value(value, cls)):
-            return plain
-        if name := peer.name_for(value):
-            if name[0] != "builtins" or not names.harmless(name, {}):
-                self.fresh.append((value, twins.Group, None))
-            return REMOTE, (NAMED, _spelled(name))
-        if issubclass(cls, type):
-            return REMOTE, (WRAPPED, "same", self.shape(value))
-        return self.error(value) if issubclass(cls, BaseException) else self.handle(value, cls)
 
-    def by_value(self, value: Any, cls: type) -> Record | None:
-        if self.shared and (method := self.shared_method(cls)) and not issubclass(cls, BaseException):
-            record = method(value)
-            if record[0] == layout.INSTANCE:
-                self.fresh.append((value, *twins.watcher(value, self.shared)))
-            return record
-        if cls.__name__ in _NOT_PLAIN:
-            return None
-        if (record := self.wrapped(value, cls)) is not None:  # type: ignore[assignment]
-            return record
-        method = plain_method(cls)
-        if method is None and (names.package_of(cls) in ("numpy", "pandas") or issubclass(cls, _VIEWS)):
-            method = None if is_enum(cls) else next(filter(None, map(plain_method, cls.__mro__)), None)
-        if method is None:
-            return None
-        kind, items = method(value)
-        if kind == layout.DEFAULT_DICT:
-            items = (value.default_factory, *items[1:])
-        if kind != ATOM:
-            self.fresh.append((value, *twins.watcher(value, {})))
-        return kind, items
+def _inherited_plain_method(cls: type) -> Callable[[Any], Record] | None:
+    """How to copy a dict view, or an object of numpy's or pandas's, whose class only extends a plain one."""
+    if names.package_of(cls) not in ("numpy", "pandas") and not issubclass(cls, _DICT_VIEWS):
+        return None
+    if is_enum(cls):
+        return None
+    for base in cls.__mro__:
+        if method := plain_method(base):
+            return method
+    return None
 
-    def wrapped(self, value: Any, cls: type) -> Record | None:
-        """Small library objects that only mean something to the side that holds them."""
-        parts: Sequence[Any]
-        if cls is types.TracebackType:
-            return ATOM, (None,)
-        if cls is types.MappingProxyType:
-            parts = (_mapping(dict(value)),)
-        elif cls is property:
-            parts = value.fget, value.fset, value.fdel
-        elif cls is staticmethod or cls is classmethod:
-            parts = (value.__func__,)
-        elif cls.__name__ in _ALIASES and names.package_of(cls) in ("types", "typing") and _is_simple_type(value):
-            origin = "Union" if "Union" in cls.__name__ else getattr(value, "_name", None) or value.__origin__
-            return REMOTE, (WRAPPED, "alias", origin, *value.__args__)
-        else:
-            return None
-        return REMOTE, (WRAPPED, cls.__name__, *parts)
 
-    def shape(self, cls: type) -> Raw:
-        """The node for a mirror of `cls`."""
-        peer = self.peer
-        if id(cls) not in self.shapes:
-            if id(cls) in peer.mirrored:
-                record: Sequence[Any] = (KNOWN, peer.mirrored[id(cls)])
-            else:
-                order = cls.__mro__ if peer.name_for(cls) else cls.__mro__[1:]
-                module = cls.__module__ if type(cls.__module__) is str else ""
-                record = (
-                    *(CLASS, peer.export_class(cls), module, cls.__qualname__, cls.__name__),
-                    *(mirrors.protocols_of(cls), mirrors.protocols_of(type(cls)) if type(cls) is not type else ""),
-                    *(peer.poses.get(id(cls)), _spelled(names.own_name(type(cls))), *order),
-                )
-            self.shapes[id(cls)] = Raw(REMOTE, record)
-        return self.shapes[id(cls)]
+def _from_parts(value: Any, cls: type) -> Record | None:
+    """The record of a small library object that works only as the real thing, and so is made again from its parts."""
+    if cls is types.TracebackType:  # It leads to frames, so it crosses as None.
+        return ATOM, (None,)
+    if cls is types.MappingProxyType:
+        return REMOTE, (WRAPPED, cls.__name__, _dict_node(dict(value)))
+    if cls is property:
+        return REMOTE, (WRAPPED, cls.__name__, value.fget, value.fset, value.fdel)
+    if cls is staticmethod or cls is classmethod:
+        return REMOTE, (WRAPPED, cls.__name__, value.__func__)
+    if cls.__name__ in _ALIAS_CLASSES and names.package_of(cls) in ("types", "typing") and _is_simple_type(value):
+        return REMOTE, (WRAPPED, TYPE_ALIAS, _alias_origin(value), *value.__args__)
+    return None
 
-    def handle(self, value: Any, cls: type) -> Record:
-        base = native_base(cls)
-        held = base.__name__ in FROZEN or base.__name__ in twins.MUTABLE
-        if not held or not plain_method(base):
-            return REMOTE, (OBJECT, self.peer.export(value), self.shape(cls))
-        number = self.peer.export(value)
-        self.fresh.append((value, *twins.watcher(value, {})))
-        return REMOTE, (OBJECT, number, self.shape(cls), copy_of(value, base))
 
-    def error(self, error: BaseException) -> Record:
-        """An exception is rebuilt on the other side, where it must be raised. Its state is in a list, for cycles."""
-        cls = type(error)
-        slots = {name: vars(BaseException)[name].__get__(error) for name in ("args", "__cause__", "__context__")}
-        stored = {name: value for name, value in attributes(error).items() if value is not None or name in vars(error)}
-        state = self.peer.disclose(stored | slots | {"__suppress_context__": error.__suppress_context__})
-        if issubclass(cls, AttributeError):
-            state.pop("obj", None)
-        grouped = (stored["message"], stored["exceptions"]) if "ExceptionGroup" in native_base(cls).__name__ else ()
-        self.fresh.append((error, twins.Group, None))
-        kind = cls if self.peer.name_for(cls) else self.shape(cls)
-        return REMOTE, (ERROR, self.peer.export(error), kind, _mapping(state), *grouped)
-
-    def adopt(self) -> list[int]:
-        """Makes twins of what was copied. Returns the node and the number of each."""
-        peer = self.peer
-        found: list[int] = []
-        few = len(self.nodes) <= _FEW_NODES
-        direct = set(map(id, self.nodes[0][2]))
-        for value, kind, base in self.fresh:
-            key = id(value)
-            exported = peer.numbers.get(key) in peer.exports
-            if few or exported or kind is not twins.Group or key in direct or callable(value):
-                number = peer.numbers[key] if exported else peer.next_number()
-                peer.twins.add(number, value, kind, base)
-                found += self.indexes[key], number
-        return found
+def _alias_origin(alias: Any) -> object:
+    """What is subscripted: the name of one of `typing`'s generics, or a class."""
+    if "Union" in type(alias).__name__:
+        return "Union"
+    return getattr(alias, "_name", None) or alias.__origin__
 
 
 def _is_simple_type(value: Any) -> bool:
-    if type(value).__name__ not in _ALIASES:
-        return value is ... or isinstance(value, type) or names.own_name(value) == ("typing", "Any")
-    known = "Union" in type(value).__name__ or getattr(value, "_name", None) in SUBSCRIPTED
-    return (known or type(value) is types.GenericAlias) and all(map(_is_simple_type, value.__args__))
-
-
-SUBSCRIPTED = ("Union", "List", "Dict", "Set", "FrozenSet", "Tuple", "Iterable", "Iterator", "Sequence", "Mapping")
+    """Whether an annotation is made only of classes, `...`, `Any` and the generics that can be made again."""
+    cls = type(value)
+    if cls.__name__ not in _ALIAS_CLASSES:
+        return value is ... or isinstance(value, type) or names.own_name(value) == _TYPING_ANY
+    is_known = "Union" in cls.__name__ or getattr(value, "_name", None) in GENERICS or cls is types.GenericAlias
+    return is_known and all(map(_is_simple_type, value.__args__))

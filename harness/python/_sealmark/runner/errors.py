@@ -1,4 +1,4 @@
-"""Describes an exception as plain data."""
+"""Describes an exception as plain data of a bounded size, for the teacher side."""
 
 from __future__ import annotations
 
@@ -6,37 +6,53 @@ from ..protocol import MAX_FRAMES, MAX_TEXT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    Frames = list[tuple[str, int, str, int]]
+    # A file, a line, a function, and how many more times the traceback came through that line.
+    Frame = tuple[str, int, str, int]
+    Frames = list[Frame]
 
 _MAX_BASES = 50
-_SHORT = 200
+_MAX_NAME_LENGTH = 200
+# A traceback that is too long keeps this many of its outermost frames, and fills up with the innermost.
+_OUTERMOST_FRAMES = 2
 
 
 def describe(error: BaseException, folder: str) -> tuple[list[str], str, Frames]:
-    """The qualified names of the type and its bases, the text, and the folded traceback."""
-    names = [f"{kind.__module__}.{kind.__name__}"[:_SHORT] for kind in type(error).__mro__[:_MAX_BASES]]
+    """The qualified names of the type and its bases, the text, and the folded traceback.
+
+    `folder` is the unit's, with a slash at the end. It differs from run to run, so it is taken out of every path.
+    """
+    classes = type(error).__mro__[:_MAX_BASES]
+    class_names = [f"{cls.__module__}.{cls.__name__}"[:_MAX_NAME_LENGTH] for cls in classes]
     try:
         text = str(error).replace(folder, "")[:MAX_TEXT]
-    except BaseException:
+    except BaseException:  # The student's own `__str__` failed.
         text = ""
-    return names, text, frames(error, folder)
+    return class_names, text, frames(error, folder)
 
 
 def frames(error: BaseException, folder: str) -> Frames:
-    """File, line, function and further visits, for each line in the unit's folder that the error came through.
+    """Each line in the unit's folder that the error came through, outermost first.
 
     A line that comes up again is counted where it first stood, which folds direct and mutual recursion alike.
     """
     visits: dict[tuple[str, int, str], int] = {}
     entry = error.__traceback__
-    while entry:
+    while entry is not None:
         code = entry.tb_frame.f_code
         file = code.co_filename.removeprefix(folder)
+        # A library's path is still absolute, and code with no file has a name such as `<string>`.
         if not file.startswith(("/", "<")):
-            place = (file[:_SHORT], entry.tb_lineno or 0, code.co_name[:_SHORT])
-            visits[place] = visits.get(place, -1) + 1
+            place = (file[:_MAX_NAME_LENGTH], entry.tb_lineno or 0, code.co_name[:_MAX_NAME_LENGTH])
+            visits[place] = visits.get(place, 0) + 1
         entry = entry.tb_next
-    found = [(*place, count) for place, count in visits.items()]
+    found = [(*place, count - 1) for place, count in visits.items()]
+
+    # A file that does not compile never ran, so its line is in the error and not in the traceback.
     if isinstance(error, SyntaxError) and isinstance(error.filename, str) and isinstance(error.lineno, int):
-        found.append((error.filename.removeprefix(folder)[:_SHORT], error.lineno, "<module>", 0))
-    return found if len(found) <= MAX_FRAMES else found[:2] + found[2 - MAX_FRAMES :]
+        file = error.filename.removeprefix(folder)
+        found.append((file[:_MAX_NAME_LENGTH], error.lineno, "<module>", 0))
+
+    if len(found) > MAX_FRAMES:
+        innermost_frames = MAX_FRAMES - _OUTERMOST_FRAMES
+        return found[:_OUTERMOST_FRAMES] + found[-innermost_frames:]
+    return found

@@ -1,6 +1,11 @@
-"""The import guard, and the seeding of random generators as they are imported.
+"""Decides what each `import` on the student side gets.
 
-The guard tells an honest student what the assignment allows. It is no security boundary: the kernel is.
+- A package that the assignment does not allow is refused. That tells an honest student what the rules are. It is no
+  security boundary: the kernel is.
+- The student's own modules are loaded through `Modules`, as tolerantly as the graded file.
+- A *namesake* is a student's file with a library's name, such as queue.py. The student's imports get it, as in plain
+  Python, while the libraries' own imports still get the library.
+- Random generators are seeded as they are imported, so that a grade can be repeated.
 """
 
 from __future__ import annotations
@@ -8,150 +13,209 @@ from __future__ import annotations
 import builtins
 import sys
 
-from ..analysis.modules import ALWAYS_STANDARD
+from ..analysis.student_files import ALWAYS_STANDARD
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Mapping, Sequence
     from importlib.machinery import ModuleSpec
     from types import FrameType, ModuleType
     from typing import Any
 
     from .modules import Modules
 
+# What `importlib.machinery` and `importlib.util` export from. Every interpreter has it loaded already.
 _machinery: Any = sys.modules["_frozen_importlib_external"]
-_import = builtins.__import__
-_GENERATORS = ("random", "numpy.random")
-# Importing these is an act, not a cost, so it is left to the student's own line.
+_spec_from_file: Callable[[str, str], ModuleSpec | None] = _machinery.spec_from_file_location
+_real_import = builtins.__import__
+_RANDOM_MODULES = ("random", "numpy.random")
+# Importing one of these does something, such as print, so it is left to the student's own line.
 _NEVER_PRELOADED = ("this", "antigravity", "__hello__", "__phello__", "__main__", "idlelib")
+# Goes before a namesake's name in `sys.modules`, where the plain name is the library's.
+_NAMESAKE_PREFIX = "submitted_"
 
 
-class Guard:
-    """Both `__import__` and the first finder on `sys.meta_path`."""
+class ImportGuard:
+    """Both `__import__` and the first finder on `sys.meta_path`.
+
+    It takes both: a finder is not asked about a module that is already loaded, and `importlib.import_module` does not
+    go through `__import__`.
+    """
 
     def __init__(self, modules: Modules, own: Sequence[str], allowed: Sequence[str], seed: int) -> None:
         self.modules = modules
+        # The top-level names of the student's modules and packages.
         self.own = own
-        """The top-level names of the student's modules and packages."""
+        # The top-level names of the packages that the spec allows besides the standard library.
         self.allowed = allowed
         self.seed = seed
+        # The teacher's shared modules. Their names are known before they are loaded, as one may import another.
         self.shared: dict[str, ModuleType] = {}
         self._shared_names: Sequence[str] = ()
         self._namesakes: dict[str, ModuleType] = {}
         sys.meta_path.insert(0, self)
 
-    def is_library(self, top: str) -> bool:
-        return top in sys.stdlib_module_names or top in self.allowed
+    def is_library(self, top_name: str) -> bool:
+        return top_name in sys.stdlib_module_names or top_name in self.allowed
 
     def preload(self, names: Sequence[str], shared: Sequence[str]) -> None:
-        """Loads what belongs to the idle share. The student's folder is not on the path yet, so none of it runs."""
+        """Loads the shared modules, and the libraries among `names`, whose memory is not to count as the student's.
+
+        The student's folder is not on the path yet, so none of their code runs.
+        """
         self._shared_names = shared
         for name in shared:
-            self.shared[name] = _import(name)
+            self.shared[name] = _real_import(name)
         for name in names:
-            top = name.partition(".")[0]
-            if self.is_library(top) and top not in _NEVER_PRELOADED and not name.endswith(".__main__"):
+            top_name = name.partition(".")[0]
+            if self.is_library(top_name) and top_name not in _NEVER_PRELOADED and not name.endswith(".__main__"):
                 try:
-                    _import(name)
+                    _real_import(name)
                 except BaseException:  # The student's own import will meet the same error.
                     pass
-        for name in _GENERATORS:
+        # The fork server may have imported one long ago, and a shared module may have drawn from it.
+        for name in _RANDOM_MODULES:
             if name in sys.modules:
                 sys.modules[name].seed(self.seed)
 
     def close(self, path: str) -> None:
-        """From here on, imports are the student's."""
-        beside = (self.modules.folder + path).rpartition("/")[0]
-        sys.path[:0] = {beside: None, self.modules.folder[:-1]: None}
+        """Ends the preloading: from here on, imports are the student's. `path` is the graded file."""
+        unit_folder = self.modules.folder.removesuffix("/")
+        beside_graded_file = (self.modules.folder + path).rpartition("/")[0]
+        sys.path.insert(0, unit_folder)
+        if beside_graded_file != unit_folder:
+            sys.path.insert(0, beside_graded_file)
         builtins.__import__ = self._guarded_import
 
     def module_for(self, path: str) -> ModuleType:
-        """A new, registered module for a student's file. A namesake of a library is kept out of the library's way."""
+        """A new, empty module for a student's file, entered in `sys.modules`."""
         name = path.rpartition(".")[0].replace("/", ".") or path
-        namesake = self.is_library(name)
-        module = self.modules.new(f"submitted_{name}" if namesake else name, path)
-        sys.modules[module.__name__] = module
-        if namesake:
+        if self.is_library(name):
+            module = self.modules.new(_NAMESAKE_PREFIX + name, path)
             self._namesakes[name] = module
+        else:
+            module = self.modules.new(name, path)
+        sys.modules[module.__name__] = module
         return module
 
-    def _student_file(self, frame: FrameType | None) -> str | None:
-        """The path of the student's file that is importing, if it is one."""
-        while frame and (frame.f_globals is globals() or "importlib" in str(frame.f_globals.get("__name__"))):
-            frame = frame.f_back
-        file = frame.f_globals.get("__file__") if frame else None
-        if not isinstance(file, str) or not file.startswith(self.modules.folder):
-            return None
-        path = file[len(self.modules.folder) :]
-        return None if path[:-3] in self._shared_names else path
-
-    def _refuse_unless_allowed(self, top: str) -> None:
-        if self.is_library(top) or top in self.own or top in self.shared or top.startswith(("__main__", "submitted_")):
-            return
-        spec = _machinery.PathFinder.find_spec(top)
-        places = [spec.origin or "", *(spec.submodule_search_locations or ())] if spec else []
-        if places and not any(place.startswith(self.modules.folder) for place in places):
-            also = "".join(f", {name}" for name in self.allowed)
-            message = f"{top} is not allowed in this assignment: use the standard library{also} and your own files"
-            raise ModuleNotFoundError(message, name=top)
-
     def _guarded_import(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        self,
+        name: str,
+        globals: Mapping[str, object] | None = None,
+        locals: Mapping[str, object] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
     ) -> ModuleType:
+        """Takes the place of `__import__`."""
         # Extension modules import with their caller's globals and an empty list, which no statement passes.
         by_extension = globals is not None and type(fromlist) is list
-        importer = None if level or by_extension else self._student_file(sys._getframe(1))
+        # A relative import stays inside a package that has been let in already.
+        importer = None if level or by_extension else self._importing_student_file(sys._getframe(1))
         if importer:
             self._refuse_unless_allowed(name.partition(".")[0])
+            # A random.py that imports `random` means the library.
             if name in self.own and self.is_library(name) and importer != f"{name}.py":
-                if namesake := self._namesake(name):
+                namesake = self._load_namesake(name)
+                if namesake is not None:
                     return namesake
-        return _import(name, globals, locals, fromlist, level)
+        return _real_import(name, globals, locals, fromlist, level)
 
-    def _namesake(self, name: str) -> ModuleType | None:
+    def _importing_student_file(self, frame: FrameType | None) -> str | None:
+        """The path of the file whose import led to `frame`, if that file is the student's."""
+        while frame is not None and _is_import_machinery(frame):
+            frame = frame.f_back
+        if frame is None:
+            return None
+        file = frame.f_globals.get("__file__")
+        if not isinstance(file, str) or not file.startswith(self.modules.folder):
+            return None
+        path = file.removeprefix(self.modules.folder)
+        # The teacher's shared modules lie in the same folder.
+        if path[: -len(".py")] in self._shared_names:
+            return None
+        return path
+
+    def _refuse_unless_allowed(self, top_name: str) -> None:
+        if self.is_library(top_name) or top_name in self.own or top_name in self.shared:
+            return
+        if top_name.startswith(("__main__", _NAMESAKE_PREFIX)):
+            return
+        spec = _machinery.PathFinder.find_spec(top_name)
+        if spec is None:
+            # It is not installed, which Python's own error will say.
+            return
+        locations = [spec.origin or "", *(spec.submodule_search_locations or ())]
+        if any(location.startswith(self.modules.folder) for location in locations):
+            return
+        packages = "".join(f", {name}" for name in self.allowed)
+        message = f"{top_name} is not allowed in this assignment: use the standard library{packages} and your own files"
+        raise ModuleNotFoundError(message, name=top_name)
+
+    def _load_namesake(self, name: str) -> ModuleType | None:
         """The student's module called `name`, where plain Python would prefer it to the library's."""
         if name not in self._namesakes:
             path = f"{name}.py"
             if name in ALWAYS_STANDARD or not _machinery._path_isfile(self.modules.folder + path):
                 return None
-            self.modules.execute(path, vars(self.module_for(path)))
+            module = self.module_for(path)
+            self.modules.execute(path, vars(module))
         return self._namesakes[name]
 
-    def _wants_own_package(self, name: str, frame: FrameType) -> bool:
-        """The student is importing a package of theirs that has a library's name, such as `code` or `test`."""
-        marker = f"{self.modules.folder}{name}/__init__.py"
-        return name in self.own and _machinery._path_isfile(marker) and self._student_file(frame) is not None
-
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
+        """The finder's method. `path` is None for a top-level module. Returning None leaves it to Python's finders."""
         folder = self.modules.folder
-        spec: ModuleSpec | None = None
         if name in self._shared_names:
-            spec = _machinery.spec_from_file_location(name, f"{folder}{name}.py")
-        elif path is None and self.is_library(name) and not self._wants_own_package(name, sys._getframe(1)):
-            if (name in self.own or name in _GENERATORS) and name not in sys.builtin_module_names:
-                spec = _machinery.PathFinder.find_spec(name, [p for p in sys.path if not (p + "/").startswith(folder)])
-        elif name in _GENERATORS or name.partition(".")[0] in self.own:
+            return _spec_from_file(name, f"{folder}{name}.py")
+
+        spec: ModuleSpec | None = None
+        is_top_level = path is None
+        if is_top_level and self.is_library(name) and not self._wants_own_package(name, sys._getframe(1)):
+            # Python's finders will do, unless they would come upon a namesake or the module has to be seeded.
+            if (name in self.own or name in _RANDOM_MODULES) and name not in sys.builtin_module_names:
+                library_path = [entry for entry in sys.path if not (entry + "/").startswith(folder)]
+                spec = _machinery.PathFinder.find_spec(name, library_path)
+        elif name in _RANDOM_MODULES or name.partition(".")[0] in self.own:
             spec = _machinery.PathFinder.find_spec(name, path)
-        elif path is None and self._student_file(sys._getframe(1)):
+        elif is_top_level and self._importing_student_file(sys._getframe(1)):
             self._refuse_unless_allowed(name)
-        origin = spec and spec.origin or ""
-        if spec and origin.endswith(".py") and name not in self._shared_names:
-            if origin.startswith(folder) or name in _GENERATORS:
-                spec.loader = _Loader(name, origin, self)
+
+        if spec is not None and spec.origin is not None and spec.origin.endswith(".py"):
+            if spec.origin.startswith(folder):
+                spec.loader = _StudentFileLoader(name, spec.origin, self.modules)
+            elif name in _RANDOM_MODULES:
+                spec.loader = _SeedingLoader(name, spec.origin, self.seed)
         return spec
 
+    def _wants_own_package(self, name: str, frame: FrameType) -> bool:
+        """Whether the student is importing a package of theirs that has a library's name, such as `code` or `test`."""
+        if name not in self.own or not _machinery._path_isfile(f"{self.modules.folder}{name}/__init__.py"):
+            return False
+        return self._importing_student_file(frame) is not None
 
-class _Loader(_machinery.SourceFileLoader):  # type: ignore[misc]
-    """Loads a student's own module as tolerantly as the graded file, or a random generator and then seeds it."""
 
-    def __init__(self, name: str, path: str, guard: Guard) -> None:
+def _is_import_machinery(frame: FrameType) -> bool:
+    """Whether the frame is this module's or importlib's."""
+    return frame.f_globals is globals() or "importlib" in str(frame.f_globals.get("__name__"))
+
+
+class _StudentFileLoader(_machinery.SourceFileLoader):  # type: ignore[misc]
+    """Loads a student's own module as tolerantly as the graded file."""
+
+    def __init__(self, name: str, path: str, modules: Modules) -> None:
         super().__init__(name, path)
-        self._guard = guard
+        self._modules = modules
 
     def exec_module(self, module: ModuleType) -> None:
-        modules = self._guard.modules
-        if self.path.startswith(modules.folder):
-            modules.execute(self.path[len(modules.folder) :], vars(module))
-        else:
-            super().exec_module(module)
-            module.seed(self._guard.seed)
+        self._modules.execute(self.path.removeprefix(self._modules.folder), vars(module))
+
+
+class _SeedingLoader(_machinery.SourceFileLoader):  # type: ignore[misc]
+    """Loads one of the `_RANDOM_MODULES`, and then seeds it."""
+
+    def __init__(self, name: str, path: str, seed: int) -> None:
+        super().__init__(name, path)
+        self._seed = seed
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        module.seed(self._seed)

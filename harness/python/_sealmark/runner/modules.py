@@ -1,4 +1,9 @@
-"""Runs the student's files, as modules whose leftover `input()` and `exit()` are stepped over, or as programs."""
+"""Runs the student's files: as modules to call into, or as programs that end as they would in plain Python.
+
+A file whose functions are graded often still has lines such as `name = input()` or `exit()` at its top level. Unless
+the spec sets `strict_load`, such a statement is *stepped over*: it is cut short, and the statements after it are run
+one at a time, so that the functions below it are defined too.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +12,8 @@ import io
 import marshal
 import sys
 
-from ..analysis.scopes import Outline
+from ..analysis.scopes import names_bound_by
+from ..analysis.syntax import parse
 from . import stdin
 
 TYPE_CHECKING = False
@@ -15,112 +21,179 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any
 
+    # The file, the line, and "input" or "exit".
+    SteppedOver = tuple[str, int, str]
+
+# The compiler's flag for `from __future__ import annotations`, which a statement that is compiled alone must be given.
 _FUTURE_ANNOTATIONS = 0x1000000
-MAX_STEPPED_OVER = 8
-_retired: list[object] = []
+_MAX_STEPPED_OVER_REPORTED = 8
+# Streams that a program put in `sys`. Freeing one could close the descriptor under the stream that replaces it.
+_streams_kept_alive: list[object] = []
 
 
 class Modules:
-    """The student's files in a unit's folder."""
+    """The student's files in a unit's folder. Each `path` is relative to that folder."""
 
     def __init__(self, folder: str, compiled: dict[str, bytes], strict: bool) -> None:
         self.folder = folder + "/"
+        # The marshalled bytecode from the submission's analysis, by path.
         self.compiled = compiled
+        # Nothing is to be stepped over.
         self.strict = strict
-        self.stepped_over: list[tuple[str, int, str]] = []
-        """The file, the line and `input` or `exit`, for each top-level statement that was cut short."""
+        self.stepped_over: list[SteppedOver] = []
 
     def new(self, name: str, path: str) -> ModuleType:
+        """An empty module for a file, which is not yet in `sys.modules`."""
         module = type(sys)(name)
         module.__file__ = self.folder + path
         module.__package__ = name.rpartition(".")[0]
         return module
 
     def code(self, path: str) -> CodeType:
-        """The reader's bytecode, or where it had no time or found an error, the file compiled here."""
+        """The analysis's bytecode, or where that had no time or found an error, the file compiled here."""
         if path in self.compiled:
             code: CodeType = marshal.loads(self.compiled[path])
             return code
-        return compile(self._text(path), path, "exec", dont_inherit=True)
+        return compile(self._read_source(path), path, "exec", dont_inherit=True)
 
-    def _text(self, path: str) -> bytes:
+    def _read_source(self, path: str) -> bytes:
         with open(self.folder + path, "rb") as file:
             return file.read()
 
     def execute(self, path: str, namespace: dict[str, Any]) -> None:
-        """Runs a file's top level. Inside a program or a call, that is plain Python."""
+        """Runs a file's top level. Statements are stepped over only while loading, and not in a program or a call."""
         code = self.code(path)
         if self.strict or not stdin.source.loading:
-            return exec(code, namespace)
-        replaced = stdin.replace_open(io.open, stdin.open_while_loading)
+            exec(code, namespace)
+            return
+        replaced_open = stdin.replace_open(io.open, stdin.open_while_loading)
         try:
-            if line := self._run_until_stop(code, path, namespace):
-                self._run_after(line, path, namespace, code.co_flags & _FUTURE_ANNOTATIONS)
+            stopped_line = self._run_until_stopped(code, path, namespace)
+            if stopped_line:
+                self._run_statements_after(stopped_line, path, namespace, code.co_flags & _FUTURE_ANNOTATIONS)
         finally:
-            if replaced:
+            if replaced_open:
                 stdin.replace_open(stdin.open_while_loading, io.open)
-        return None
 
-    def _run_until_stop(self, code: CodeType, path: str, namespace: dict[str, Any]) -> int:
-        """The top-level line at which the code asked for input or tried to exit, or 0."""
+    def _run_until_stopped(self, code: CodeType, path: str, namespace: dict[str, Any]) -> int | None:
+        """Returns the top-level line at which the code asked for input or tried to exit, or None if it finished."""
         try:
             exec(code, namespace)
         except stdin.Starved:
             stdin.source.settle()
-            stop = path, stdin.source.top_line, "input"
+            line = stdin.source.top_level_line
+            reason = "input"
         except (SystemExit, Exception) as error:
             # Where `except:` swallowed the read, the code goes on without its input and fails a little later.
-            starved = stdin.source.ends > 0
+            wanted_input = stdin.source.ends > 0
             stdin.source.settle()
-            if not starved and not isinstance(error, SystemExit):
+            if not wanted_input and not isinstance(error, SystemExit):
                 raise
-            top = error.__traceback__ and error.__traceback__.tb_next
-            stop = path, top.tb_lineno if top else 1, "input" if starved else "exit"
+            line = _line_below_exec(error)
+            reason = "input" if wanted_input else "exit"
         else:
-            return 0
-        if len(self.stepped_over) < MAX_STEPPED_OVER and stop not in self.stepped_over:
-            self.stepped_over.append(stop)
-        return stop[1]
+            return None
+        statement = (path, line, reason)
+        if len(self.stepped_over) < _MAX_STEPPED_OVER_REPORTED and statement not in self.stepped_over:
+            self.stepped_over.append(statement)
+        return line
 
-    def _run_after(self, line: int, path: str, namespace: dict[str, Any], flags: int) -> None:
-        tree: Any = compile(self._text(path), path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-        stopped, *rest = [statement for statement in tree.body if statement.end_lineno >= line] or [_ast.Pass()]
-        unset = _bound_by(stopped)
-        for statement in rest:
+    def _run_statements_after(self, line: int, path: str, namespace: dict[str, Any], compiler_flags: int) -> None:
+        """Runs each top-level statement after the one at `line`, and goes on past those that fail."""
+        tree = parse(self._read_source(path), path)
+        statements = [statement for statement in tree.body if (statement.end_lineno or 0) >= line]
+        if not statements:
+            return
+        # The names that lack the value that they would have had, because a statement was cut short.
+        unset_names = names_bound_by(statements[0])
+        for statement in statements[1:]:
             try:
-                code = compile(_ast.Module([statement], []), path, "exec", flags, dont_inherit=True)
-                # Without the input, such a loop may never end.
-                endless = isinstance(statement, _ast.While) and (
-                    isinstance(statement.test, _ast.Constant) or not unset.isdisjoint(code.co_names)
-                )
-                if not endless and not self._run_until_stop(code, path, namespace):
-                    continue
+                code = compile(_ast.Module([statement], []), path, "exec", compiler_flags, dont_inherit=True)
+                if _may_loop_for_ever(statement, code, unset_names):
+                    completed = False
+                else:
+                    completed = not self._run_until_stopped(code, path, namespace)
             except Exception:  # It needed the input, or was never meant to be reached.
-                pass
-            unset |= _bound_by(statement)
+                completed = False
+            if not completed:
+                unset_names |= names_bound_by(statement)
 
 
-def _bound_by(statement: _ast.stmt) -> set[str]:
-    return set(Outline("", _ast.Module([statement], [])).module.bindings)
+def _line_below_exec(error: BaseException) -> int:
+    """The line of the module's top level in a traceback whose first entry is the `exec` that ran it."""
+    exec_entry = error.__traceback__
+    if exec_entry is None or exec_entry.tb_next is None:
+        return 1
+    return exec_entry.tb_next.tb_lineno
+
+
+def _may_loop_for_ever(statement: _ast.stmt, code: CodeType, unset_names: set[str]) -> bool:
+    """Whether it is a `while True`, or a `while` that uses a name whose value is missing."""
+    if not isinstance(statement, _ast.While):
+        return False
+    return isinstance(statement.test, _ast.Constant) or not unset_names.isdisjoint(code.co_names)
+
+
+def finish_program() -> None:
+    """Does what the interpreter does when a program ends: waits for threads, calls `atexit`'s functions and flushes."""
+    # `threading._shutdown` would do the waiting, but it works only once, and a scenario may run the program again.
+    thread_pools = sys.modules.get("concurrent.futures.thread")
+    if thread_pools is not None:
+        thread_pools._python_exit()
+        # That call also forbids new work, which the next run may have.
+        vars(thread_pools)["_shutdown"] = False
+    threading = sys.modules.get("threading")
+    if threading is not None:
+        _join_other_threads(threading)
+    atexit = sys.modules.get("atexit")
+    if atexit is not None:
+        atexit._run_exitfuncs()
+    flush_open_files()
+
+
+def _join_other_threads(threading: ModuleType) -> None:
+    current = threading.current_thread()
+    # The list is made afresh each time, since a thread may start another.
+    while others := [thread for thread in threading.enumerate() if not thread.daemon and thread is not current]:
+        others[0].join()
+
+
+def flush_open_files() -> None:
+    """Writes out the files that were never closed, as leaving the interpreter would."""
+    import gc
+
+    for file_type in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+        for found in gc.get_objects():
+            if type(found) is file_type:
+                try:
+                    found.flush()
+                except (OSError, ValueError):  # It is closed, or cannot be written.
+                    pass
 
 
 def renew_streams(before: dict[str, Any]) -> None:
-    """Gives the next call new standard streams, for those that a program has closed or replaced."""
-    if vars(sys).get("stdin") is not before["stdin"]:
+    """Gives the next call new standard streams, for those that a program has closed or replaced.
+
+    `before` holds what `sys` had as "stdin", "stdout" and "stderr" when the program started.
+    """
+    # Through `vars`, because the program may even have deleted one.
+    in_sys = vars(sys)
+    if in_sys.get("stdin") is not before["stdin"]:
         stdin.install()
-    for number, name in ((1, "stdout"), (2, "stderr")):
-        if vars(sys).get(name) is not before[name] or _is_closed(before[name]):
-            try:
-                vars(sys)[name].flush()
-            except Exception:  # It is closed, or no stream at all.
-                pass
-            try:
-                stream = open(number, "w", encoding="utf-8", errors="backslashreplace", closefd=False)
-            except OSError:  # It closed the descriptor itself.
-                continue
-            # Freeing the program's own stream could close the descriptor under the new one.
-            _retired.append(vars(sys).get(name))
-            vars(sys).update({name: stream, f"__{name}__": stream})
+    for descriptor, name in ((1, "stdout"), (2, "stderr")):
+        if in_sys.get(name) is before[name] and not _is_closed(before[name]):
+            continue
+        try:
+            in_sys[name].flush()
+        except Exception:  # It is closed, or no stream at all.
+            pass
+        try:
+            stream = open(descriptor, "w", encoding="utf-8", errors="backslashreplace", closefd=False)
+        except OSError:  # The program closed the descriptor itself.
+            continue
+        _streams_kept_alive.append(in_sys.get(name))
+        in_sys[name] = stream
+        in_sys[f"__{name}__"] = stream
 
 
 def _is_closed(stream: object) -> bool:
@@ -128,31 +201,3 @@ def _is_closed(stream: object) -> bool:
         return bool(getattr(stream, "closed", False))
     except ValueError:  # Its buffer was detached.
         return True
-
-
-def finish_program() -> None:
-    """Does what the interpreter does when a program ends."""
-    # `threading._shutdown` works only once, and a scenario may run the program again.
-    if pools := sys.modules.get("concurrent.futures.thread"):
-        pools._python_exit()
-        vars(pools)["_shutdown"] = False
-    if threading := sys.modules.get("threading"):
-        ours = threading.current_thread()
-        while others := [thread for thread in threading.enumerate() if not thread.daemon and thread is not ours]:
-            others[0].join()
-    if atexit := sys.modules.get("atexit"):
-        atexit._run_exitfuncs()
-    flush_open_files()
-
-
-def flush_open_files() -> None:
-    """Writes out the files that were never closed, as leaving the interpreter would."""
-    import gc
-
-    for kind in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-        for found in gc.get_objects():
-            if type(found) is kind:
-                try:
-                    found.flush()
-                except (OSError, ValueError):
-                    pass

@@ -9,8 +9,8 @@ import resource
 import sys
 
 from .. import analysis, protocol, wire
-from . import conveniences, errors, link, stdin
-from .imports import Guard
+from . import errors, link, site_builtins, stdin
+from .imports import ImportGuard
 from .modules import Modules, finish_program, flush_open_files, renew_streams
 
 TYPE_CHECKING = False
@@ -33,7 +33,7 @@ def warm_up(modules: list[str]) -> None:
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.switch_backend("agg")
     stdin.install()
-    conveniences.install()
+    site_builtins.install()
     sys.setrecursionlimit(sys.getrecursionlimit() + _HARNESS_FRAMES)
     # On a crash, or the SIGABRT that precedes a kill, this says where the student's code was.
     faulthandler.enable(2, all_threads=False)
@@ -89,7 +89,7 @@ class Session:
         self.path = path
         self.answer_bytes = answer_bytes
         self.modules = Modules(folder, compiled, strict)
-        self.guard = Guard(self.modules, own, allowed, seed)
+        self.guard = ImportGuard(self.modules, own, allowed, seed)
         self.given: dict[str, Any] = {}
         """What the student's module starts with: the vars, and what the prelude defined."""
         self.module: ModuleType

@@ -1,4 +1,17 @@
-"""Standard input: a real descriptor 0 for each call, and a way out of code that keeps asking for more."""
+"""Standard input: a real descriptor 0 for each call, and a way out of code that keeps asking for more.
+
+Beginners often write this, which never ends once the input has:
+
+    while True:
+        try:
+            n = int(input())
+            break
+        except:
+            print("try again")
+
+No exception gets past that `except:`. So after enough reads at the end of the input, *unwinding* starts: a trace
+function raises `Starved` again at each next line of the student's, until it reaches the harness.
+"""
 
 from __future__ import annotations
 
@@ -12,12 +25,15 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
+    from _typeshed import TraceFunction
+
 # Honest code reads past the end a few times. Only a loop that swallows the error gets this far.
 # It is under the recursion limit, so that asking again by recursion is told from endless recursion.
-_PATIENCE = 400
-_PATIENCE_WHILE_LOADING = 3
-_FITS_ANY_PIPE = 4096
-_open = io.open
+_MAX_READS_PAST_END = 400
+_MAX_READS_WHILE_LOADING = 3
+# Writing more than this to a pipe could block, as nothing reads it until the call starts.
+_SMALLEST_PIPE_BYTES = 4096
+_real_open = io.open
 
 
 class Starved(BaseException):
@@ -27,33 +43,39 @@ class Starved(BaseException):
         # A bare `except:` has just swallowed this. Raising again at the next line, which is outside that `try`,
         # gets out of any nest of retry loops, one level at a time.
         if source.unwinding:
-            _interrupt(sys._getframe(1))
+            _starve_at_next_line(sys._getframe(1))
 
 
-def _interrupt(frame: FrameType | None) -> None:
-    while frame and frame.f_globals.get("__package__") != __package__:
-        frame.f_trace = _raise_at_next_line
+def _starve_at_next_line(frame: FrameType | None) -> None:
+    """Makes `frame` and its callers, up to this package's own code, raise `Starved` when they start another line."""
+    while frame is not None and frame.f_globals.get("__package__") != __package__:
+        frame.f_trace = _trace_and_starve
         frame = frame.f_back
+    # A frame's `f_trace` is called only while there is a global trace function. Python drops that when one raises.
     sys.settrace(lambda *_: None)
 
 
-def _raise_at_next_line(frame: FrameType, event: str, argument: object) -> Any:
+def _trace_and_starve(frame: FrameType, event: str, argument: object) -> TraceFunction:
     if event == "line" and source.unwinding:
         raise Starved
-    return _raise_at_next_line
+    return _trace_and_starve
 
 
-class _Source(io.RawIOBase):
+class _RawStdin(io.RawIOBase):
+    """Descriptor 0, as the raw stream under `sys.stdin`. It sees every read, and counts those that get nothing."""
+
     name = "<stdin>"
+    # The top level of a student's module is running. It gets no input: every read raises `Starved`.
     loading = False
+    # The code has asked too often, and `Starved` is on its way out to the harness.
     unwinding = False
-    used = False
-    shut = False
-    """A stream over this has been closed since the last call began."""
+    # How many reads have met the end of the input.
     ends = 0
-    """How many reads have met the end of the input."""
-    top_line = 0
-    """The line that the innermost module's top level had reached at the last read while loading."""
+    # The line that the innermost module's top level had reached at the last read while loading.
+    top_level_line = 0
+    # What has happened since the last call began.
+    was_read = False
+    was_closed = False
 
     def readable(self) -> bool:
         return True
@@ -63,105 +85,128 @@ class _Source(io.RawIOBase):
 
     def close(self) -> None:
         """Stays open: the next call has input of its own."""
-        self.shut = True
+        self.was_closed = True
 
     def readinto(self, buffer: Any) -> int:
-        self.used = True
-        if not self.loading and (count := os.readv(0, [buffer])):
-            return count
+        self.was_read = True
+        if not self.loading:
+            count = os.readv(0, [buffer])
+            if count > 0:
+                return count
+
         self.ends += 1
-        self.unwinding = self.ends > (_PATIENCE_WHILE_LOADING if self.loading else _PATIENCE)
         if self.loading:
-            frame = sys._getframe(1)
-            while frame.f_back and frame.f_code.co_name != "<module>":
-                frame = frame.f_back
-            self.top_line = frame.f_lineno
+            self.top_level_line = _top_level_line(sys._getframe(1))
+            self.unwinding = self.ends > _MAX_READS_WHILE_LOADING
+        else:
+            self.unwinding = self.ends > _MAX_READS_PAST_END
         if self.unwinding:
-            # A handler that asks again by calling its own function never lets go of the exception.
-            _interrupt(sys._getframe(1))
+            # `Starved.__del__` is not enough: a handler that asks again by calling its own function keeps hold of it.
+            _starve_at_next_line(sys._getframe(1))
         if self.loading or self.unwinding:
             raise Starved
         return 0
 
     def settle(self) -> None:
-        """Ends the unwinding, once `Starved` has reached the harness."""
+        """Ends any unwinding and starts the count again. Call it once `Starved` has reached the harness."""
         if self.unwinding:
             self.unwinding = False
             sys.settrace(None)
         self.ends = 0
 
 
-source = _Source()
-_stream: io.TextIOWrapper
-_given = False
+def _top_level_line(frame: FrameType) -> int:
+    while frame.f_back is not None and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return frame.f_lineno
+
+
+source = _RawStdin()
+# What `install` last made `sys.stdin`.
+_text_stream: io.TextIOWrapper
+_last_call_had_input = False
 
 
 def install() -> None:
-    global _stream
-    _stream = io.TextIOWrapper(io.BufferedReader(source), encoding="utf-8", errors="surrogateescape")
-    sys.stdin = sys.__stdin__ = _stream  # type: ignore[misc]
+    """Makes `sys.stdin` a new stream over `source`."""
+    global _text_stream
+    _text_stream = io.TextIOWrapper(io.BufferedReader(source), encoding="utf-8", errors="surrogateescape")
+    sys.stdin = sys.__stdin__ = _text_stream  # type: ignore[misc]
 
 
-def _is_broken() -> bool:
-    """Whether the stream's buffer was closed. Its `closed` does not say, as that asks `source`."""
+def give(text: str | None) -> None:
+    """Makes `text` all that the next call can read. The stream object stays, as a module may have bound its methods."""
+    global _last_call_had_input
+    if source.was_closed:
+        source.was_closed = False
+        if _text_stream_is_closed():
+            install()
+
+    if _last_call_had_input:
+        # What that call left unread is dropped, from the descriptor and then from the stream's buffers.
+        _last_call_had_input = False
+        _replace_descriptor(b"")
+        if source.was_read:
+            source.settle()
+            _text_stream.read()
+
+    if text:
+        _last_call_had_input = True
+        _replace_descriptor(text.encode())
+    if source.was_read:
+        source.was_read = False
+        source.settle()
+
+
+def _text_stream_is_closed() -> bool:
+    """Whether the stream's buffer was closed or detached. Its `closed` does not say, as that asks `source`."""
     try:
-        _stream.buffer.read(0)
+        _text_stream.buffer.read(0)
     except (ValueError, AttributeError):
         return True
     return False
 
 
-class _Opener:
-    """`open`, but stdin under its other names is read through `source` too. Like `open`, it never becomes a method."""
+def _replace_descriptor(data: bytes) -> None:
+    """Makes descriptor 0 give `data` and then end, also to code that does not go through `sys.stdin`."""
+    if len(data) <= _SMALLEST_PIPE_BYTES:
+        read_end, write_end = os.pipe()
+    else:
+        path = f"{os.environ.get('TMPDIR', '.')}/.stdin"
+        write_end = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        read_end = os.open(path, os.O_RDONLY)
+        os.unlink(path)
+    with io.BufferedWriter(io.FileIO(write_end, "w")) as file:
+        file.write(data)
+    # It is 0 already if the student's code closed that.
+    if read_end != 0:
+        os.dup2(read_end, 0)
+        os.close(read_end)
+
+
+class _OpenWhileLoading:
+    """`open`, except that `open(0)` and `open("/dev/stdin")` read through `source`, so that they too raise `Starved`.
+
+    It is an object rather than a function so that, like the real `open`, it does not become a method in a class.
+    """
 
     def __call__(self, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
-        if type(file) not in (int, str) or file not in (0, "/dev/stdin") or mode not in ("r", "rt", "rb"):
-            return _open(file, mode, *args, **kwargs)
+        is_stdin = type(file) in (int, str) and file in (0, "/dev/stdin")
+        if not is_stdin or mode not in ("r", "rt", "rb"):
+            return _real_open(file, mode, *args, **kwargs)
         binary = io.BufferedReader(source)
         return binary if mode == "rb" else io.TextIOWrapper(binary, encoding="utf-8")
 
 
-open_while_loading = _Opener()
+open_while_loading = _OpenWhileLoading()
 
 
 def replace_open(old: object, new: object) -> bool:
-    """Does nothing where the student's code or a suite's test has put its own `open` in place."""
-    if found := vars(builtins).get("open") is old:
-        vars(builtins)["open"] = new
-    return found
+    """Makes `new` the built-in `open` if that is `old`, and says whether it was.
 
-
-def give(text: str | None) -> None:
-    """Makes `text` all that the next call can read. The stream object stays, as a module may have bound its methods."""
-    global _given
-    if source.shut:
-        source.shut = False
-        if _is_broken():
-            install()
-    if _given:
-        _given = False
-        _put(b"")
-        if source.used:
-            source.settle()
-            _stream.read()
-    if text:
-        _given = True
-        _put(text.encode())
-    if source.used:
-        source.used = False
-        source.settle()
-
-
-def _put(data: bytes) -> None:
-    if len(data) <= _FITS_ANY_PIPE:
-        reading, writing = os.pipe()
-    else:
-        path = f"{os.environ.get('TMPDIR', '.')}/.stdin"
-        writing = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-        reading = os.open(path, os.O_RDONLY)
-        os.unlink(path)
-    with io.BufferedWriter(io.FileIO(writing, "w")) as file:
-        file.write(data)
-    if reading != 0:
-        os.dup2(reading, 0)
-        os.close(reading)
+    It is not where the student's code or a suite's test has put its own in place, which has to stay.
+    """
+    if vars(builtins).get("open") is not old:
+        return False
+    vars(builtins)["open"] = new
+    return True

@@ -1,4 +1,5 @@
 """Runs a teacher's unittest or pytest file on the teacher side, against code that stays on the student side.
 
-`remote` is what both sides use to work on each other's objects. `student` and `teacher` are what only one side does.
+`teacher_side` runs the test, and `student_side` runs the student's code for it. They work on each other's objects
+through the `rpc` package, and keep their interpreters alike through `state_changes`.
 """

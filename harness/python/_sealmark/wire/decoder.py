@@ -1,14 +1,22 @@
-"""Makes the objects of a message that may be hostile."""
+"""Makes the objects of a message that may be hostile.
+
+A student's code chooses the bytes, and the teacher side decodes them. So the only classes that are made are a fixed
+list and those of the teacher's shared modules, no `__init__` or `__setattr__` of theirs runs, and the work stays in
+proportion to the message.
+
+There are two passes. The first makes an empty object for each node that can be filled later. The second *finishes* each
+node, after the nodes that it refers to: it fills the empty object, or builds an object such as a tuple from its items.
+"""
 
 from __future__ import annotations
 
 from . import arrays, layout, library
-from .describe import FROZEN_BASES, MUTABLE_BASES, SLOT, find_class, is_enum, is_special, native_base
-from .graph import Graph
-from .guards import KeyGuard, check_chains
-from .layout import BUILTINS, LIST, MAPPINGS, TUPLE, Malformed
+from .describe import FROZEN_BASES, MUTABLE_BASES, SlotType, find_class, is_enum, is_special, native_base
+from .graph import ROOT, Graph
+from .guards import KeyGuard, check_freeing_depth
+from .layout import BUILTINS, FIRST_BUILT_KIND, FIRST_KEY, LIST, TUPLE, Malformed
 from .library import expect
-from .standins import Snapshot, Yielded
+from .snapshots import Snapshot, SnapshotBatch, Yielded
 
 __builtins__ = BUILTINS
 TYPE_CHECKING = False
@@ -17,10 +25,10 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-_UNMADE = object()
-_MAKE = {**library.MAKE, **arrays.MAKE}
-_EMPTY: dict[int, Callable[[], Any]] = {
-    LIST: list,
+# Holds the place of a node that has no object until it is finished.
+_NOT_BUILT = object()
+_BUILDERS = {**library.BUILDERS, **arrays.BUILDERS}
+_EMPTY_MAKERS: dict[int, Callable[[], object]] = {
     layout.DICT: dict,
     layout.SET: set,
     layout.BYTEARRAY: bytearray,
@@ -30,14 +38,22 @@ _EMPTY: dict[int, Callable[[], Any]] = {
     layout.COUNTER: lambda: __import__("collections").Counter(),
     layout.CHAIN_MAP: lambda: __import__("collections").ChainMap(),
 }
-_VIEWS: dict[int, Callable[[Any], Any]] = {layout.KEYS: dict.keys, layout.VALUES: dict.values, layout.ITEMS: dict.items}
-_KEYED = frozenset((*MAPPINGS, layout.SET, layout.KEYS))
-_FEW_KEYS = 32
-_COPIES = 64
+_VIEW_MAKERS: dict[int, Callable[[dict[Any, Any]], object]] = {
+    layout.KEYS_VIEW: dict.keys,
+    layout.VALUES_VIEW: dict.values,
+    layout.ITEMS_VIEW: dict.items,
+}
+# Filling one of these hashes its keys.
+_HASHING_KINDS = frozenset((*FIRST_KEY, layout.SET, layout.KEYS_VIEW))
+# So few atoms are quick to insert even if they all collide.
+_MAX_UNGUARDED_KEYS = 32
+_MAX_COPIED_ELEMENTS_PER_BYTE = 64
+# A `Flag` takes its value apart bit by bit.
+_MAX_ENUM_VALUE_BITS = 1024
 
 
 def decode(data: bytes, shared: Mapping[str, ModuleType] = {}) -> object:
-    """`shared` holds this side's copy of each shared module. Raises nothing but `Malformed`."""
+    """The value in a message. `shared` holds this side's copy of each shared module. Raises nothing but `Malformed`."""
     try:
         return Decoder(data, shared).decode()
     except Malformed:
@@ -46,139 +62,187 @@ def decode(data: bytes, shared: Mapping[str, ModuleType] = {}) -> object:
         raise Malformed(f"the value cannot be rebuilt ({type(error).__name__})") from error
 
 
+class _Header:
+    """What an object's header says."""
+
+    __slots__ = ("cls", "field_names")
+
+    def __init__(self, cls: Any, field_names: list[str]) -> None:
+        # A shared module's class, or for a snapshot just a name.
+        self.cls = cls
+        self.field_names = field_names
+
+
 class Decoder:
-    """Decodes one message. Bad bytes may raise any `Exception`."""
+    """Decodes one message. Bad bytes may raise any `Exception`. A subclass may override `make` and `factory`."""
 
     def __init__(self, data: bytes, shared: Mapping[str, ModuleType]) -> None:
         self.shared = shared
-        self.graph = Graph(bytes(data))
+        self._graph = Graph(bytes(data))
+        # Each node's object.
         self.values: list[Any] = []
-        self.guard: KeyGuard | None = None
-        self.viewed: dict[int, dict[Any, Any]] = {}
-        self.shapes: dict[int, tuple[Any, list[str]]] = {}
-        self.crowds: list[dict[int, int]] = [{}]
-        self.extended: list[tuple[Any, Any]] = []
-        self.copied = 0
+        # A view such as `keys()` cannot be filled, so the dict behind it is.
+        self._dicts_behind_views: dict[int, dict[Any, Any]] = {}
+        # By the header's node, and whether it was read as a snapshot's: a hostile message may use one both ways.
+        self._headers: dict[tuple[int, bool], _Header] = {}
+        # Each instance whose class extends a list, dict, set or exception, and its value as one.
+        self._base_values: list[tuple[object, object]] = []
+        self._elements_copied = 0
+        # Most messages need neither of these, so each is made on first use.
+        self._key_guard: KeyGuard | None = None
+        self._snapshot_batch: SnapshotBatch | None = None
 
     def decode(self) -> Any:
-        graph = self.graph
-        check_chains(graph)
-        self.values += [self.begin(node, kind) for node, kind in enumerate(graph.kinds)]
-        if graph.tangled:
-            self.finish_tangled()
+        graph = self._graph
+        check_freeing_depth(graph)
+        self.values += [self._make_empty(node, kind) for node, kind in enumerate(graph.kinds)]
+        if graph.may_have_cycle:
+            self._finish_with_cycles()
         else:
-            # Here a node refers only to later nodes, and to earlier ones that refer to nothing.
-            for node, links in enumerate(graph.links):
-                if not links:
-                    self.finish(node)
-            for node in range(len(graph.links) - 1, -1, -1):
-                if graph.links[node]:
-                    self.finish(node)
-        for instance, value in self.extended:
-            self.charge_copy(value)
-            _extend(instance, value)
-        self.crowds.clear()
-        return self.values[0][0]
+            self._finish_without_cycles()
+        # These values are copied, so they have to be complete first.
+        for instance, base_value in self._base_values:
+            self._count_copy(base_value)
+            _set_base_value(instance, base_value)
+        if self._snapshot_batch is not None:
+            self._snapshot_batch.is_decoding = False
+        return self.values[ROOT][0]
 
-    def finish_tangled(self) -> None:
-        graph, values = self.graph, self.values
-        waiting = []
-        for node in graph.postorder(0, set(), bool):
-            ready = all(values[child] is not _UNMADE for child in graph.links[node].values())
-            if ready and not (graph.kinds[node] in _KEYED and self.has_objects_as_keys(node)):
-                self.finish(node)
-            else:
-                waiting.append(node)
-        seen: set[int] = set()
-        for start in waiting:
-            if values[start] is _UNMADE:
-                for node in graph.postorder(start, seen, lambda child: values[child] is _UNMADE):
-                    self.finish(node)
-        # Sets and dicts come last, when their keys have the fields that their hashes depend on.
-        for node in sorted(waiting, key=lambda node: graph.kinds[node] in _KEYED):
-            if graph.kinds[node] < TUPLE:
-                self.finish(node)
-
-    def has_objects_as_keys(self, node: int) -> bool:
-        links = self.graph.links[node]
-        return bool(links) and (
-            self.graph.kinds[node] not in MAPPINGS or min(links) <= len(self.graph.items[node]) // 2
-        )
-
-    def begin(self, node: int, kind: int) -> Any:
-        """The node's object while it is still empty."""
-        items = self.graph.items[node]
+    def _make_empty(self, node: int, kind: int) -> object:
+        items = self._graph.items[node]
         if kind == LIST:
+            # The graph's own list is the value, once `_finish` has put the linked objects in it.
             return items
-        if kind >= TUPLE:
-            return _UNMADE
+        if kind >= FIRST_BUILT_KIND:
+            return _NOT_BUILT
         if kind == layout.DEQUE:
-            return __import__("collections").deque((), items[0])
-        if kind in _VIEWS:
-            return _VIEWS[kind](self.viewed.setdefault(node, {}))
+            return __import__("collections").deque(maxlen=items[0])
+        if kind in _VIEW_MAKERS:
+            self._dicts_behind_views[node] = {}
+            return _VIEW_MAKERS[kind](self._dicts_behind_views[node])
         if kind == layout.SNAPSHOT:
-            snapshot = Snapshot(self.shape(node)[0])
-            snapshot.__crowds__ = self.crowds
-            return snapshot
+            if self._snapshot_batch is None:
+                self._snapshot_batch = SnapshotBatch()
+            return Snapshot(self._header(node).cls, None, self._snapshot_batch)
         if kind == layout.INSTANCE:
-            cls = self.shape(node)[0]
+            cls = self._header(node).cls
             base: Any = native_base(cls)
+            # An object of any other C type may be unsafe to use without its `__init__`.
             if base is not object and not issubclass(base, MUTABLE_BASES):
                 raise Malformed("a shared class cannot be rebuilt")
             return base.__new__(cls)
-        return _EMPTY[kind]()
+        return _EMPTY_MAKERS[kind]()
 
-    def shape(self, node: int) -> tuple[Any, list[str]]:
-        """An object's class, or its name for a snapshot, and the names of its fields."""
-        header = self.graph.links[node][0]
-        is_snapshot = self.graph.kinds[node] == layout.SNAPSHOT
-        key = -header if is_snapshot else header
-        if key not in self.shapes:
-            words = self.graph.items[header]
-            expect(words, *[str] * len(words))
-            cls, names = (words[0], words[1:]) if is_snapshot else (self.shared_class(*words[:2]), words[2:])
-            if self.graph.kinds[header] != TUPLE or any(map(is_special, names)) or len(set(names)) < len(names):
-                raise Malformed("an object's fields have names that cannot cross")
-            if not is_snapshot and is_enum(cls):
-                raise Malformed("an enum has no such member")
-            self.shapes[key] = cls, names
-        return self.shapes[key]
+    def _header(self, node: int) -> _Header:
+        """The header of a snapshot or an instance, which is its first item."""
+        header_node = self._graph.links[node][0]
+        is_snapshot = self._graph.kinds[node] == layout.SNAPSHOT
+        key = (header_node, is_snapshot)
+        header = self._headers.get(key)
+        if header is None:
+            header = self._read_header(header_node, is_snapshot)
+            self._headers[key] = header
+        return header
 
-    def shared_class(self, module: str, name: str) -> Any:
-        cls = find_class(self.shared[module], name) if module in self.shared else None
-        if cls is None:
-            raise Malformed("an object's class is not in a shared module")
-        return cls
+    def _read_header(self, header_node: int, is_snapshot: bool) -> _Header:
+        texts = self._graph.items[header_node]
+        expect(texts, *[str] * len(texts))
+        if is_snapshot:
+            header = _Header(texts[0], texts[1:])
+        else:
+            header = _Header(self._shared_class(*texts[:2]), texts[2:])
+        names = header.field_names
+        has_repeats = len(set(names)) < len(names)
+        if self._graph.kinds[header_node] != TUPLE or any(map(is_special, names)) or has_repeats:
+            raise Malformed("an object's fields have names that cannot cross")
+        # Made like any other instance, it would be a new member with whatever name and value the sender chose.
+        if not is_snapshot and is_enum(header.cls):
+            raise Malformed("an enum has no such member")
+        return header
 
-    def finish(self, node: int) -> None:
-        """Fills or makes the node's object."""
-        values, kind, items = self.values, self.graph.kinds[node], self.graph.items[node]
-        for position, child in self.graph.links[node].items():
-            items[position] = values[child]
-            if values[child] is _UNMADE:
+    def _shared_class(self, module_name: str, class_name: str) -> Any:
+        if module_name in self.shared:
+            cls = find_class(self.shared[module_name], class_name)
+            if cls is not None:
+                return cls
+        raise Malformed("an object's class is not in a shared module")
+
+    def _finish_without_cycles(self) -> None:
+        """Here a node refers only to later nodes, and to earlier ones that refer to nothing. So no search is needed."""
+        links = self._graph.links
+        for node, own_links in enumerate(links):
+            if not own_links:
+                self._finish(node)
+        for node in range(len(links) - 1, -1, -1):
+            if links[node]:
+                self._finish(node)
+
+    def _finish_with_cycles(self) -> None:
+        graph = self._graph
+        values = self.values
+        # First, each node whose items all exist and that hashes no object.
+        postponed = []
+        for node in graph.postorder(ROOT, set()):
+            items_exist = all(values[child] is not _NOT_BUILT for child in graph.links[node].values())
+            if items_exist and not (graph.kinds[node] in _HASHING_KINDS and self._may_have_node_keys(node)):
+                self._finish(node)
+            else:
+                postponed.append(node)
+
+        # Then the tuples and the like that are left. They may hold an object that is still empty.
+        seen: set[int] = set()
+        for start in postponed:
+            if values[start] is _NOT_BUILT:
+                for node in graph.postorder(start, seen, lambda child: values[child] is _NOT_BUILT):
+                    self._finish(node)
+
+        # Sets and dicts are filled last, when their keys have the fields that their hashes depend on.
+        postponed.sort(key=lambda node: graph.kinds[node] in _HASHING_KINDS)
+        for node in postponed:
+            if graph.kinds[node] < FIRST_BUILT_KIND:
+                self._finish(node)
+
+    def _may_have_node_keys(self, node: int) -> bool:
+        links = self._graph.links[node]
+        if not links:
+            return False
+        if self._graph.kinds[node] in FIRST_KEY:
+            # A mapping's keys are the first half of its items.
+            return min(links) <= len(self._graph.items[node]) // 2
+        return True
+
+    def _finish(self, node: int) -> None:
+        """Puts the linked objects among the node's items, and then fills or builds its own object."""
+        values = self.values
+        graph = self._graph
+        kind = graph.kinds[node]
+        items = graph.items[node]
+        for position, child in graph.links[node].items():
+            if values[child] is _NOT_BUILT:
                 raise Malformed("an immutable value contains itself")
+            items[position] = values[child]
         if kind == TUPLE:
             values[node] = tuple(items)
-        elif kind > TUPLE:
+        elif kind >= FIRST_BUILT_KIND:
             values[node] = self.make(node, kind, items)
         elif kind != LIST:
-            self.fill(node, kind, items, self.viewed.get(node, values[node]))
+            self._fill(node, kind, items, self._dicts_behind_views.get(node, values[node]))
 
-    def fill(self, node: int, kind: int, items: list[Any], target: Any) -> None:
-        if kind in MAPPINGS:
-            self.fill_mapping(node, kind, items, target)
+    def _fill(self, node: int, kind: int, items: list[Any], target: Any) -> None:
+        if kind in FIRST_KEY:
+            self._fill_mapping(node, kind, items, target)
         elif kind == layout.SNAPSHOT:
-            vars(target).update(zip(self.shape(node)[1], items[1:], strict=True))
+            vars(target).update(zip(self._header(node).field_names, items[1:], strict=True))
         elif kind == layout.INSTANCE:
             if native_base(type(target)) is not object:
-                self.extended.append((target, items[-1]))
+                self._base_values.append((target, items[-1]))
                 items = items[:-1]
-            set_fields(target, self.shape(node)[1], items[1:])
+            set_fields(target, self._header(node).field_names, items[1:])
         elif kind == layout.SET:
-            self.insert(node, target, target.update, range(len(items)), items)
-        elif kind == layout.KEYS:
-            self.insert(node, target, target.update, range(len(items)), [(key, None) for key in items])
-        elif kind == layout.VALUES:
+            self._insert(node, target, target.update, items, range(len(items)))
+        elif kind == layout.KEYS_VIEW:
+            self._insert(node, target, target.update, [(key, None) for key in items], range(len(items)))
+        elif kind == layout.VALUES_VIEW:
             target.update(enumerate(items))
         elif kind == layout.BYTEARRAY:
             target.extend(*expect(items, bytes))
@@ -187,92 +251,134 @@ class Decoder:
         elif kind == layout.YIELDED:
             (target.complete,) = expect(items[:1], bool)
             target.extend(items[1:])
-        else:
+        elif kind == layout.DEQUE:
             target.extend(items[1:])
+            # It drops whatever is over its `maxlen`.
             if len(target) != len(items) - 1:
                 raise Malformed("a deque is padded")
 
-    def fill_mapping(self, node: int, kind: int, items: list[Any], target: Any) -> None:
-        start = MAPPINGS[kind]
-        middle = (start + len(items)) // 2
+    def _fill_mapping(self, node: int, kind: int, items: list[Any], target: Any) -> None:
+        first_key = FIRST_KEY[kind]
+        first_value = (first_key + len(items)) // 2
         if kind == layout.DEFAULT_DICT:
             target.default_factory = self.factory(items[0])
-        pairs = list(zip(items[start:middle], items[middle:], strict=True))
-        add = target.update if kind != layout.COUNTER else lambda batch: dict.update(target, batch)
-        self.insert(node, target, add, range(start, middle), pairs)
+        pairs = list(zip(items[first_key:first_value], items[first_value:], strict=True))
+        # A Counter's own `update` would count the pairs.
+        add = dict.update.__get__(target) if kind == layout.COUNTER else target.update
+        self._insert(node, target, add, pairs, range(first_key, first_value))
 
     def factory(self, name: Any) -> Any:
-        return None if name is None else layout.FACTORIES[expect((name,), str)[0]]
+        """A defaultdict's factory, from the node's first item."""
+        if name is None:
+            return None
+        expect((name,), str)
+        return layout.DEFAULT_FACTORIES[name]
 
-    def keys(self) -> KeyGuard:
-        self.guard = self.guard or KeyGuard(self.graph, self.values)
-        return self.guard
-
-    def insert(self, node: int, target: Any, add: Callable[[Any], object], keys: range, entries: list[Any]) -> None:
-        linked = [child for position, child in self.graph.links[node].items() if position in keys]
-        if linked or len(entries) > _FEW_KEYS:
-            self.keys().insert(add, self.graph.items[node][keys.start : keys.stop], linked, entries)
+    def _insert(
+        self, node: int, target: Any, add: Callable[[Any], object], entries: list[Any], key_positions: range
+    ) -> None:
+        """Has `add` put `entries` in the set or dict `target`. Their keys are the node's items at `key_positions`."""
+        key_nodes = [child for position, child in self._graph.links[node].items() if position in key_positions]
+        if key_nodes or len(entries) > _MAX_UNGUARDED_KEYS:
+            keys = self._graph.items[node][key_positions.start : key_positions.stop]
+            self._guard().insert(add, entries, keys, key_nodes)
         else:
             add(entries)
-        if not linked and len(target) != len(entries):
+        # Two objects that differed for the sender may honestly arrive equal. Two atoms may not.
+        if not key_nodes and len(target) != len(entries):
             raise Malformed("a set or dict is padded with repeated keys")
 
+    def _guard(self) -> KeyGuard:
+        if self._key_guard is None:
+            self._key_guard = KeyGuard(self._graph, self.values)
+        return self._key_guard
+
     def make(self, node: int, kind: int, items: list[Any]) -> Any:
+        """Builds the object for a node that is not filled, and is no tuple."""
         if kind == layout.FROZENSET:
-            members: set[Any] = set()
-            self.insert(node, members, members.update, range(len(items)), items)
+            members: set[object] = set()
+            self._insert(node, members, members.update, items, range(len(items)))
             return frozenset(members)
-        if kind == layout.MEMBER:
-            return self.make_member(*items)
+        if kind == layout.ENUM_MEMBER:
+            return self._enum_member(*items)
         if kind == layout.FROZEN_INSTANCE:
-            cls, names = self.shape(node)
-            base: Any = native_base(cls)
-            if base not in FROZEN_BASES:
-                raise Malformed("a shared class cannot be rebuilt")
-            self.charge_copy(items[-1])
-            instance = base.__new__(cls, *expect(items[-1:], base))
-            set_fields(instance, names, items[1:-1])
-            return instance
-        if kind in (layout.INDEX, layout.SERIES):
-            # pandas hashes labels and names.
-            for position, child in self.graph.links[node].items():
-                if kind == layout.INDEX or position == 1:
-                    self.keys().admit(child)
-        if layout.COLUMN <= kind <= layout.FRAME:
-            for item in items if kind != layout.SERIES else items[2:]:
-                if not isinstance(item, range) and not hasattr(type(item), "nlevels"):
-                    self.charge_copy(item)
-        return _MAKE[kind](items)
+            return self._build_frozen_instance(node, items)
+        if layout.COLUMN <= kind <= layout.DATA_FRAME:
+            self._check_pandas_items(node, kind, items)
+        return _BUILDERS[kind](items)
 
-    def charge_copy(self, value: Any) -> None:
+    def _enum_member(self, module_name: Any, class_name: Any, name_or_value: Any) -> object:
+        expect((module_name, class_name), str, str)
+        cls = self._shared_class(module_name, class_name)
+        if is_enum(cls):
+            if type(name_or_value) is str:
+                return cls.__members__[name_or_value]
+            if type(name_or_value) is int and name_or_value.bit_length() <= _MAX_ENUM_VALUE_BITS:
+                return cls(name_or_value)
+        raise Malformed("an enum has no such member")
+
+    def _build_frozen_instance(self, node: int, items: list[Any]) -> object:
+        header = self._header(node)
+        base: Any = native_base(header.cls)
+        if base not in FROZEN_BASES:
+            raise Malformed("a shared class cannot be rebuilt")
+        base_value = items[-1]
+        self._count_copy(base_value)
+        # Given any other type, `__new__` would convert: `bytes` takes an integer as a size.
+        expect((base_value,), base)
+        instance = base.__new__(header.cls, base_value)
+        set_fields(instance, header.field_names, items[1:-1])
+        return instance
+
+    def _check_pandas_items(self, node: int, kind: int, items: list[Any]) -> None:
+        """pandas hashes labels and names, and may copy the values that it is given."""
+        links = self._graph.links[node]
+        maybe_copied = items
+        if kind == layout.INDEX:
+            for child in links.values():
+                self._guard().check_key(child)
+        elif kind == layout.SERIES:
+            name_node = links.get(1)
+            if name_node is not None:
+                self._guard().check_key(name_node)
+            maybe_copied = items[2:]
+        for item in maybe_copied:
+            # A range has no elements in memory, and an index is shared as it is.
+            is_index = hasattr(type(item), "nlevels")
+            if not isinstance(item, range) and not is_index:
+                self._count_copy(item)
+
+    def _count_copy(self, value: Any) -> None:
         """Many nodes could each copy one large node, and so take far more memory than the message does."""
-        self.copied += len(value) if hasattr(type(value), "__len__") else 0
-        if self.copied > _COPIES * self.graph.size:
+        if hasattr(type(value), "__len__"):
+            self._elements_copied += len(value)
+        if self._elements_copied > _MAX_COPIED_ELEMENTS_PER_BYTE * self._graph.message_size:
             raise Malformed("the value repeats too much of itself")
-
-    def make_member(self, module: Any, name: Any, key: Any) -> Any:
-        cls = self.shared_class(*expect((module, name), str, str))
-        if not is_enum(cls) or not (type(key) is str or (type(key) is int and key.bit_length() <= 1024)):
-            raise Malformed("an enum has no such member")
-        return cls.__members__[key] if type(key) is str else cls(key)
 
 
 def set_fields(instance: Any, names: list[str], values: list[Any]) -> None:
     """Stores fields without running the class's code. What only a student's subclass had room for is left out."""
     cls = type(instance)
-    stored = object.__getattribute__(instance, "__dict__") if cls.__dictoffset__ else {}
+    has_dict = cls.__dictoffset__ != 0
+    instance_dict = object.__getattribute__(instance, "__dict__") if has_dict else {}
     for name, value in zip(names, values, strict=True):
         slot: Any = getattr(cls, name, None)
-        if type(slot) is SLOT:
+        if type(slot) is SlotType:
             slot.__set__(instance, value)
         else:
-            stored[name] = value
+            instance_dict[name] = value
 
 
-def _extend(instance: Any, value: Any) -> None:
-    """Gives an instance of a mutable built-in's subclass its built-in value."""
+def _set_base_value(instance: Any, value: Any) -> None:
+    """Gives an instance of a mutable built-in's subclass its contents, through the built-in's own methods."""
     base: Any = native_base(type(instance))
     if issubclass(base, BaseException):
-        vars(BaseException)["args"].__set__(instance, *expect((value,), tuple))
+        expect((value,), tuple)
+        vars(BaseException)["args"].__set__(instance, value)
+        return
+    # A set or dict of the very type has been through the key guard already. Any other iterable has not.
+    expect((value,), base)
+    if base is list:
+        base.extend(instance, value)
     else:
-        (base.extend if base is list else base.update)(instance, *expect((value,), base))
+        base.update(instance, value)

@@ -1,5 +1,10 @@
-"""The student side of a suite's test. Nothing here is trusted."""
+"""The student side of a suite's test. It shares a process with the student's code, so nothing here is trusted.
 
-from ...rpc import rehearsal
+`conversation` serves the test's requests, `module_loader` runs the student's files for it, and `state_replay` repeats
+what the test did to its own interpreter.
+"""
 
-__all__ = ["rehearsal"]
+# A fork server that has loaded this package then finds the warm-up among its modules.
+from ...rpc import warmup
+
+__all__ = ["warmup"]

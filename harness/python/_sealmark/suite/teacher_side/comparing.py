@@ -1,4 +1,7 @@
-"""Keeps a student's methods out of any comparison with one of the teacher's values."""
+"""Keeps a student's methods out of any comparison with one of the teacher's values.
+
+Otherwise an object whose `__eq__` always says yes would pass every test, and would be handed the expected value too.
+"""
 
 from __future__ import annotations
 
@@ -10,50 +13,64 @@ from collections import abc
 from types import FrameType, SimpleNamespace
 from typing import Any
 
-from ...rpc import mirrors, names
+from ...rpc import names
+from ...rpc.proxies import ancestry_of, is_proxy_class, native_base_of
+from ...rpc.special_methods import COMPARISONS, mro_of
 from ...wire.layout import BUILTINS
 
 __builtins__ = BUILTINS
 
-_DIFFERENCES = ("__sub__", "__rsub__")
-_MEASURING = ("_pytest.approx", "_pytest.python_api", "numpy.")
-# `abs(result - 3.14) < 1e-9`, written out by hand.
-_TOLERANCE = re.compile(r"(?=.*(<|assertLess)).*\bf?abs\(.*-")
-# Library classes whose own `==` would hand the other value to a method of the student's.
-_CONTENTS: tuple[tuple[type, Any], ...] = (
-    (collections.UserList, lambda handle: list(iter(handle))),
-    (collections.UserString, str),
-    (abc.Mapping, lambda handle: dict(handle.items())),
-    (abc.Set, lambda handle: set(iter(handle))),
-)
+_SUBTRACTIONS = ("__sub__", "__rsub__")
+# These modules subtract in order to compare within a tolerance.
+_TOLERANCE_MODULES = ("_pytest.approx", "_pytest.python_api", "numpy.")
+# A line such as `abs(result - 3.14) < 1e-9`: it has `<` or `assertLess`, and a minus after `abs(` or `fabs(`.
+_TOLERANCE_BY_HAND = re.compile(r"(?=.*(<|assertLess)).*\bf?abs\(.*-")
+# Library classes whose own `==` would hand the other value to a method of the student's, and how to read each out.
+_CONTENT_READERS: dict[type, abc.Callable[[Any], object]] = {
+    collections.UserList: lambda proxy: list(iter(proxy)),
+    collections.UserString: str,
+    abc.Mapping: lambda proxy: dict(proxy.items()),
+    abc.Set: lambda proxy: set(iter(proxy)),
+}
 
 
-def is_comparison(name: str, caller: FrameType) -> bool:
-    """Whether this operator, used in that frame, decides if two values are alike."""
-    if name in mirrors.COMPARISONS:
+def is_comparison(method: str, caller: FrameType) -> bool:
+    """Whether this special method, used in that frame, decides if two values are alike."""
+    if method in COMPARISONS:
         return True
-    if name not in _DIFFERENCES:
+    if method not in _SUBTRACTIONS:
         return False
-    module, code = str(caller.f_globals.get("__name__")), caller.f_code
-    if module.startswith(_MEASURING) or "AlmostEqual" in code.co_name:
+    module = str(caller.f_globals.get("__name__"))
+    if module.startswith(_TOLERANCE_MODULES) or "AlmostEqual" in caller.f_code.co_name:
         return True
-    return bool(_TOLERANCE.match(linecache.getline(code.co_filename, caller.f_lineno)))
+    line = linecache.getline(caller.f_code.co_filename, caller.f_lineno)
+    return bool(_TOLERANCE_BY_HAND.match(line))
 
 
-def without_the_student(handle: Any, name: str, other: Any, shared: abc.Iterable[str]) -> Any:
-    """The operator's result by the handle's built-in value. With no such value, it is `NotImplemented`."""
-    if mirrors.is_mirror(handle):
+def compare_locally(proxy: Any, method: str, other: object, shared: abc.Iterable[str]) -> Any:
+    """The method's result, by the proxy's built-in value or its contents. With neither, it is `NotImplemented`."""
+    if is_proxy_class(proxy):
         return NotImplemented
-    native = mirrors.native_of(type(handle))
-    order = [base for base in mirrors.order_of(type(handle)) if not mirrors.is_mirror(base)]
-    for base in order:
-        if name in vars(base) and (base is native is not object or names.package_of(base) in (*shared, "fractions")):
-            return vars(base)[name](handle, other)
+    native = native_base_of(type(proxy))
+    local_bases = [base for base in mro_of(type(proxy)) if not is_proxy_class(base)]
+    # The first trusted class that has the method: the built-in, one of the teacher's own, or `Fraction`.
+    for base in local_bases:
+        holds_the_value = base is native and native is not object
+        if method in vars(base) and (holds_the_value or names.package_of(base) in (*shared, "fractions")):
+            return vars(base)[method](proxy, other)
     if native is not object:
-        return getattr(native, name)(handle, other) if hasattr(native, name) else NotImplemented
-    if mirrors.shape_of(type(handle)).likeness is SimpleNamespace and name in ("__eq__", "__ne__"):
-        return getattr(operator, name)(SimpleNamespace(**vars(handle)), other)
-    for base, contents in _CONTENTS:
-        if base in order and name in mirrors.COMPARISONS:
-            return getattr(operator, name)(contents(handle), other)
+        if not hasattr(native, method):
+            return NotImplemented
+        return getattr(native, method)(proxy, other)
+    if ancestry_of(type(proxy)).passes_for is SimpleNamespace and method in ("__eq__", "__ne__"):
+        return getattr(operator, method)(SimpleNamespace(**vars(proxy)), other)
+    for base, read_contents in _CONTENT_READERS.items():
+        if base in local_bases and method in COMPARISONS:
+            return getattr(operator, method)(read_contents(proxy), other)
     return NotImplemented
+
+
+def as_plain_set(proxy: Any) -> set[Any]:
+    """The members of a student's collection: those of its built-in value, if it has one."""
+    native = native_base_of(type(proxy))
+    return set(iter(proxy) if native is object else native.__iter__(proxy))

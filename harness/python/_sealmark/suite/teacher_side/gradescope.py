@@ -1,4 +1,7 @@
-"""Stands in for the `gradescope_utils` package, whose decorators only label a test."""
+"""Stands in for the `gradescope_utils` package, so that tests written for it run without it.
+
+Its decorators label a test: `@weight(2)` sets the test's `__weight__`. `label_of` reads such a label back.
+"""
 
 from __future__ import annotations
 
@@ -10,60 +13,92 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from .outcome import Labelled
+
 PACKAGE = "gradescope_utils"
 scores: list[Any] = []
 """What the running test has passed to `set_score`."""
 
-
-def _label(attribute: str, pick: Callable[..., Any] = lambda value: value) -> Callable[..., Any]:
-    def labeller(*args: Any, **kwargs: Any) -> Callable[[Any], Any]:
-        def decorate(test: Any) -> Any:
-            setattr(test, attribute, pick(*args, *kwargs.values()))
-            return test
-
-        return decorate
-
-    return labeller
+_Decorator = Callable[[Any], Any]
 
 
-def _giving(keyword: str, receiver: Callable[[Any], None], test: Any) -> Any:
+def label_of(labelled: Labelled, name: str) -> Any:
+    """The label on the test's function, or else on its class, or else None."""
+    for owner in labelled:
+        value = getattr(owner, f"__{name}__", None)
+        if value is not None:
+            return value
+    return None
+
+
+def _with_label(name: str, value: object) -> _Decorator:
+    def decorate(test: Any) -> Any:
+        setattr(test, f"__{name}__", value)
+        return test
+
+    return decorate
+
+
+def _with_callback(keyword: str, callback: Callable[[Any], None], test: Any) -> Any:
+    """The test, called with one more keyword argument."""
+
     @functools.wraps(test)
     def run(*args: Any, **kwargs: Any) -> Any:
-        return test(*args, **kwargs, **{keyword: receiver})
+        return test(*args, **kwargs, **{keyword: callback})
 
     return run
 
 
-def _partial_credit(weight: float) -> Callable[[Any], Any]:
-    return lambda test: _label("__weight__")(weight)(_giving("set_score", scores.append, test))
+def _labelling_decorator(name: str, to_label: Callable[..., object] = lambda value: value) -> Callable[..., _Decorator]:
+    """A decorator such as `weight`. `to_label` makes the label from its arguments, whatever keywords they have."""
+
+    def take_arguments(*args: Any, **kwargs: Any) -> _Decorator:
+        return _with_label(name, to_label(*args, *kwargs.values()))
+
+    return take_arguments
+
+
+def _partial_credit(weight: float) -> _Decorator:
+    def decorate(test: Any) -> Any:
+        scoring_test = _with_callback("set_score", scores.append, test)
+        return _with_label("weight", weight)(scoring_test)
+
+    return decorate
+
+
+def _leaderboard(*_: object, **__: object) -> _Decorator:
+    """There is no leaderboard, so the test's value is dropped."""
+    return functools.partial(_with_callback, "set_leaderboard_value", lambda _: None)
 
 
 def _missing_files(paths: list[str], base: str | None = None) -> list[str]:
+    """The student's files are in the working folder, whatever `base` says."""
     return [path for path in paths if not os.path.isfile(path)]
 
 
-def label_of(marked: tuple[Any, ...], name: str) -> Any:
-    return next((found for owner in marked if (found := getattr(owner, f"__{name}__", None)) is not None), None)
-
-
 def install() -> None:
-    inner = f"{PACKAGE}.autograder_utils"
-    contents: dict[str, dict[str, Any]] = {
-        PACKAGE: {"__path__": []},
-        inner: {"__path__": []},
-        f"{inner}.decorators": {
-            **{name: _label(f"__{name}__") for name in ("weight", "visibility", "number")},
-            "tags": _label("__tags__", lambda *tags: tags),
-            "hide_errors": _label("__hide_errors__", lambda message="Test failed": message),
-            "partial_credit": _partial_credit,
-            "leaderboard": lambda *_, **__: functools.partial(_giving, "set_leaderboard_value", lambda _: None),
-        },
-        f"{inner}.files": {"check_submitted_files": _missing_files},
-        f"{inner}.json_test_runner": {"JSONTestRunner": unittest.TextTestRunner},
-    }
-    for name, members in contents.items():
-        module = sys.modules[name] = ModuleType(name)
-        vars(module).update(members)
-        if "." in name:
-            parent, _, child = name.rpartition(".")
-            setattr(sys.modules[parent], child, module)
+    """Puts the package's modules in `sys.modules`."""
+    utils = f"{PACKAGE}.autograder_utils"
+    _add_module(PACKAGE, __path__=[])
+    _add_module(utils, __path__=[])
+    _add_module(
+        f"{utils}.decorators",
+        weight=_labelling_decorator("weight"),
+        visibility=_labelling_decorator("visibility"),
+        number=_labelling_decorator("number"),
+        tags=_labelling_decorator("tags", lambda *tags: tags),
+        hide_errors=_labelling_decorator("hide_errors", lambda message="Test failed": message),
+        partial_credit=_partial_credit,
+        leaderboard=_leaderboard,
+    )
+    _add_module(f"{utils}.files", check_submitted_files=_missing_files)
+    _add_module(f"{utils}.json_test_runner", JSONTestRunner=unittest.TextTestRunner)
+
+
+def _add_module(name: str, **members: object) -> None:
+    module = ModuleType(name)
+    vars(module).update(members)
+    sys.modules[name] = module
+    parent, _, child = name.rpartition(".")
+    if parent:
+        setattr(sys.modules[parent], child, module)

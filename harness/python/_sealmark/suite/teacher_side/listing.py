@@ -5,48 +5,79 @@ from __future__ import annotations
 import math
 import os
 import sys
-from typing import Any
+from typing import Any, TypedDict
 
 from ...judge.bundle import Bundle, describe, timed
 from ...judge.host import Json
 from ...judge.show import cut
 from . import gradescope
-from .loading import modules_of
-from .outcome import Listed
-from .placeholders import NeedsSolution, Placeholders, Solution
+from .importer import StudentImporter, paths_by_module
+from .listing_importers import NeedsSolution, PlaceholderImporter, SolutionImporter
+from .outcome import ListedTest
 from .server import runner_for
 from .source import TestFile, is_installed, test_file
 
 _SECONDS = 30
+_MAX_MESSAGE = 1000
+_MAX_NAME = 200
 _VISIBILITIES = ("visible", "hidden", "after_due_date", "after_published")
 # A test that imports one of these means the library, even where it is not installed.
-_LIBRARIES = frozenset(
+_KNOWN_LIBRARIES = frozenset(
     """pytest numpy pandas scipy matplotlib sklearn sympy networkx requests hypothesis mock nose parameterized
     freezegun timeout_decorator pytest_mock yaml PIL torch""".split()
 )
 
 
-class _Mistake(Exception):
-    pass
+class TestEntry(TypedDict):
+    id: str
+    name: str
+    weight: float
+    visibility: str | None
 
 
-def list_suite(job: Json) -> Json:
-    """The student's files and the tests of the one file that the job's unit names, or the mistake in it."""
+class Listing(TypedDict):
+    files: list[str]
+    """The student's."""
+    tests: list[TestEntry]
+
+
+class Mistake(TypedDict, total=False):
+    file: str
+    line: int | None
+    message: str
+
+
+class Refusal(TypedDict):
+    mistake: Mistake
+
+
+class _TeachersMistake(Exception):
+    """Its text tells the teacher what to change."""
+
+
+def list_suite(job: Json) -> Listing | Refusal:
+    """Lists the one test file that the job's unit names."""
     name = job["unit"]["kind"]["test"]["file"]
     path = os.path.normpath(os.path.join(job["bundle"], name))
     try:
         with timed("test", "listing the tests", _SECONDS):
-            files, tests = _list(job, name)
-            return {"files": files, "tests": [_described(test) for test in tests]}
-    except _Mistake as mistake:
+            return _list(job["bundle"], job["item"], name)
+    except _TeachersMistake as mistake:
         return {"mistake": {"file": name, "message": str(mistake)}}
     except BaseException as error:
-        line, entry = getattr(error, "lineno", None), error.__traceback__
-        while entry:
-            line = entry.tb_lineno if entry.tb_frame.f_code.co_filename == path else line
-            entry = entry.tb_next
-        message = cut(_explain(error, "solution" in job["item"]), 1000)
-        return {"mistake": {"file": name, "line": line if type(line) is int else None, "message": message}}
+        message = cut(_explain(error, has_solution="solution" in job["item"]), _MAX_MESSAGE)
+        return {"mistake": {"file": name, "line": _line_of(error, path), "message": message}}
+
+
+def _line_of(error: BaseException, path: str) -> int | None:
+    """The last line of this file that the error came through, or else a syntax error's own."""
+    line = getattr(error, "lineno", None)
+    entry = error.__traceback__
+    while entry:
+        if entry.tb_frame.f_code.co_filename == path:
+            line = entry.tb_lineno
+        entry = entry.tb_next
+    return line if type(line) is int else None
 
 
 def _explain(error: BaseException, has_solution: bool) -> str:
@@ -58,62 +89,72 @@ def _explain(error: BaseException, has_solution: bool) -> str:
     return f"the tests cannot be listed: {describe(error)}. If that comes from using the student's code, {advice}"
 
 
-def _list(job: Json, name: str) -> tuple[list[str], list[Listed]]:
-    item = job["item"]
-    file = test_file(job["bundle"], name)
-    item["files"] = _student_files(item, file)
-    if not file.uses_pytest and (file.conftests or _has_test_classes(file)):
-        raise _Mistake(f"these tests need pytest: install it for {sys.executable}, or choose another with --python")
-    bundle = Bundle(job["bundle"], item)
+def _list(bundle_folder: str, item: Json, name: str) -> Listing:
+    file = test_file(bundle_folder, name)
+    item["files"] = _student_files(item["files"], file)
+    if _needs_pytest(file) and not file.uses_pytest:
+        raise _TeachersMistake(
+            f"these tests need pytest: install it for {sys.executable}, or choose another with --python"
+        )
+    bundle = Bundle(bundle_folder, item)
     for path in bundle.module_paths():
         bundle.load(path)
-    os.chdir(job["bundle"])
+    os.chdir(bundle_folder)
     runner = runner_for(file)
-    modules = Solution(file, item, bundle) if "solution" in item else Placeholders(file, item)
-    modules.install()
-    tests: list[Listed] = runner.list_tests(modules)
+    importer: StudentImporter
+    if "solution" in item:
+        importer = SolutionImporter(file, item, bundle)
+    else:
+        importer = PlaceholderImporter(file, item)
+    importer.install()
+    tests: list[ListedTest] = runner.list_tests(importer)
     if not tests:
-        raise _Mistake("this file has no tests: write `def test_...` functions, or methods of a `unittest.TestCase`")
-    return item["files"], tests
+        raise _TeachersMistake(
+            "this file has no tests: write `def test_...` functions, or methods of a `unittest.TestCase`"
+        )
+    return {"files": item["files"], "tests": [_entry_for(test) for test in tests]}
 
 
-def _has_test_classes(file: TestFile) -> bool:
-    return file.source.bare_classes and "TestCase" not in file.words
+def _needs_pytest(file: TestFile) -> bool:
+    # Beside a `TestCase`, a plain class of tests may be only a mixin for it.
+    has_pytest_classes = file.source.has_plain_test_classes and "TestCase" not in file.identifiers
+    return bool(file.conftests) or has_pytest_classes
 
 
-def _student_files(item: Json, file: TestFile) -> list[str]:
+def _student_files(named_in_spec: list[str], file: TestFile) -> list[str]:
     """The files that the spec names, then the modules that the tests import and that cannot be found otherwise."""
-    files: list[str] = list(item["files"])
-    named = {name.partition(".")[0] for name in modules_of(files)}
+    files = list(named_in_spec)
+    named_packages = {name.partition(".")[0] for name in paths_by_module(files)}
     unfound = []
     for name in file.imports:
         package = name.partition(".")[0]
-        if package in named or package in (gradescope.PACKAGE, "__main__") or is_installed(package):
+        if package in named_packages or package in (gradescope.PACKAGE, "__main__") or is_installed(package):
             continue
-        if package in _LIBRARIES:
-            raise _Mistake(f"it imports {package}: install that for {sys.executable}, or choose another with --python")
+        if package in _KNOWN_LIBRARIES:
+            raise _TeachersMistake(
+                f"it imports {package}: install that for {sys.executable}, or choose another with --python"
+            )
         unfound.append(name)
     for name in unfound:
-        if not any(other.startswith(name + ".") for other in unfound):
+        is_package = any(other.startswith(name + ".") for other in unfound)
+        if not is_package:
             files.append(name.replace(".", "/") + ".py")
     if not files:
-        raise _Mistake(
+        raise _TeachersMistake(
             "every module that it imports is installed or lies in the tests folder, so none is the student's: "
             "move your solution out of the folder, or name the student's file in a spec's `[meta] file`"
         )
     return files
 
 
-def _described(test: Listed) -> Json:
-    weight: Any = gradescope.label_of(test.marked, "weight")
-    visibility = gradescope.label_of(test.marked, "visibility")
-    if weight is not None and not (type(weight) in (int, float) and math.isfinite(weight) and weight >= 0):
-        raise _Mistake(f"the weight of {test.name} is {weight!r}: give a number that is not negative")
+def _entry_for(test: ListedTest) -> TestEntry:
+    weight: Any = gradescope.label_of(test.labelled, "weight")
+    if weight is None:
+        weight = 1
+    if not (type(weight) in (int, float) and math.isfinite(weight) and weight >= 0):
+        raise _TeachersMistake(f"the weight of {test.name} is {weight!r}: give a number that is not negative")
+    visibility = gradescope.label_of(test.labelled, "visibility")
     if visibility not in (None, *_VISIBILITIES):
-        raise _Mistake(f"the visibility of {test.name} is {visibility!r}: use one of {', '.join(_VISIBILITIES)}")
-    return {
-        "id": test.id,
-        "name": cut(test.name, 200),
-        "weight": 1 if weight is None else weight,
-        "visibility": visibility,
-    }
+        choices = ", ".join(_VISIBILITIES)
+        raise _TeachersMistake(f"the visibility of {test.name} is {visibility!r}: use one of {choices}")
+    return {"id": test.id, "name": cut(test.name, _MAX_NAME), "weight": weight, "visibility": visibility}

@@ -9,8 +9,8 @@ import linecache
 import os
 from typing import Any
 
-from ...rpc import rehearsal
-from . import gradescope, unittests
+from ...rpc import warmup
+from . import gradescope, unittest_runner
 from .source import TestFile, test_file
 
 # The host lists the bundle and the test files here, if a server is worth filling.
@@ -21,11 +21,11 @@ _NEVER_PRELOADED = ("this", "antigravity", "__main__", "turtle", "tkinter", "idl
 def runner_for(file: TestFile) -> Any:
     """The module that lists and runs this file's tests."""
     if not file.uses_pytest:
-        return unittests
-    from . import pytests
+        return unittest_runner
+    from . import pytest_runner
 
-    pytests.configure(file.bundle, file.words)
-    return pytests
+    pytest_runner.configure(file.bundle, file.identifiers)
+    return pytest_runner
 
 
 def warm_up() -> None:
@@ -45,17 +45,17 @@ def warm_up() -> None:
         with contextlib.suppress(Exception):
             _compile(file, files)
     if files:
-        rehearsal.rehearse()
-        rehearsal.fill_gaps()
+        warmup.rehearse()
+        warmup.fill_gaps()
 
 
 def _compile(file: TestFile, files: list[TestFile]) -> None:
     if not file.uses_pytest:
         file.source.code  # noqa: B018 (it is cached)
         return
-    from . import pytests
+    from . import pytest_runner
 
-    pytests.configure(file.bundle, set().union(*(other.words for other in files)))
-    pytests.rehearse(file.bundle)
+    pytest_runner.configure(file.bundle, set().union(*(other.identifiers for other in files)))
+    pytest_runner.warm_up(file.bundle)
     for source in (*file.conftests, file.source):
-        pytests.rewritten(source)
+        pytest_runner.compiled(source)

@@ -6,87 +6,105 @@ import ast
 import functools
 import os
 import sys
-from collections.abc import Iterator
 from importlib.machinery import PathFinder
 from types import CodeType
 
 from ...judge.bundle import read_source
 
-_IMPORTERS = ("import_module", "__import__", "importorskip", "run_module")
+# The functions whose first argument is a module's name.
+_IMPORT_FUNCTIONS = ("import_module", "__import__", "importorskip", "run_module")
+# The path as it is before any test has added to it.
 _LIBRARY_PATH = list(sys.path)
 
 
-class Source:
-    """One of the teacher's files."""
+def is_installed(package: str) -> bool:
+    return package in sys.stdlib_module_names or PathFinder.find_spec(package, _LIBRARY_PATH) is not None
+
+
+class TeacherSource:
+    """What the text of one of the teacher's files shows."""
 
     def __init__(self, path: str) -> None:
         self.path = path
         self.data = read_source(path)
-        tree = ast.parse(self.data, path)
         self.imports: list[str] = []
         """Absolute names, in the order of the text."""
-        self.siblings: list[str] = []
+        self.relative_imports: list[str] = []
         """What it imports from its own package."""
-        self.words: set[str] = set()
-        """Every name that it uses, and every attribute and parameter."""
-        self.titles: list[str] = []
+        self.identifiers: set[str] = set()
+        """Every name that it uses, and every attribute, parameter and keyword."""
+        self.test_names: list[str] = []
         """The names of its tests and their classes, in lower case."""
+        tree = ast.parse(self.data, path)
         for node in sorted(ast.walk(tree), key=lambda node: getattr(node, "lineno", 0)):
             self._note(node)
-        bare = list(filter(_is_bare_test, tree.body))
-        self.bare_tests = bool(bare)
-        self.bare_classes = any(isinstance(node, ast.ClassDef) for node in bare)
-        self.top_level = {name for node in tree.body for name in _bound_by(node)}
-        self.rewritten: CodeType | None = None
-
-    def _note(self, node: ast.AST) -> None:
-        if isinstance(node, ast.Import):
-            self.imports += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            inner = [f"{node.module}.{alias.name}" if node.module else alias.name for alias in node.names]
-            if node.level:
-                self.siblings += [node.module] if node.module else inner
-            elif node.module:
-                self.imports += [node.module, *(name for name in inner if name == "unittest.mock")]
-        elif isinstance(node, ast.Call) and node.args and isinstance(first := node.args[0], ast.Constant):
-            called = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
-            if called in _IMPORTERS and isinstance(first.value, str) and not first.value.startswith("."):
-                self.imports.append(first.value)
-            elif called == "run_path" and isinstance(first.value, str):
-                self.imports.append(first.value.removesuffix(".py").replace("/", "."))
-        elif isinstance(node, ast.Name):
-            self.words.add(node.id)
-        elif isinstance(node, (ast.Attribute, ast.arg, ast.keyword)):
-            self.words.add(node.attr if isinstance(node, ast.Attribute) else node.arg or "")
-        elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)) and "test" in node.name.lower():
-            self.titles.append(node.name.lower())
+        self.top_level_names = {name for statement in tree.body for name in _names_bound_by(statement)}
+        # These are tests that pytest finds and unittest does not.
+        self.has_plain_test_classes = any(map(_is_plain_test_class, tree.body))
+        self.has_plain_tests = self.has_plain_test_classes or any(map(_is_test_function, tree.body))
+        self.pytest_code: CodeType | None = None
+        """Its code with pytest's assertions, once `pytest_runner` has compiled that."""
 
     @functools.cached_property
     def code(self) -> CodeType:
         return compile(self.data, self.path, "exec", dont_inherit=True)
 
+    def _note(self, node: ast.AST) -> None:
+        match node:
+            case ast.Import():
+                self.imports += [alias.name for alias in node.names]
+            case ast.ImportFrom():
+                self._note_import_from(node)
+            case ast.Call(args=[ast.Constant(value=str(argument)), *_]):
+                self._note_call(node.func, argument)
+            case ast.Name():
+                self.identifiers.add(node.id)
+            case ast.Attribute():
+                self.identifiers.add(node.attr)
+            case ast.arg() | ast.keyword():
+                self.identifiers.add(node.arg or "")
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() if "test" in node.name.lower():
+                self.test_names.append(node.name.lower())
+
+    def _note_import_from(self, node: ast.ImportFrom) -> None:
+        names = [alias.name for alias in node.names]
+        if node.level:
+            self.relative_imports += [node.module] if node.module else names
+        elif node.module:
+            self.imports.append(node.module)
+            # This one is a module of its own, and slow enough to be worth loading before the fork.
+            if node.module == "unittest" and "mock" in names:
+                self.imports.append("unittest.mock")
+
+    def _note_call(self, function: ast.expr, first_argument: str) -> None:
+        """A call such as `importlib.import_module("lab")` is an import too."""
+        name = getattr(function, "attr", None) or getattr(function, "id", None)
+        if name in _IMPORT_FUNCTIONS and not first_argument.startswith("."):
+            self.imports.append(first_argument)
+        elif name == "run_path":
+            self.imports.append(first_argument.removesuffix(".py").replace("/", "."))
+
 
 @functools.cache
-def read(path: str) -> Source:
-    return Source(path)
+def read(path: str) -> TeacherSource:
+    return TeacherSource(path)
 
 
-def _is_bare_test(node: ast.stmt) -> bool:
-    """Whether it is a test that only pytest would find."""
-    if isinstance(node, ast.ClassDef):
-        methods = [member.name for member in node.body if isinstance(member, ast.FunctionDef)]
-        return node.name.startswith("Test") and not node.bases and any(name.startswith("test") for name in methods)
-    return isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and node.name.startswith("test")
+def _is_test_function(statement: ast.stmt) -> bool:
+    return isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef)) and statement.name.startswith("test")
 
 
-def _bound_by(node: ast.stmt) -> list[str]:
-    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-        return [node.name]
-    return [target.id for target in getattr(node, "targets", ()) if isinstance(target, ast.Name)]
+def _is_plain_test_class(statement: ast.stmt) -> bool:
+    """Whether it is a class of tests that extends nothing, and so is no `TestCase`."""
+    if not isinstance(statement, ast.ClassDef) or statement.bases or not statement.name.startswith("Test"):
+        return False
+    return any(isinstance(member, ast.FunctionDef) and member.name.startswith("test") for member in statement.body)
 
 
-def is_installed(package: str) -> bool:
-    return package in sys.stdlib_module_names or PathFinder.find_spec(package, _LIBRARY_PATH) is not None
+def _names_bound_by(statement: ast.stmt) -> list[str]:
+    if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+        return [statement.name]
+    return [target.id for target in getattr(statement, "targets", ()) if isinstance(target, ast.Name)]
 
 
 class TestFile:
@@ -96,49 +114,62 @@ class TestFile:
         self.bundle = bundle
         self.name = name
         self.source = read(os.path.normpath(os.path.join(bundle, name)))
-        self.folders = list(self._folders())
+        self.folders = _folders_up_to(bundle, self.source.path)
         """From the file's own folder up to the bundle."""
-        conftests = (os.path.join(folder, "conftest.py") for folder in reversed(self.folders))
-        self.conftests = [read(path) for path in conftests if os.path.isfile(path)]
+        conftest_paths = [os.path.join(folder, "conftest.py") for folder in reversed(self.folders)]
+        self.conftests = [read(path) for path in conftest_paths if os.path.isfile(path)]
         self.sources = [*self.conftests, self.source]
-        self.imports: dict[str, None] = {}
-        """The modules that are not the teacher's own."""
+        """Those, and then the helpers."""
+        self.imports: list[str] = []
+        """The modules that are not the teacher's own: libraries, and the student's."""
+        # The list grows during this loop, so that a helper's own imports are followed too.
         for source in self.sources:
-            self._follow(source)
-        self.words = set().union(*(source.words for source in self.sources))
-        self.imports_pytest = any(name.partition(".")[0] == "pytest" for name in self.imports)
-        wanted = self.imports_pytest or self.conftests or self.source.bare_tests
-        self.uses_pytest = bool(wanted) and is_installed("pytest")
+            self._follow_imports(source)
+        self.identifiers = {identifier for source in self.sources for identifier in source.identifiers}
+        imports_pytest = any(name.partition(".")[0] == "pytest" for name in self.imports)
+        is_for_pytest = imports_pytest or bool(self.conftests) or self.source.has_plain_tests
+        self.uses_pytest = is_for_pytest and is_installed("pytest")
 
-    def _folders(self) -> Iterator[str]:
-        folder = os.path.dirname(self.source.path)
-        yield folder
-        while folder.startswith(self.bundle + "/"):
-            folder = os.path.dirname(folder)
-            yield folder
-
-    def _follow(self, source: Source) -> None:
-        found = [self._helper(name, [os.path.dirname(source.path)]) for name in source.siblings]
+    def _follow_imports(self, source: TeacherSource) -> None:
+        for name in source.relative_imports:
+            self._add_helper(_find_module(name, [os.path.dirname(source.path)]))
         for name in source.imports:
-            package, _, rest = name.partition(".")
+            package, _, inner_name = name.partition(".")
+            is_folder = any(os.path.exists(os.path.join(folder, *name.split("."))) for folder in self.folders)
             if package == os.path.basename(self.bundle) and not is_installed(package):
-                found.append(self._helper(rest, [self.bundle]))
-            elif any(os.path.exists(os.path.join(folder, *name.split("."))) for folder in self.folders):
-                found.append(self._helper(f"{name}.__init__", self.folders))
-            elif helper := self._helper(name, self.folders):
-                found.append(helper)
-            else:
-                self.imports[name] = None
-        for path in filter(None, found):
-            try:
-                if read(path) not in self.sources:
-                    self.sources.append(read(path))
-            except (SyntaxError, ValueError):  # It may be a starter file, which is never run.
-                continue
+                self._add_helper(_find_module(inner_name, [self.bundle]))
+            elif is_folder:
+                self._add_helper(_find_module(f"{name}.__init__", self.folders))
+            elif path := _find_module(name, self.folders):
+                self._add_helper(path)
+            elif name not in self.imports:
+                self.imports.append(name)
 
-    def _helper(self, name: str, folders: list[str]) -> str | None:
-        paths = (os.path.join(folder, *name.split(".")) + ".py" for folder in folders)
-        return next(filter(os.path.isfile, paths), None)
+    def _add_helper(self, path: str | None) -> None:
+        if path is None:
+            return
+        try:
+            helper = read(path)
+        except (SyntaxError, ValueError):  # It may be a starter file, which is never run.
+            return
+        if helper not in self.sources:
+            self.sources.append(helper)
+
+
+def _folders_up_to(bundle: str, file: str) -> list[str]:
+    folders = [os.path.dirname(file)]
+    while folders[-1].startswith(bundle + "/"):
+        folders.append(os.path.dirname(folders[-1]))
+    return folders
+
+
+def _find_module(name: str, folders: list[str]) -> str | None:
+    """The module's file in the first of these folders that has one."""
+    for folder in folders:
+        path = os.path.join(folder, *name.split(".")) + ".py"
+        if os.path.isfile(path):
+            return path
+    return None
 
 
 @functools.cache

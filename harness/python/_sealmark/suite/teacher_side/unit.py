@@ -20,11 +20,11 @@ from ...judge.verdict import Failure, Unready
 from ...rpc import names
 from ...wire.layout import BUILTINS
 from . import gradescope
-from .conversation import Conversation
-from .outcome import Missing, Outcome
+from .connection import TeacherConnection
+from .outcome import Outcome, TestNotDefined
+from .remote_importer import RemoteImporter
 from .server import runner_for
 from .source import test_file
-from .standins import StandIns
 
 __builtins__ = BUILTINS
 
@@ -34,7 +34,7 @@ _TRUST = "{} was not asked, because the other value is the test's. `trust_eq = t
 
 class Test(Unit):
     def run(self) -> NoReturn:
-        self.talk: Conversation | None = None
+        self.connection: TeacherConnection | None = None
         try:
             self.prepare()
         except Failure as failure:
@@ -46,17 +46,17 @@ class Test(Unit):
         os.environ["TMPDIR"] = folder
         if tempfile := sys.modules.get("tempfile"):
             tempfile.tempdir = folder  # type: ignore[attr-defined]
-        self.talk = Conversation(self, binascii.crc32(self.spec["name"].encode()), self.end)
-        self.modules = StandIns(file, self.talk)
-        self.modules.install()
+        self.connection = TeacherConnection(self, binascii.crc32(self.spec["name"].encode()), self.end)
+        self.importer = RemoteImporter(file, self, self.connection)
+        self.importer.install()
         self.start_timers()
         outcome = Outcome()
         try:
-            runner.run_test(self.modules, place["id"], outcome, folder)
+            runner.run_test(self.importer, place["id"], outcome, folder)
         except unittest.SkipTest as skip:
             outcome.skipped = str(skip)
         except BaseException as error:
-            outcome.errors.append((error, ""))
+            outcome.add_error(error)
         self.conclude(outcome)
 
     def start_timers(self) -> None:
@@ -64,8 +64,8 @@ class Test(Unit):
         seconds = 3 * self.item["timeout"] + 5
 
         def expire(*_: object) -> None:
-            spoken = self.talk and self.talk.spoken
-            self.end(Failure("timeout" if spoken else "test", f"the test itself did not finish in {seconds:g} s"))
+            used = self.connection and self.connection.channel.used
+            self.end(Failure("timeout" if used else "test", f"the test itself did not finish in {seconds:g} s"))
 
         signal.signal(signal.SIGPROF, expire)
         signal.setitimer(signal.ITIMER_PROF, seconds)
@@ -76,13 +76,13 @@ class Test(Unit):
             failure = self.failure(error)
             if subtest:
                 failure.detail["message"] = f"{subtest} {failure.detail['message']}"
-            if failure.cause != "test" and (hidden := gradescope.label_of(outcome.marked, "hide_errors")):
+            if failure.cause != "test" and (hidden := gradescope.label_of(outcome.labelled, "hide_errors")):
                 failure.detail = {"message": str(hidden)}
             self.end(failure, self.share(outcome) or None)
         if outcome.skipped is not None:
             # A test that skips itself when the import fails would lower the maximum.
-            if self.modules.failed:
-                self.end(self.failure(self.modules.failed[1]))
+            if self.importer.failed:
+                self.end(self.failure(self.importer.failed.error))
             self.finish("skipped", {"message": cut(outcome.skipped, 500)})
         if not outcome.passed:
             self.end(Failure("test", "the test runner gave no result"))
@@ -92,7 +92,7 @@ class Test(Unit):
 
     def share(self, outcome: Outcome) -> float | None:
         """What a test with `@partial_credit` gave."""
-        weight = gradescope.label_of(outcome.marked, "weight")
+        weight = gradescope.label_of(outcome.labelled, "weight")
         if not gradescope.scores or not weight:
             return None
         score = gradescope.scores[-1]
@@ -100,54 +100,55 @@ class Test(Unit):
 
     def failure(self, error: BaseException) -> Failure:
         """What an exception that ended the test means."""
-        assert self.talk
-        if self.modules.failed and not _judges(error) or self.modules.failed and error is self.modules.failed[1]:
-            return self.load_failure(*self.modules.failed)
-        if isinstance(error, Missing):
-            return self.load_failure(*self.modules.failed) if self.modules.failed else self.unlisted()
-        failure = self.students_error(error) if self.talk.is_students(error) else self.tests_error(error)
+        assert self.connection
+        if self.importer.failed and not _judges(error) or self.importer.failed and error is self.importer.failed.error:
+            return self.load_failure(*self.importer.failed)
+        if isinstance(error, TestNotDefined):
+            return self.load_failure(*self.importer.failed) if self.importer.failed else self.unlisted()
+        failure = self.students_error(error) if self.connection.is_students_error(error) else self.tests_error(error)
         if line := self.last_line(error):
             failure.detail["call"] = cut(line, 500)
         return failure
 
     def unlisted(self) -> Failure:
-        assert self.talk
-        cause = "no_target" if self.talk.spoken else "test"
+        assert self.connection
+        cause = "no_target" if self.connection.channel.used else "test"
         return Failure(cause, "with this submission, the test file does not define this test")
 
     def load_failure(self, path: str, error: BaseException) -> Failure:
         try:
-            self.modules.check_syntax(path)
+            self.importer.check_syntax(path)
         except Failure as failure:
             return failure
         self.path = path
         return self.as_load_failure(self.students_error(error))
 
     def students_error(self, error: BaseException) -> Failure:
-        assert self.talk
+        assert self.connection
         try:
-            described = self.talk.request("describe", error)
+            described = self.connection.request("describe", error)
         except BaseException:
             described = None
         if not answers.has_shape(described, _DESCRIPTION):
             return Failure("raised", type(error).__name__)
         kinds, text, frames = described
-        if error is self.talk.missing and not frames:
+        if error is self.connection.last_attribute_error and not frames:
             return Failure("no_target", cut(text))
         starved = type(error).__name__ in ("Starved", "EOFError")
         return answers.Raised(kinds, text, self.sources.trace(frames), starved, None)
 
     def tests_error(self, error: BaseException) -> Failure:
-        assert self.talk
-        hint = f"\n({_TRUST.format(self.talk.not_asked)})" if self.talk.not_asked else ""
+        assert self.connection
+        not_asked = self.connection.method_not_asked
+        hint = f"\n({_TRUST.format(not_asked)})" if not_asked else ""
         if _judges(error):
             return Failure("wrong", cut(_text(error) or "an assertion failed") + hint)
         if type(error).__name__ == "FixtureLookupError":
             return Failure("test", f"there is no fixture named {getattr(error, 'argname', '')}")
-        if not self.talk.spoken:
+        if not self.connection.channel.used:
             return Failure("test", f"the test failed before it used the student's code: {describe(error)}")
-        imported = isinstance(error, ImportError) and self.modules.is_students(error.name or "")
-        if imported or (type(error) is NameError and self.modules.has_starred):
+        imported = isinstance(error, ImportError) and self.importer.is_students_module(error.name or "")
+        if imported or (type(error) is NameError and self.importer.used_star):
             return Failure("no_target", cut(_text(error).partition(" (")[0]))
         return Failure("rejected", describe(error) + hint)
 
@@ -155,8 +156,8 @@ class Test(Unit):
         """The line of the test that was running."""
         line, entry = "", error.__traceback__
         while entry:
-            if entry.tb_frame.f_code.co_filename == self.modules.file.source.path:
-                line = linecache.getline(self.modules.file.source.path, entry.tb_lineno)
+            if entry.tb_frame.f_code.co_filename == self.importer.file.source.path:
+                line = linecache.getline(self.importer.file.source.path, entry.tb_lineno)
             entry = entry.tb_next
         return line.strip()
 
@@ -169,7 +170,7 @@ class Test(Unit):
     def finish(self, finding: Json, detail: Json) -> NoReturn:
         """Gives the verdict, and ends this process wherever the test has got to."""
         _block_signals(signal.SIG_BLOCK, (signal.SIGPROF, signal.SIGALRM))
-        earlier = self.talk.printed if self.talk else (b"", b"")
+        earlier = self.connection.channel.printed if self.connection else (b"", b"")
         for key, kept, later in zip(("stdout", "stderr"), earlier, self.student.take_output(), strict=True):
             if kept or later:
                 detail[key] = cut(bytes(kept) + later)
