@@ -5,7 +5,7 @@ from __future__ import annotations
 import types
 
 from ..wire import layout
-from ..wire.describe import attributes, is_enum, native_base, plain_method
+from ..wire.describe import attributes, is_enum, native_base, plain_describer
 from ..wire.encoder import Encoder
 from ..wire.layout import ATOM, BUILTINS, REMOTE
 from . import names, special_methods
@@ -16,10 +16,10 @@ from .names import Name
 __builtins__ = BUILTINS
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
-    from ..wire.describe import Record
+    from ..wire.layout import Describe, Record
     from .object_table import ObjectTable
     from .policy import Policy
 
@@ -37,7 +37,7 @@ def contents_node(value: object, content_type: type) -> Node:
     """The contents that `value` has as an instance of `content_type`."""
     if content_type is object:
         return _dict_node(attributes(value))
-    describe = plain_method(content_type)
+    describe = plain_describer(content_type)
     assert describe
     kind, items = describe(value)
     return Node(kind, items)
@@ -94,7 +94,7 @@ class MessageEncoder(Encoder):
 
     def by_value(self, value: Any, cls: type) -> Record | None:
         """The record of a copy, or None if the value is not to be copied."""
-        if self.shared and (describe := self.shared_method(cls)) and not issubclass(cls, BaseException):
+        if self.shared and (describe := self.shared_describer(cls)) and not issubclass(cls, BaseException):
             kind, items = describe(value)
             if kind == layout.INSTANCE:
                 self._copied.append((value, content_type_of(value, self.shared)))
@@ -103,7 +103,7 @@ class MessageEncoder(Encoder):
             return None
         if record := _from_parts(value, cls):
             return record
-        describe = plain_method(cls) or _inherited_plain_method(cls)
+        describe = plain_describer(cls) or _inherited_plain_describer(cls)
         if describe is None:
             return None
         kind, items = describe(value)
@@ -124,7 +124,7 @@ class MessageEncoder(Encoder):
         native = native_base(cls)
         has_value = native.__name__ in IMMUTABLE_TYPES or native.__name__ in MUTABLE_TYPES
         number = self.table.export(value)
-        if not has_value or not plain_method(native):
+        if not has_value or not plain_describer(native):
             return REMOTE, (OBJECT, number, self._class_node(cls))
         self._copied.append((value, content_type_of(value, {})))
         return REMOTE, (OBJECT, number, self._class_node(cls), contents_node(value, native))
@@ -219,15 +219,15 @@ class MessageEncoder(Encoder):
         return numbers_and_hashes
 
 
-def _inherited_plain_method(cls: type) -> Callable[[Any], Record] | None:
+def _inherited_plain_describer(cls: type) -> Describe | None:
     """How to copy a dict view, or an object of numpy's or pandas's, whose class only extends a plain one."""
     if names.package_of(cls) not in ("numpy", "pandas") and not issubclass(cls, _DICT_VIEWS):
         return None
     if is_enum(cls):
         return None
     for base in cls.__mro__:
-        if method := plain_method(base):
-            return method
+        if describe := plain_describer(base):
+            return describe
     return None
 
 

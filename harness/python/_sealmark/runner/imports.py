@@ -32,7 +32,7 @@ _RANDOM_MODULES = ("random", "numpy.random")
 # Importing one of these does something, such as print, so it is left to the student's own line.
 _NEVER_PRELOADED = ("this", "antigravity", "__hello__", "__phello__", "__main__", "idlelib")
 # Goes before a namesake's name in `sys.modules`, where the plain name is the library's.
-_NAMESAKE_PREFIX = "submitted_"
+NAMESAKE_PREFIX = "submitted_"
 
 
 class ImportGuard:
@@ -91,7 +91,7 @@ class ImportGuard:
         """A new, empty module for a student's file, entered in `sys.modules`."""
         name = path.rpartition(".")[0].replace("/", ".") or path
         if self.is_library(name):
-            module = self.modules.new(_NAMESAKE_PREFIX + name, path)
+            module = self.modules.new(NAMESAKE_PREFIX + name, path)
             self._namesakes[name] = module
         else:
             module = self.modules.new(name, path)
@@ -138,7 +138,7 @@ class ImportGuard:
     def _refuse_unless_allowed(self, top_name: str) -> None:
         if self.is_library(top_name) or top_name in self.own or top_name in self.shared:
             return
-        if top_name.startswith(("__main__", _NAMESAKE_PREFIX)):
+        if top_name.startswith(("__main__", NAMESAKE_PREFIX)):
             return
         spec = _machinery.PathFinder.find_spec(top_name)
         if spec is None:

@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-    from .layout import Describe
-    from .layout import Record as Record
+    from .layout import Describe, Record
 
 # The `types` module has these, but the fork server does not load it.
 SlotType = type(vars(Snapshot)["__type_name__"])
@@ -97,7 +96,7 @@ class Describer:
         if cls is Snapshot:
             return self._describe_snapshot
         for base in cls.__mro__:
-            describer = self.shared_method(base) or plain_method(base)
+            describer = self.shared_describer(base) or plain_describer(base)
             if describer is not None:
                 return describer
         if issubclass(cls, _OPAQUE_TYPES):
@@ -109,7 +108,7 @@ class Describer:
         property_names = _public_properties(cls)
         return lambda value: self._describe_as_snapshot(value, property_names)
 
-    def shared_method(self, cls: type) -> Describe | None:
+    def shared_describer(self, cls: type) -> Describe | None:
         """How to describe an instance of this class, if it is a shared module's and the receiver can rebuild it."""
         module_name = self._shared_module_of(cls)
         if module_name is None:
@@ -182,7 +181,7 @@ class Describer:
         return self._object_record(layout.SNAPSHOT, (type(value).__name__,), fields)
 
 
-def plain_method(cls: type) -> Describe | None:
+def plain_describer(cls: type) -> Describe | None:
     """How to describe an instance of exactly this class, if it is plain data: a built-in or a known library type."""
     # A class with a metaclass may be unhashable, or claim to equal a built-in.
     if type(cls) is type and cls in _BUILTIN_DESCRIBERS:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from ...runner import stdin
+from ...runner.imports import NAMESAKE_PREFIX
 from ...wire.layout import BUILTINS
 
 __builtins__ = BUILTINS
@@ -13,7 +14,11 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+    from ...runner.modules import SteppedOver
     from ...runner.session import Session
+
+    # The module, its file, and the top-level statements that were stepped over.
+    ImportResult = tuple[ModuleType, str | None, list[SteppedOver]]
 
 
 class ModuleLoader:
@@ -23,8 +28,8 @@ class ModuleLoader:
         """The first file's module, until it is imported. It was made beforehand, with the vars and the prelude."""
         self._imported: dict[str, ModuleType] = {}
 
-    def import_module(self, name: str, path: str | None, afresh: bool) -> tuple[ModuleType, str | None, Any]:
-        """Returns the module, its file, and the top-level statements that were stepped over.
+    def import_module(self, name: str, path: str | None, afresh: bool) -> ImportResult:
+        """Runs the module, unless it has been imported already.
 
         `path` is None for a module that the spec does not list. `afresh` says that the test has imported it before,
         and has since removed it from its own `sys.modules`.
@@ -56,7 +61,7 @@ class ModuleLoader:
         if "." in name:
             __import__(name.rpartition(".")[0])
         # Another of the student's files may have imported it. A library's namesake is kept under the second name.
-        for key in (name, f"submitted_{name}"):
+        for key in (name, NAMESAKE_PREFIX + name):
             known = sys.modules.get(key)
             if known and self._is_students(known):
                 return known
