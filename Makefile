@@ -19,6 +19,7 @@ lint: .venv/installed
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/mypy
+	PYTHONPATH=harness/python $(TOOLS)/lint-imports --no-cache
 
 bench: .venv/installed
 	cargo build --locked --release
