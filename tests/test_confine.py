@@ -78,6 +78,17 @@ def test_the_environment_is_cleared_but_for_what_is_named():
     assert "TOKEN" not in confine(*TOOLS, "--", "env", env={"TOKEN": "x"}, status=0).stdout
 
 
+def test_the_log_shows_what_is_granted_and_started_but_no_value_or_argument(secret):
+    words = ("--read", secret, "--env", "TOKEN=hush-1", "--", "echo", "hush-2")
+    logged = confine(*words, env={"SEALMARK_LOG": "debug"}, status=0)
+    [granting] = [line for line in logged.stderr.splitlines() if "granting" in line]
+    assert f'read=["{secret}"' in granting and '"TOKEN"' in granting
+    assert "started the command" in logged.stderr and "the command ended" in logged.stderr
+    assert "hush" not in logged.stderr
+    assert logged.stdout == "hush-2\n"
+    assert confine(*words, status=0).stderr == ""
+
+
 def test_no_other_descriptor_is_inherited(secret):
     with secret.open() as held:
         words = ["bash", "-c", f'read -u {held.fileno()} word; echo "$word"']

@@ -1,8 +1,10 @@
-//! The command line of `sealmark-confine`.
+//! The command line of `sealmark-confine`, which has two modes.
+//!
+//! As a person runs it, it is a *supervisor*: it makes a policy from the flags, starts a launcher, and waits. With the
+//! hidden flags it is that *launcher*, and becomes the command.
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -11,7 +13,16 @@ use clap::Parser;
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
-use crate::{Error, OWN_FAILURE, Policy, Processes, Profile, Supervisor, broker, kernel, launch, policy_file, support};
+use crate::error::Error;
+use crate::landlock::support::support;
+use crate::launcher;
+use crate::policy::profile::Profile;
+use crate::policy::{Policy, Processes, transfer};
+use crate::process::supervisor::Supervisor;
+use crate::process::sys;
+use crate::seccomp::broker;
+use crate::seccomp::filters::Broker;
+use crate::wrapper::wrapper_main;
 
 /// Runs a command in a sandbox, with no network, a cleared environment, and only the files that it is granted.
 #[derive(Parser)]
@@ -43,7 +54,7 @@ struct Args {
     /// The pid of the caller, whose death is to end the command.
     #[arg(long, hide = true, requires = "PolicyArgs")]
     parent: Option<i32>,
-    /// The caller decides the calls that a filter cannot.
+    /// The caller runs a broker, which decides the calls that a filter cannot.
     #[arg(long, hide = true, requires = "PolicyArgs")]
     brokered: bool,
     /// The program and its arguments
@@ -69,8 +80,8 @@ struct PolicyArgs {
 impl PolicyArgs {
     fn load(&self) -> Result<Policy, Error> {
         if let Some(number) = self.policy_fd {
-            let descriptor = kernel::copy_inherited(number).map_err(Error::during("read the policy"))?;
-            return policy_file::read(descriptor);
+            let descriptor = sys::copy_inherited(number).map_err(Error::during("read the policy"))?;
+            return transfer::read(descriptor);
         }
         match &self.policy {
             Some(json) => Ok(serde_json::from_str(json)?),
@@ -81,49 +92,52 @@ impl PolicyArgs {
 
 /// The entry point of `sealmark-confine`.
 pub fn main() -> ExitCode {
+    sealmark_formats::log::init();
     wrapper_main(|args: Args| match args.parent {
-        Some(parent) => {
-            let policy = args.policy.load()?;
-            let Err(error) = launch::enter(&policy, Pid::from_raw(parent), args.brokered, &args.command);
-            Err(error)
-        }
+        Some(parent) => launch(&args, Pid::from_raw(parent)),
         None => supervise(&args),
     })
 }
 
-/// The `main` of a program that passes on a command's status, and so keeps 125 for its own failures, usage included.
-pub fn wrapper_main<A: Parser, E: std::fmt::Display>(run: impl FnOnce(A) -> Result<u8, E>) -> ExitCode {
-    ExitCode::from(match A::try_parse().map(run) {
-        Ok(Ok(status)) => status,
-        Ok(Err(error)) => {
-            let _ = writeln!(io::stderr(), "{}: {error}", A::command().get_name());
-            OWN_FAILURE
-        }
-        Err(usage) => {
-            let _ = usage.print();
-            if usage.use_stderr() { OWN_FAILURE } else { 0 }
-        }
-    })
+/// Becomes the command, and so returns only an error.
+fn launch(args: &Args, parent: Pid) -> Result<u8, Error> {
+    let policy = args.policy.load()?;
+    let broker = if args.brokered { Broker::Listening } else { Broker::Absent };
+    let Err(error) = launcher::become_program(&policy, parent, broker, &args.command);
+    Err(error)
 }
 
+/// Runs the command to its end, ends whatever it leaves behind, and returns its status.
 fn supervise(args: &Args) -> Result<u8, Error> {
     let support = support()?;
-    let mut policy = Policy { read: real(&args.read)?, write: real(&args.write)?, ..Policy::default() };
-    policy.env.extend(args.env.iter().filter_map(|setting| match setting.split_once('=') {
-        Some((name, value)) => Some((name.to_owned(), value.to_owned())),
-        None => Some((setting.clone(), env::var(setting).ok()?)),
-    }));
-    let words = args.profile.apply(&mut policy, &args.command)?;
+    let mut policy = policy_from_flags(args)?;
+    let argv = args.profile.apply(&mut policy, &args.command)?;
 
     let mut supervisor = Supervisor::new().map_err(Error::during("supervise the command"))?;
-    let brokered = policy.processes == Processes::SupervisedTree && broker::start(&policy, support);
-    let mut command = launch::launcher(Path::new("/proc/self/exe"), &policy);
-    command.args(brokered.then_some("--brokered")).arg("--").args(words);
+    let broker = match policy.processes {
+        Processes::SupervisedTree => broker::start(&policy, support.coverage()),
+        _ => Broker::Absent,
+    };
+    let mut command = launcher::command_with_broker(Path::new("/proc/self/exe"), &policy, Path::new(&argv[0]), broker);
+    command.args(&argv[1..]);
     supervisor.spawn(&mut command, Signal::SIGKILL).map_err(Error::during("start the command"))?;
     supervisor.wait().map_err(Error::during("wait for the command"))
 }
 
+fn policy_from_flags(args: &Args) -> Result<Policy, Error> {
+    let mut policy = Policy { read: real_paths(&args.read)?, write: real_paths(&args.write)?, ..Policy::default() };
+    for setting in &args.env {
+        if let Some((name, value)) = setting.split_once('=') {
+            policy.env.insert(name.to_owned(), value.to_owned());
+        } else if let Ok(value) = env::var(setting) {
+            policy.env.insert(setting.clone(), value);
+        }
+    }
+    Ok(policy)
+}
+
 /// A path that a person has typed and that does not exist is a mistake, not an empty grant.
-fn real(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
-    paths.iter().map(|path| path.canonicalize().map_err(|source| Error::Grant { path: path.clone(), source })).collect()
+fn real_paths(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    let real_path = |path: &PathBuf| path.canonicalize().map_err(|source| Error::Grant { path: path.clone(), source });
+    paths.iter().map(real_path).collect()
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-const WITHOUT: &str = "Code that you trust can be graded without a sandbox, with --no-sandbox";
+const NO_SANDBOX_HINT: &str = "Code that you trust can be graded without a sandbox, with --no-sandbox";
 
 /// Why a sandbox could not be made. Nothing has run when one of these is returned.
 #[derive(Debug, thiserror::Error)]
@@ -11,22 +11,24 @@ const WITHOUT: &str = "Code that you trust can be graded without a sandbox, with
 pub enum Error {
     #[error(
         "this machine cannot sandbox: its kernel has no Landlock, or a container hides it. Use Linux 5.13 or later \
-         (Ubuntu 22.04, Debian 12, RHEL 9.6, or WSL2 after `wsl --update`), and not gVisor. {WITHOUT}"
+         (Ubuntu 22.04, Debian 12, RHEL 9.6, or WSL2 after `wsl --update`), and not gVisor. {NO_SANDBOX_HINT}"
     )]
     NoLandlock,
     #[error(
         "this machine cannot sandbox: Landlock is switched off. Add `landlock` to the kernel's `lsm=` boot \
-         parameter (the present list is in /sys/kernel/security/lsm) and restart. {WITHOUT}"
+         parameter (the present list is in /sys/kernel/security/lsm) and restart. {NO_SANDBOX_HINT}"
     )]
     LandlockOff,
     #[error(
-        "this machine cannot sandbox: its kernel has no seccomp filters. Use your distribution's kernel. {WITHOUT}"
+        "this machine cannot sandbox: its kernel has no seccomp filters. Use your distribution's kernel. {NO_SANDBOX_HINT}"
     )]
     NoSeccomp,
     #[error("SEALMARK_MAX_ABI is {0:?}, which is not a whole number. Set it to a Landlock ABI such as 3, or unset it")]
     BadCap(String),
     #[error("cannot build the Landlock rules: {0}")]
     Ruleset(String),
+    #[error("cannot build the seccomp filter: {0}")]
+    Filter(String),
     #[error("cannot grant {path}: {source}")]
     Grant { path: PathBuf, source: io::Error },
     #[error("cannot find the program {0} on PATH. Install it, or give its full path")]

@@ -1,4 +1,11 @@
-//! What a sandboxed program may reach.
+//! What a sandboxed program may reach, and the ways to work that out. Nothing here depends on how it is enforced.
+
+pub mod carve;
+mod elf;
+mod grants;
+pub mod profile;
+mod program;
+pub mod transfer;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -19,6 +26,8 @@ pub struct Policy {
     pub execute: Vec<PathBuf>,
     /// Folders in which names can be listed, at any depth and in spite of `hide`. No file's content is granted.
     pub list: Vec<PathBuf>,
+    /// Paths to keep out of the grants.
+    ///
     /// A grant that holds one of these is replaced by its other entries, and so can no longer be listed.
     /// A grant equal to one is dropped. A grant strictly inside one stands.
     pub hide: Vec<PathBuf>,
@@ -49,6 +58,7 @@ pub enum Processes {
 }
 
 impl Processes {
+    /// Whether the program may execute others.
     pub(crate) fn is_tree(self) -> bool {
         matches!(self, Self::Tree | Self::SupervisedTree)
     }
@@ -58,8 +68,11 @@ impl Processes {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    /// The size of any file that it writes.
     pub file_bytes: Option<u64>,
+    /// How many descriptors it may have open.
     pub descriptors: Option<u64>,
+    /// Its address space, which counts memory that is reserved and never used.
     pub address_bytes: Option<u64>,
     pub cpu_seconds: Option<u64>,
 }

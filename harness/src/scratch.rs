@@ -46,7 +46,7 @@ impl Scratch {
         let mut scratch = Self { root, modules: Vec::new() };
         fs::write(scratch.canary(), "No side can open this while the sandbox holds.\n")?;
         scratch.unpack(&PYTHON, with_suites)?;
-        scratch.add(Path::new("_sealmark_stack.py"), sealmark_confine::STACK_PY.as_bytes())?;
+        scratch.add(Path::new("_sealmark_child_layer.py"), sealmark_confine::CHILD_LAYER_PY.as_bytes())?;
         Ok(scratch)
     }
 

@@ -1,50 +1,94 @@
 //! Runs the filters in a small interpreter, for calls that are unsafe to make or that few kernels have.
 
 use libc::*;
+use nix::unistd::Pid;
+use seccompiler::{BpfProgram, sock_filter};
 
-use super::bpf::ARCHITECTURE;
-use super::*;
+use crate::policy::Processes;
+use crate::seccomp::condition::int;
+use crate::seccomp::filters::{self, Broker, ExecCookie, PID_PLACEHOLDER};
+use crate::seccomp::rules::Coverage;
+use crate::seccomp::table::{Table, Unlisted};
 
-const OWN_PID: u64 = 4242;
+#[cfg(target_arch = "x86_64")]
+const ARCHITECTURE: u32 = 0xc000_003e;
+#[cfg(target_arch = "aarch64")]
+const ARCHITECTURE: u32 = 0xc000_00b7;
+
+const OWN_PID: u64 = PID_PLACEHOLDER as u64;
 const COOKIE: [u64; 2] = [0x1111_2222_3333_4444, 0x5555_6666_7777_8888];
 const KINDS: [Processes; 4] = [Processes::Single, Processes::ForkServer, Processes::Tree, Processes::SupervisedTree];
+const NEW_KERNEL: Coverage = Coverage { truncation: true, signals: true };
+const OLD_KERNEL: Coverage = Coverage { truncation: false, signals: false };
+const THREAD: u64 = (CLONE_THREAD | CLONE_VM | CLONE_FILES | CLONE_SIGHAND) as u64;
 
-fn filter(kind: Processes, abi: u32) -> Vec<sock_filter> {
-    for_program(kind, Support { kernel_abi: abi, abi }, Pid::from_raw(OWN_PID as i32), COOKIE, false)
+const ALLOWED: u32 = SECCOMP_RET_ALLOW;
+const PRETENDED: u32 = SECCOMP_RET_ERRNO;
+
+fn refused(errno: c_int) -> u32 {
+    SECCOMP_RET_ERRNO | errno as u32
 }
 
-fn verdict_on(architecture: u32, filter: &[sock_filter], call: c_long, arguments: &[u64]) -> u32 {
-    let mut data = vec![call as u32, architecture, 0, 0];
-    data.extend(arguments.iter().flat_map(|&argument| [argument as u32, (argument >> 32) as u32]));
-    data.resize(16, 0);
-    let (mut at, mut held) = (0, 0);
+fn program_filter(kind: Processes, coverage: Coverage, broker: Broker) -> BpfProgram {
+    filters::for_program(kind, coverage, Pid::from_raw(OWN_PID as i32), ExecCookie(COOKIE), broker).unwrap()
+}
+
+fn filter(kind: Processes) -> BpfProgram {
+    program_filter(kind, NEW_KERNEL, Broker::Absent)
+}
+
+/// The kernel's `struct seccomp_data`, as 32-bit words.
+fn call_data(architecture: u32, call: c_long, arguments: &[u64]) -> [u32; 16] {
+    let mut data = [0; 16];
+    data[0] = call as u32;
+    data[1] = architecture;
+    for (index, &argument) in arguments.iter().enumerate() {
+        data[4 + 2 * index] = argument as u32;
+        data[5 + 2 * index] = (argument >> 32) as u32;
+    }
+    data
+}
+
+fn interpret(filter: &[sock_filter], data: &[u32; 16]) -> u32 {
+    const LOAD: u32 = BPF_LD | BPF_W | BPF_ABS;
+    const AND: u32 = BPF_ALU | BPF_AND;
+    const JUMP: u32 = BPF_JMP | BPF_JA;
+    const JUMP_IF_EQUAL: u32 = BPF_JMP | BPF_JEQ;
+    const JUMP_IF_AT_LEAST: u32 = BPF_JMP | BPF_JGE;
+    let mut next = 0;
+    let mut accumulator = 0;
     loop {
-        let sock_filter { code, jt, jf, k } = filter[at];
-        let branch = |taken| usize::from(if taken { jt } else { jf });
-        at += 1;
+        let sock_filter { code, jt, jf, k } = filter[next];
+        next += 1;
         match u32::from(code) {
             BPF_RET => return k,
-            code if code == BPF_LD | BPF_W | BPF_ABS => held = data[k as usize / 4],
-            code if code == BPF_ALU | BPF_AND => held &= k,
-            code if code == BPF_JMP | BPF_JA => at += k as usize,
-            code if code == BPF_JMP | BPF_JEQ => at += branch(held == k),
-            code if code == BPF_JMP | BPF_JGE => at += branch(held >= k),
+            LOAD => accumulator = data[k as usize / 4],
+            AND => accumulator &= k,
+            JUMP => next += k as usize,
+            JUMP_IF_EQUAL => next += usize::from(if accumulator == k { jt } else { jf }),
+            JUMP_IF_AT_LEAST => next += usize::from(if accumulator >= k { jt } else { jf }),
             code => panic!("unknown instruction {code}"),
         }
     }
 }
 
-fn allows(filter: &[sock_filter], call: c_long, arguments: &[u64]) -> bool {
-    verdict_on(ARCHITECTURE, filter, call, arguments) == SECCOMP_RET_ALLOW
+fn verdict(filter: &[sock_filter], call: c_long, arguments: &[u64]) -> u32 {
+    interpret(filter, &call_data(ARCHITECTURE, call, arguments))
+}
+
+/// As the kernel combines two filters: the stricter action wins, and in a tie the one that was installed later.
+fn stacked_verdict(earlier: &[sock_filter], later: &[sock_filter], call: c_long, arguments: &[u64]) -> u32 {
+    let verdicts = [verdict(later, call, arguments), verdict(earlier, call, arguments)];
+    verdicts.into_iter().min_by_key(|verdict| (verdict & SECCOMP_RET_ACTION_FULL).cast_signed()).unwrap()
 }
 
 #[test]
 fn x32_numbers_and_newer_calls_do_not_exist() {
     const X32: c_long = 0x4000_0000;
-    for filter in KINDS.map(|kind| filter(kind, 6)) {
-        assert!(allows(&filter, SYS_getpid, &[]));
+    for filter in KINDS.map(filter) {
+        assert_eq!(verdict(&filter, SYS_getpid, &[]), ALLOWED);
         for call in (453..2048).chain(X32..X32 + 1024).chain([-1]) {
-            assert_eq!(verdict_on(ARCHITECTURE, &filter, call, &[]), SECCOMP_RET_ERRNO | ENOSYS as u32, "call {call}");
+            assert_eq!(verdict(&filter, call, &[]), refused(ENOSYS), "call {call}");
         }
     }
 }
@@ -52,39 +96,234 @@ fn x32_numbers_and_newer_calls_do_not_exist() {
 #[test]
 fn a_call_by_another_architecture_is_fatal() {
     const I386: u32 = 0x4000_0003;
-    assert_eq!(verdict_on(I386, &filter(Processes::Single, 6), SYS_getpid, &[]), SECCOMP_RET_KILL_PROCESS);
+    for filter in KINDS.map(filter) {
+        for call in 0..512 {
+            assert_eq!(interpret(&filter, &call_data(I386, call, &[])), SECCOMP_RET_KILL_PROCESS, "call {call}");
+        }
+    }
 }
 
 #[test]
 fn without_landlocks_scope_no_signal_goes_to_every_process() {
-    let child = for_child(Support { kernel_abi: 5, abi: 5 });
-    for (filter, own) in [(filter(Processes::Single, 5), OWN_PID), (child, PID_TO_COME.into())] {
-        assert!(allows(&filter, SYS_kill, &[own]));
-        for target in [u64::MAX, u32::MAX.into(), own + 1, own << 32 | 1] {
-            assert!(!allows(&filter, SYS_kill, &[target]), "target {target}");
+    let single = program_filter(Processes::Single, OLD_KERNEL, Broker::Absent);
+    let child = filters::for_child(OLD_KERNEL).unwrap();
+    for filter in [single, child] {
+        assert_eq!(verdict(&filter, SYS_kill, &[OWN_PID]), ALLOWED);
+        for target in [u64::MAX, u32::MAX.into(), OWN_PID + 1, OWN_PID << 32 | 1] {
+            assert_eq!(verdict(&filter, SYS_kill, &[target]), refused(EPERM), "target {target}");
         }
     }
 }
 
 #[test]
 fn only_the_whole_cookie_lets_a_side_execute() {
-    for filter in [Processes::Single, Processes::ForkServer].map(|kind| filter(kind, 6)) {
-        assert!(allows(&filter, SYS_execve, &[0, 0, 0, COOKIE[0], COOKIE[1]]));
+    for filter in [Processes::Single, Processes::ForkServer].map(filter) {
+        assert_eq!(verdict(&filter, SYS_execve, &[0, 0, 0, COOKIE[0], COOKIE[1]]), ALLOWED);
         for [first, second] in [[1, 0], [1 << 32, 0], [0, 1], [0, 1 << 32]] {
-            assert!(!allows(&filter, SYS_execve, &[0, 0, 0, COOKIE[0] ^ first, COOKIE[1] ^ second]));
+            let arguments = [0, 0, 0, COOKIE[0] ^ first, COOKIE[1] ^ second];
+            assert_eq!(verdict(&filter, SYS_execve, &arguments), refused(EACCES));
         }
     }
 }
 
 #[test]
 fn nothing_can_clone_into_a_namespace_or_type_into_a_terminal() {
-    let thread = (CLONE_THREAD | CLONE_VM | CLONE_FILES | CLONE_SIGHAND) as u64;
-    for filter in KINDS.map(|kind| filter(kind, 6)) {
-        assert!(allows(&filter, SYS_clone, &[thread]) && allows(&filter, SYS_ioctl, &[0, TCGETS as _]));
-        assert!(!allows(&filter, SYS_clone, &[thread | CLONE_NEWNET as u64]));
-        assert!(!allows(&filter, SYS_clone, &[CLONE_NEWUSER as u64]));
+    for filter in KINDS.map(filter) {
+        assert_eq!(verdict(&filter, SYS_clone, &[THREAD]), ALLOWED);
+        assert_eq!(verdict(&filter, SYS_clone, &[THREAD | CLONE_NEWNET as u64]), refused(EPERM));
+        assert_eq!(verdict(&filter, SYS_clone, &[CLONE_NEWUSER as u64]), refused(EPERM));
+        assert_eq!(verdict(&filter, SYS_ioctl, &[0, TCGETS as _]), ALLOWED);
         for request in [TIOCSTI, TIOCLINUX, TIOCSCTTY, TCSETS] {
-            assert!(!allows(&filter, SYS_ioctl, &[0, u64::from(request as u32) | 1 << 32]));
+            let with_upper_half = u64::from(request as u32) | 1 << 32;
+            assert_eq!(verdict(&filter, SYS_ioctl, &[0, with_upper_half]), refused(ENOTTY));
         }
     }
+}
+
+#[test]
+fn a_fork_servers_child_gets_the_same_answers_as_a_single_program() {
+    let first_arguments = [0, PR_SET_PDEATHSIG as u64, SIGCHLD as u64, THREAD, THREAD | CLONE_NEWNET as u64, OWN_PID];
+    for coverage in [OLD_KERNEL, NEW_KERNEL] {
+        let single = program_filter(Processes::Single, coverage, Broker::Absent);
+        let server = program_filter(Processes::ForkServer, coverage, Broker::Absent);
+        let child = filters::for_child(coverage).unwrap();
+        // The child keeps this call, which can only narrow it further.
+        for call in (0..512).filter(|&call| call != SYS_landlock_restrict_self) {
+            for argument in first_arguments {
+                let expected = verdict(&single, call, &[argument]);
+                assert_eq!(stacked_verdict(&server, &child, call, &[argument]), expected, "call {call}({argument})");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_brokered_call_reaches_the_listener_and_is_never_simply_allowed() {
+    let program = program_filter(Processes::SupervisedTree, OLD_KERNEL, Broker::Listening);
+    let broker = filters::for_broker(OLD_KERNEL).unwrap();
+    for call in [SYS_fchmodat, SYS_kill] {
+        assert_eq!(stacked_verdict(&broker, &program, call, &[1]), SECCOMP_RET_USER_NOTIF);
+        assert_eq!(verdict(&program, call, &[1]), SECCOMP_RET_TRACE);
+    }
+    assert_eq!(stacked_verdict(&broker, &program, SYS_getpid, &[]), ALLOWED);
+}
+
+#[test]
+fn a_refusal_wins_over_a_pretence() {
+    let filter = filter(Processes::Single);
+    let core = RLIMIT_CORE as c_int as u64;
+    let pointer = 1 << 40;
+    assert_eq!(verdict(&filter, SYS_prlimit64, &[0, core, 0]), ALLOWED);
+    assert_eq!(verdict(&filter, SYS_prlimit64, &[0, core, pointer]), PRETENDED);
+    assert_eq!(verdict(&filter, SYS_prlimit64, &[1, core, pointer]), refused(EPERM));
+    assert_eq!(verdict(&filter, SYS_utimensat, &[0, pointer, pointer]), PRETENDED);
+    assert_eq!(verdict(&filter, SYS_utimensat, &[0, pointer, 0]), refused(EPERM));
+}
+
+#[test]
+fn no_row_of_a_table_weakens_another() {
+    let mut table = Table::default();
+    table.refuse(&[SYS_read], EPERM);
+    table.refuse_if(&[SYS_read, SYS_write], EPERM, int(0).is(1));
+    table.refuse_if(&[SYS_write], EPERM, int(0).is(2));
+    table.allow(&[SYS_read, SYS_write]);
+    let filter = table.compile(Unlisted::DoNotExist).unwrap();
+    assert_eq!(verdict(&filter, SYS_read, &[0]), refused(EPERM));
+    assert_eq!(verdict(&filter, SYS_write, &[0]), ALLOWED);
+    assert_eq!(verdict(&filter, SYS_write, &[1]), refused(EPERM));
+    assert_eq!(verdict(&filter, SYS_write, &[2]), refused(EPERM));
+}
+
+#[test]
+fn a_long_table_gives_each_call_and_argument_its_own_verdict() {
+    // The lengths run past the longest jump that a comparison can make.
+    for length in [1, 2, 100].into_iter().chain(120..135).chain(250..260) {
+        let values: Vec<c_int> = (0..length).collect();
+        let errno = |call: c_long| 1 + call as c_int % 7;
+        let mut table = Table::default();
+        for call in (0..200).step_by(2) {
+            match call % 50 {
+                0 => table.refuse_if(&[call], errno(call), int(0).is_none_of(&values)),
+                10 | 20 => table.refuse(&[call], errno(call)),
+                _ => table.allow(&[call]),
+            }
+        }
+        let filter = table.compile(Unlisted::DoNotExist).unwrap();
+        for call in 0..200 {
+            for argument in [0, length / 2, length - 1, length] {
+                let expected = match call % 50 {
+                    odd if odd % 2 == 1 => refused(ENOSYS),
+                    0 if argument == length => refused(errno(call)),
+                    10 | 20 => refused(errno(call)),
+                    _ => ALLOWED,
+                };
+                assert_eq!(verdict(&filter, call, &[argument as u64]), expected, "{length}: call {call}({argument})");
+            }
+        }
+    }
+}
+
+// The comparison with the filters that were compiled by hand.
+
+/// Every value that either filter compares a word with, and its neighbours in every bit, for each word that they load.
+fn explore(
+    filter: &[sock_filter],
+    call: c_long,
+    at: usize,
+    word: usize,
+    seen: &mut std::collections::BTreeSet<(usize, usize)>,
+    found: &mut [std::collections::BTreeSet<u32>; 16],
+) {
+    if !seen.insert((at, word)) {
+        return;
+    }
+    let sock_filter { code, jt, jf, k } = filter[at];
+    let known = [call as u32, ARCHITECTURE];
+    let mut go = |skip: usize, word: usize, found: &mut _| explore(filter, call, at + 1 + skip, word, seen, found);
+    match code {
+        0x06 => {}
+        0x20 => go(0, k as usize / 4, found),
+        0x05 => go(k as usize, word, found),
+        0x15 if word < 2 => go(usize::from(if known[word] == k { jt } else { jf }), word, found),
+        0x35 if word < 2 => go(usize::from(if known[word] >= k { jt } else { jf }), word, found),
+        0x54 => {
+            found[word].insert(k);
+            go(0, word, found);
+        }
+        0x15 => {
+            found[word].insert(k);
+            go(jt.into(), word, found);
+            go(jf.into(), word, found);
+        }
+        code => panic!("{code}"),
+    }
+}
+
+fn compare(old: &[Vec<libc::sock_filter>], new: &[BpfProgram]) -> usize {
+    let convert = |it: &libc::sock_filter| sock_filter { code: it.code, jt: it.jt, jf: it.jf, k: it.k };
+    let old: Vec<BpfProgram> = old.iter().map(|filter| filter.iter().map(convert).collect()).collect();
+    let run = |stack: &[BpfProgram], data: &[u32; 16]| {
+        stack.iter().rev().map(|it| interpret(it, data)).min_by_key(|it| (it & SECCOMP_RET_ACTION_FULL) as i32)
+    };
+    let mut count = 0;
+    for call in (0..600).chain(0x4000_0000..0x4000_0000 + 600).chain([-1]) {
+        let mut found: [std::collections::BTreeSet<u32>; 16] = Default::default();
+        for filter in old.iter().chain(new) {
+            explore(filter, call, 0, 0, &mut Default::default(), &mut found);
+        }
+        let words: Vec<usize> = (4..16).filter(|&word| !found[word].is_empty()).collect();
+        let mut inputs = vec![call_data(ARCHITECTURE, call, &[])];
+        for &word in &words {
+            let mut values = std::collections::BTreeSet::from([0, u32::MAX]);
+            for &k in &found[word] {
+                values.insert(k);
+                let bits = if words.len() <= 2 { (0..32).collect() } else { vec![0, 1, 31] };
+                values.extend(bits.into_iter().map(|bit: u32| k ^ (1 << bit)));
+            }
+            inputs = inputs
+                .iter()
+                .flat_map(|input| {
+                    values.iter().map(move |&value| {
+                        let mut input = *input;
+                        input[word] = value;
+                        input
+                    })
+                })
+                .collect();
+        }
+        for data in inputs {
+            assert_eq!(run(&old, &data), run(new, &data), "{data:x?}");
+            count += 1;
+        }
+        let foreign = call_data(0x4000_0003, call, &[]);
+        assert_eq!(run(&old, &foreign), run(new, &foreign));
+    }
+    count
+}
+
+#[test]
+fn old_and_new_filters_agree() {
+    use crate::old_seccomp as old;
+    let mut count = 0;
+    for abi in [1, 3, 6] {
+        let support = crate::Support { kernel_abi: abi, abi };
+        let coverage = support.coverage();
+        let old_program =
+            |kind, brokered| old::for_program(kind, support, Pid::from_raw(OWN_PID as i32), COOKIE, brokered);
+        for kind in KINDS {
+            count += compare(&[old_program(kind, false)], &[program_filter(kind, coverage, Broker::Absent)]);
+            count += compare(&[old_program(kind, true)], &[program_filter(kind, coverage, Broker::Listening)]);
+        }
+        let kind = Processes::ForkServer;
+        count += compare(
+            &[old_program(kind, false), old::for_child(support)],
+            &[program_filter(kind, coverage, Broker::Absent), filters::for_child(coverage).unwrap()],
+        );
+        let kind = Processes::SupervisedTree;
+        count += compare(
+            &[old::for_broker(support), old_program(kind, true)],
+            &[filters::for_broker(coverage).unwrap(), program_filter(kind, coverage, Broker::Listening)],
+        );
+    }
+    println!("compared {count} calls");
 }

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
-    from _sealmark_stack import Stack
+    from _sealmark_child_layer import ChildLayer
 
 # The host sends a side its stdout, its stderr, the two that it reads and writes, and a Landlock ruleset. The kernel
 # gives them the lowest free numbers, so with exactly 1 to 5 free they arrive in their places.
@@ -46,14 +46,14 @@ def main() -> NoReturn:
     os.dup2(null, 0)
     os.dup2(null, 1)
 
-    stack = None
+    child_layer = None
     if recipe != "cold":
-        from _sealmark_stack import Stack
+        from _sealmark_child_layer import ChildLayer
 
-        stack = Stack(recipe, canary)
+        child_layer = ChildLayer(recipe, canary)
     sys.path[:] = path.split("\n")
     serve = _load(role, preload.split())
-    if stack and role == "student":
+    if child_layer and role == "student":
         from .runner.rehearsal import rehearse
 
         rehearse(serve)
@@ -65,8 +65,8 @@ def main() -> NoReturn:
     os.closerange(1, _RULESET + 1)
     write(host, b"R")
     # One call for both, so that a recursion has the same room warm and cold.
-    if _fork_each(control, host) if stack else control.recvmsg(1, _ROOM)[0]:
-        _become(stack, serve)
+    if _fork_each(control, host) if child_layer else control.recvmsg(1, _ROOM)[0]:
+        _become(child_layer, serve)
     os._exit(0)
 
 
@@ -108,11 +108,11 @@ def _fork_each(control: _socket.socket, host: int) -> bool:
     return False
 
 
-def _become(stack: Stack | None, serve: Callable[[], None]) -> NoReturn:
+def _become(child_layer: ChildLayer | None, serve: Callable[[], None]) -> NoReturn:
     """Turns this process into one side of a unit."""
     try:
-        if stack:
-            stack.apply(_RULESET)
+        if child_layer:
+            child_layer.apply(_RULESET)
         closerange(_RULESET, 1024)
         gc.enable()
         serve()

@@ -1,24 +1,46 @@
-//! Turns a grant into the real paths that it covers, leaving out what is hidden.
+//! Carves hidden paths out of a grant.
+//!
+//! A kernel rule grants a folder with all that is in it, and has no exceptions. So a folder that holds something hidden
+//! is replaced by its other entries, level by level.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{self, Path, PathBuf};
-use std::{fs, io};
 
 /// The real paths that no grant may cover.
 pub struct Hidden(BTreeSet<PathBuf>);
 
 impl Hidden {
     pub fn new(paths: &[PathBuf]) -> Self {
-        Self(paths.iter().map(|path| real(path)).collect())
+        Self(paths.iter().map(|path| resolve_existing_part(path)).collect())
     }
 
-    /// The real paths that together cover `grant` and nothing hidden within it.
-    pub fn carve(&self, grant: &Path) -> Vec<PathBuf> {
+    /// The real paths that together cover `grants` and nothing hidden within them.
+    pub fn carve(&self, grants: &[PathBuf]) -> Vec<PathBuf> {
         let mut pieces = Vec::new();
-        if let Ok(grant) = grant.canonicalize() {
-            self.collect(grant, &mut pieces);
+        for grant in grants {
+            if let Ok(real) = grant.canonicalize() {
+                self.collect_pieces(real, &mut pieces);
+            }
         }
         pieces
+    }
+
+    fn collect_pieces(&self, path: PathBuf, pieces: &mut Vec<PathBuf>) {
+        if self.0.contains(&path) {
+            return;
+        }
+        if !self.has_any_inside(&path) {
+            pieces.push(path);
+            return;
+        }
+        let Ok(entries) = fs::read_dir(&path) else { return };
+        for entry in entries.flatten() {
+            // A rule on a link would grant its target, which the folder's own grant never did.
+            if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
+                self.collect_pieces(entry.path(), pieces);
+            }
+        }
     }
 
     /// Paths sort by component, so those inside a folder come straight after it, and one look-up finds the first.
@@ -26,27 +48,20 @@ impl Hidden {
         let next = self.0.range(folder.to_owned()..).next();
         next.is_some_and(|hidden| hidden.starts_with(folder))
     }
-
-    fn collect(&self, path: PathBuf, pieces: &mut Vec<PathBuf>) {
-        if self.0.contains(&path) {
-            return;
-        }
-        if !self.has_any_inside(&path) {
-            return pieces.push(path);
-        }
-        // A rule on a link would grant its target, which the folder's own grant never did.
-        let is_plain = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| !kind.is_symlink());
-        for entry in fs::read_dir(&path).into_iter().flatten().filter_map(io::Result::ok).filter(is_plain) {
-            self.collect(entry.path(), pieces);
-        }
-    }
 }
 
 /// Resolves the links in as much of `path` as exists, so that a folder can be hidden before it is made.
-fn real(path: &Path) -> PathBuf {
+fn resolve_existing_part(path: &Path) -> PathBuf {
     let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolved = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-    path.ancestors().find_map(resolved).map_or_else(|| path.clone(), |real| real.components().collect())
+    for ancestor in path.ancestors() {
+        if let Ok(mut real) = ancestor.canonicalize()
+            && let Ok(rest) = path.strip_prefix(ancestor)
+        {
+            real.extend(rest);
+            return real;
+        }
+    }
+    path
 }
 
 #[cfg(test)]
@@ -65,7 +80,7 @@ mod tests {
         symlink(root.join("elsewhere"), root.join("env/out")).unwrap();
         let hidden = Hidden::new(&hide.iter().map(|name| root.join(name)).collect::<Vec<_>>());
         let name = |piece: PathBuf| piece.strip_prefix(&root).unwrap().display().to_string();
-        let mut names: Vec<_> = hidden.carve(&root.join(grant)).into_iter().map(name).collect();
+        let mut names: Vec<_> = hidden.carve(&[root.join(grant)]).into_iter().map(name).collect();
         names.sort();
         names
     }

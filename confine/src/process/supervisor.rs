@@ -1,8 +1,8 @@
-//! Runs one command, and answers for every process that comes of it.
+//! Runs one command, passes signals on to it, and ends every process that it leaves behind.
 
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -13,8 +13,9 @@ use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid, waitpid};
 use nix::unistd::{Pid, getpgid, getpgrp};
+use tracing::debug;
 
-use crate::{family, kernel};
+use crate::process::{process_tree, sys};
 
 /// How long a command has to leave by itself once it has been told to end.
 const GRACE: Duration = Duration::from_secs(1);
@@ -25,6 +26,7 @@ const GRACE: Duration = Duration::from_secs(1);
 pub struct Supervisor {
     signals: SignalFd,
     command: Option<Child>,
+    /// When to kill everything, once the command has been told to end.
     kill_at: Option<Instant>,
 }
 
@@ -33,7 +35,7 @@ impl Supervisor {
     pub fn new() -> io::Result<Self> {
         prctl::set_child_subreaper(true)?;
         // Were it ignored, as a caller may have left it, the command's status would be lost.
-        kernel::default_action(Signal::SIGCHLD)?;
+        sys::restore_default_action(Signal::SIGCHLD)?;
         let set =
             SigSet::from_iter([Signal::SIGCHLD, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM, Signal::SIGHUP]);
         set.thread_block()?;
@@ -43,19 +45,22 @@ impl Supervisor {
 
     /// Starts the command, which is sent `at_our_death` if this process is killed.
     pub fn spawn(&mut self, command: &mut Command, at_our_death: Signal) -> io::Result<()> {
-        kernel::die_with_parent(command, at_our_death);
-        self.command = Some(command.spawn()?);
+        sys::die_with_parent(command, at_our_death);
+        let child = command.spawn()?;
+        debug!(pid = child.id(), "started the command");
+        self.command = Some(child);
         Ok(())
     }
 
     /// The processes that the command has become, parents first.
     pub fn processes(&self) -> Vec<i32> {
-        family::descendants().into_iter().map(Pid::as_raw).collect()
+        process_tree::descendants().into_iter().map(Pid::as_raw).collect()
     }
 
     /// Kills all of them. The command's status is still to be waited for.
     pub fn kill_all(&self) {
-        for pid in family::descendants() {
+        for pid in process_tree::descendants() {
+            debug!(%pid, "killing a process of the command");
             let _ = kill(pid, Signal::SIGKILL);
         }
     }
@@ -79,12 +84,14 @@ impl Supervisor {
         let command = self.command.as_mut().ok_or(Errno::ECHILD)?;
         let pid = Pid::from_raw(command.id() as i32);
         if let Some(status) = command.try_wait()? {
-            return Ok(Some(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8));
+            debug!(%pid, %status, "the command ended");
+            return Ok(Some(shell_status(status)));
         }
         while let Some(received) = self.signals.read_signal()? {
+            let from_terminal = received.ssi_code == libc::SI_KERNEL;
             match Signal::try_from(received.ssi_signo as i32)? {
                 Signal::SIGCHLD => reap_all_but(pid),
-                signal => self.pass_on(signal, pid, received.ssi_code == libc::SI_KERNEL),
+                signal => self.pass_on(signal, pid, from_terminal),
             }
         }
         if self.kill_at.is_some_and(|moment| moment <= Instant::now()) {
@@ -94,6 +101,7 @@ impl Supervisor {
     }
 
     fn pass_on(&mut self, signal: Signal, command: Pid, from_terminal: bool) {
+        debug!(%signal, "passing a signal on to the command");
         let _ = match getpgid(Some(command)) {
             Ok(group) if group == command => killpg(group, signal),
             // The terminal has sent it to the command as well.
@@ -124,10 +132,23 @@ impl Drop for Supervisor {
     }
 }
 
-/// Reaps the adopted processes that have ended.
+/// The exit code, or 128 plus the signal that ended the process.
+fn shell_status(status: ExitStatus) -> u8 {
+    match status.signal() {
+        Some(signal) => 128 + signal as u8,
+        None => status.code().unwrap_or(1) as u8,
+    }
+}
+
+/// Reaps the adopted processes that have ended. The command is left for `Child`, which wants its status.
 fn reap_all_but(command: Pid) {
-    let look = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
-    while let Some(pid) = waitid(Id::All, look).ok().and_then(|status| status.pid()).filter(|&pid| pid != command) {
-        let _ = waitpid(pid, None);
+    let without_reaping = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+    while let Ok(status) = waitid(Id::All, without_reaping) {
+        match status.pid() {
+            Some(pid) if pid != command => {
+                let _ = waitpid(pid, None);
+            }
+            _ => return,
+        }
     }
 }

@@ -8,53 +8,55 @@ import os
 _PR_SET_PDEATHSIG = 1
 _SIGKILL = 9
 _SECCOMP_SET_MODE_FILTER = 1
+_WORD_BYTES = 4
+_INSTRUCTION_BYTES = 8
 
 
-class Stack:
+class ChildLayer:
     """Made once in the server, so that each child has only the system calls left to do."""
 
     def __init__(self, recipe: str, canary: str = "") -> None:
-        """`canary` is a file that no child may be able to open."""
+        """`recipe` comes from `sealmark_confine::recipe`. `canary` is a file that no child may be able to open."""
         import ctypes
 
-        prctl, restrict, seccomp, code, *slots = recipe.split(":")
-        word = ctypes.c_long
-        self._server = os.getpid()
+        prctl_number, restrict_number, seccomp_number, filter_hex, *pid_slots = recipe.split(":")
+        c_long = ctypes.c_long
+        libc = ctypes.PyDLL(None, use_errno=True)
+        self._server_pid = os.getpid()
         self._errno = ctypes.get_errno
-        library = ctypes.PyDLL(None, use_errno=True)
-        self._syscall = library.syscall
+        self._syscall = libc.syscall
         # Through libc, a refusal costs no exception.
-        self._open = library.open
+        self._open = libc.open
         self._canary = os.fsencode(canary)
-        self._follow = (word(int(prctl)), word(_PR_SET_PDEATHSIG), word(_SIGKILL))
-        self._restrict = int(restrict)
-        self._slots = tuple(map(int, slots))
-        self._isolated = bool(code)
+        self._die_with_server = (c_long(int(prctl_number)), c_long(_PR_SET_PDEATHSIG), c_long(_SIGKILL))
+        self._landlock_restrict_self = int(restrict_number)
+        self._isolated = bool(filter_hex)
 
-        steps = bytes.fromhex(code)
-        self._filter = (ctypes.c_uint32 * (len(steps) // 4)).from_buffer_copy(steps)
+        code = bytes.fromhex(filter_hex)
+        self._filter_words = (ctypes.c_uint32 * (len(code) // _WORD_BYTES)).from_buffer_copy(code)
+        self._pid_slots = tuple(map(int, pid_slots))
         # A `struct sock_fprog` on a little-endian machine: the count of instructions, padded, then their address.
-        program = (ctypes.c_size_t * 2)(len(steps) // 8, ctypes.addressof(self._filter))
-        self._install = (word(int(seccomp)), word(_SECCOMP_SET_MODE_FILTER), word(0), program)
+        program = (ctypes.c_size_t * 2)(len(code) // _INSTRUCTION_BYTES, ctypes.addressof(self._filter_words))
+        self._install_filter = (c_long(int(seccomp_number)), c_long(_SECCOMP_SET_MODE_FILTER), c_long(0), program)
         # A first call, which the kernel refuses, so that no child pays for what ctypes sets up on first use.
-        self._syscall(self._follow[0], word(0), word(0))
+        self._syscall(c_long(int(prctl_number)), c_long(0), c_long(0))
 
     def apply(self, ruleset: int) -> None:
         """Confines the calling process, a fresh child with one thread. The caller then closes `ruleset`."""
         syscall = self._syscall
-        # The server's session has no terminal. A new one would cost a scheduler group.
+        # A group and not a session: the server's session has no terminal, and a new one costs a scheduler group.
         os.setpgid(0, 0)
-        if syscall(*self._follow):
+        if syscall(*self._die_with_server):
             raise self._failure("follow the fork server")
-        if os.getppid() != self._server:
+        if os.getppid() != self._server_pid:
             raise OSError("the fork server has ended")
         if not self._isolated:
             return
-        if syscall(self._restrict, ruleset, 0):
+        if syscall(self._landlock_restrict_self, ruleset, 0):
             raise self._failure("apply the Landlock rules")
-        for slot in self._slots:
-            self._filter[slot] = os.getpid()
-        if syscall(*self._install):
+        for slot in self._pid_slots:
+            self._filter_words[slot] = os.getpid()
+        if syscall(*self._install_filter):
             raise self._failure("install the seccomp filter")
         if self._open(self._canary, 0) != -1:
             raise OSError("the sandbox does not hold: a file outside it could be opened")

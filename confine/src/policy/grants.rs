@@ -1,13 +1,11 @@
-//! Ready-made grants: a program, what programs need of the host, and a linter.
+//! Ready-made grants: a program with its libraries, what interpreters need of the system, and an installed tool.
 
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Policy, elf, program};
-
-/// The kernel follows no longer chain of `#!` lines.
-pub(crate) const MOST_SCRIPTS: usize = 5;
+use crate::error::Error;
+use crate::policy::{Policy, elf, program};
 
 /// Public files that the standard library and common packages open. Several are opened only if they exist, and
 /// then a refusal is an error.
@@ -43,10 +41,12 @@ impl Policy {
         if !real.is_file() {
             return Err(Error::program(program, "it is not a file"));
         }
-        let needs = elf::needs(&real);
-        self.read.extend(needs.loader.is_some().then(|| elf::LOADER_CACHE.into()));
-        self.read.extend(needs.libraries);
-        self.execute.extend(needs.loader);
+        let dependencies = elf::dependencies(&real);
+        if let Some(loader) = dependencies.loader {
+            self.read.push(elf::LOADER_CACHE.into());
+            self.execute.push(loader);
+        }
+        self.read.extend(dependencies.libraries);
         self.execute.push(real);
         Ok(())
     }
@@ -55,9 +55,11 @@ impl Policy {
     pub fn grant_runtime(&mut self) {
         self.read.extend(existing(RUNTIME));
         // Debian's Python links its `sitecustomize` to /etc/python3.N.
-        let settings = fs::read_dir("/etc").into_iter().flatten().flatten();
-        let of_python = settings.filter(|entry| entry.file_name().to_string_lossy().starts_with("python3"));
-        self.read.extend(of_python.map(|entry| entry.path()));
+        for path in entries(Path::new("/etc")) {
+            if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("python3")) {
+                self.read.push(path);
+            }
+        }
         self.write.push("/dev/null".into());
     }
 
@@ -71,46 +73,69 @@ impl Policy {
     /// A tool in a self-contained installation gets all of that. Any other gets its own file and no neighbour.
     pub fn grant_tool(&mut self, name: &str, path_var: &OsStr) -> Result<PathBuf, Error> {
         let tool = program::find(Path::new(name), path_var)?;
-        self.grant_found_tool(&tool, path_var).map(|()| tool)
+        self.grant_tool_at(&tool, path_var)?;
+        Ok(tool)
     }
 
-    pub(crate) fn grant_found_tool(&mut self, tool: &Path, path_var: &OsStr) -> Result<(), Error> {
-        let mut next = tool.to_owned();
-        for _ in 0..MOST_SCRIPTS {
-            self.grant_program(&next)?;
-            self.grant_installations_of(&next);
-            let Some(interpreter) = program::interpreter(&next, path_var)? else { return Ok(()) };
-            next = interpreter.path;
-        }
-        Err(program::endless(tool))
-    }
-
-    /// A virtual environment's `python` is a link into its base, so both ends of a link are looked at.
-    fn grant_installations_of(&mut self, program: &Path) {
-        for path in [Some(program.to_owned()), program.canonicalize().ok()].into_iter().flatten() {
-            let Some(root) = path.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent) else {
-                continue;
-            };
-            self.grant_installation(root);
-            let settings = Some(root.join("pyvenv.cfg")).filter(|file| file.is_file());
-            let settings = settings.and_then(|file| fs::read_to_string(file).ok()).unwrap_or_default();
-            let home = settings.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "home");
-            if let Some(base) = home.and_then(|(_, folder)| Path::new(folder.trim()).parent()) {
-                self.grant_installation(base);
+    /// As [`Self::grant_tool`], for a tool that has been found already.
+    pub(crate) fn grant_tool_at(&mut self, tool: &Path, path_var: &OsStr) -> Result<(), Error> {
+        let mut current = tool.to_owned();
+        for _ in 0..program::MAX_SCRIPT_DEPTH {
+            self.grant_program(&current)?;
+            // A virtual environment's `python` is a link into its base, so both ends of a link are looked at.
+            self.grant_installations_of(&current);
+            if let Ok(real) = current.canonicalize() {
+                self.grant_installations_of(&real);
             }
+            let Some(interpreter) = program::interpreter(&current, path_var)? else { return Ok(()) };
+            current = interpreter.path;
+        }
+        Err(program::too_many_scripts(tool))
+    }
+
+    /// For a program in `ROOT/bin`, grants the Python installation at `ROOT` and the one that it was made from.
+    fn grant_installations_of(&mut self, program: &Path) {
+        let bin = program.parent().filter(|folder| folder.ends_with("bin"));
+        let Some(root) = bin.and_then(Path::parent) else { return };
+        self.grant_installation(root);
+        if let Some(base) = base_of_virtual_environment(root) {
+            self.grant_installation(&base);
         }
     }
 
     /// Only the parts that hold software: a virtual environment may have been made in a folder of other things.
     fn grant_installation(&mut self, root: &Path) {
-        let libraries = fs::read_dir(root.join("lib")).into_iter().flatten().flatten();
-        let has_python = libraries.into_iter().any(|entry| entry.path().join("os.py").is_file());
-        if has_python || root.join("pyvenv.cfg").is_file() {
+        let has_standard_library = entries(&root.join("lib")).iter().any(|folder| folder.join("os.py").is_file());
+        let is_virtual_environment = root.join("pyvenv.cfg").is_file();
+        if has_standard_library || is_virtual_environment {
             // A part that is a link could lead anywhere.
             let parts = ["bin", "lib", "lib64", "pyvenv.cfg"].map(|part| root.join(part));
             self.execute.extend(parts.into_iter().filter(|part| !part.is_symlink()));
         }
     }
+}
+
+/// The installation that the virtual environment at `root` was made from. Its settings name that one's `bin` as `home`.
+fn base_of_virtual_environment(root: &Path) -> Option<PathBuf> {
+    let file = root.join("pyvenv.cfg");
+    // Reading a FIFO would never end.
+    if !file.is_file() {
+        return None;
+    }
+    for line in fs::read_to_string(file).ok()?.lines() {
+        if let Some((key, value)) = line.split_once('=')
+            && key.trim() == "home"
+        {
+            return Path::new(value.trim()).parent().map(Path::to_owned);
+        }
+    }
+    None
+}
+
+/// What is in `folder`, which is nothing if it cannot be listed.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let Ok(listing) = fs::read_dir(folder) else { return Vec::new() };
+    listing.flatten().map(|entry| entry.path()).collect()
 }
 
 fn existing(paths: &[&str]) -> impl Iterator<Item = PathBuf> {

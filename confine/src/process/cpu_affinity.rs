@@ -11,8 +11,12 @@ pub fn keep_to_own_core(worker: usize, workers: usize) {
     let this_thread = Pid::from_raw(0);
     let Ok(allowed) = sched_getaffinity(this_thread) else { return };
     let cores: Vec<_> = (0..CpuSet::count()).filter(|&core| allowed.is_set(core) == Ok(true)).collect();
-    let mut own = CpuSet::new();
-    if cores.len() == workers && cores.get(worker).is_some_and(|&core| own.set(core).is_ok()) {
-        let _ = sched_setaffinity(this_thread, &own);
+    if cores.len() != workers {
+        return;
+    }
+    let Some(&core) = cores.get(worker) else { return };
+    let mut only_that_core = CpuSet::new();
+    if only_that_core.set(core).is_ok() {
+        let _ = sched_setaffinity(this_thread, &only_that_core);
     }
 }

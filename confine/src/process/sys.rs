@@ -1,0 +1,110 @@
+//! The calls on processes, descriptors and signals that have no safe wrapper.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString};
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::{fs, io, ptr};
+
+use libc::{c_char, c_long};
+use nix::errno::Errno;
+use nix::sys::prctl;
+use nix::sys::signal::{self, SigHandler, SigSet, Signal};
+use nix::unistd::{Pid, getpid, getppid};
+use rustix::io::{FdFlags, fcntl_setfd};
+
+/// The first descriptor after stdin, stdout and stderr.
+const FIRST_OTHER: RawFd = 3;
+
+/// Has `signal` sent to the command when the *thread* that spawns it ends, even by `kill -9`.
+///
+/// The command starts with no signal blocked, whatever that thread blocks.
+pub fn die_with_parent(command: &mut Command, signal: Signal) {
+    let parent = getpid();
+    let in_child = move || {
+        signal_at_parent_death(parent, signal)?;
+        SigSet::empty().thread_set_mask()?;
+        Ok(())
+    };
+    // SAFETY: between fork and exec the closure makes three system calls, and neither allocates nor locks.
+    unsafe { command.pre_exec(in_child) };
+}
+
+/// Lets the command, and no other child of this process, inherit `descriptor` under its present number.
+///
+/// The descriptor stays close-on-exec here, where another thread may be spawning. Only the forked child clears the flag.
+pub fn pass_descriptor(command: &mut Command, descriptor: OwnedFd) {
+    // SAFETY: between fork and exec the closure makes one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(move || Ok(fcntl_setfd(&descriptor, FdFlags::empty())?)) };
+}
+
+/// A close-on-exec copy of a descriptor that this process inherited and knows only by its number.
+pub fn copy_inherited(number: RawFd) -> nix::Result<OwnedFd> {
+    // SAFETY: the call takes no pointer and leaves the original as it is. A number that is not open is an error.
+    let copy = Errno::result(unsafe { libc::fcntl(number, libc::F_DUPFD_CLOEXEC, FIRST_OTHER) })?;
+    // SAFETY: the kernel has just made this descriptor, so nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(copy) })
+}
+
+/// Asks for `signal` at the parent's death, and fails if that has already happened.
+pub fn signal_at_parent_death(parent: Pid, signal: Signal) -> nix::Result<()> {
+    prctl::set_pdeathsig(signal)?;
+    if getppid() == parent { Ok(()) } else { Err(Errno::ESRCH) }
+}
+
+/// Marks every descriptor but the standard three to be closed at exec.
+pub fn close_other_descriptors_at_exec() -> io::Result<()> {
+    let first = c_long::from(FIRST_OTHER);
+    let last = c_long::from(u32::MAX);
+    let flags = c_long::from(libc::CLOSE_RANGE_CLOEXEC);
+    // SAFETY: this closes nothing now, so no owner of a descriptor is left with a stale one.
+    if unsafe { libc::syscall(libc::SYS_close_range, first, last, flags) } == 0 {
+        return Ok(());
+    }
+    // A kernel too old to sandbox still runs unisolated programs.
+    for entry in fs::read_dir("/proc/self/fd")? {
+        if let Ok(descriptor @ FIRST_OTHER..) = entry?.file_name().to_string_lossy().parse::<i32>() {
+            // SAFETY: as above, only a flag changes.
+            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+    Ok(())
+}
+
+/// Undoes ignored and blocked signals, which would otherwise outlive exec.
+pub fn reset_signals() -> nix::Result<()> {
+    for signal in Signal::iterator().filter(|signal| !matches!(signal, Signal::SIGKILL | Signal::SIGSTOP)) {
+        restore_default_action(signal)?;
+    }
+    SigSet::empty().thread_set_mask()
+}
+
+pub fn restore_default_action(signal: Signal) -> nix::Result<()> {
+    // SAFETY: the default action runs no code of this process.
+    unsafe { signal::signal(signal, SigHandler::SigDfl) }.map(drop)
+}
+
+/// The arguments of `execve`, laid out beforehand so that nothing is allocated once the limits are on.
+pub struct ExecArgs<'a> {
+    program: &'a CStr,
+    arguments: Vec<*const c_char>,
+    environment: Vec<*const c_char>,
+}
+
+impl<'a> ExecArgs<'a> {
+    pub fn new(program: &'a CStr, arguments: &'a [CString], environment: &'a [CString]) -> Self {
+        let pointers = |words: &[CString]| words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect();
+        Self { program, arguments: pointers(arguments), environment: pointers(environment) }
+    }
+
+    /// Executes the program, showing the seccomp filter `cookie` in two registers that `execve` does not use.
+    pub fn execute(&self, cookie: [u64; 2]) -> Errno {
+        let arguments = self.arguments.as_ptr();
+        let environment = self.environment.as_ptr();
+        // SAFETY: both arrays end in null, and point to C strings that are borrowed for as long as `self` lives.
+        unsafe { libc::syscall(libc::SYS_execve, self.program.as_ptr(), arguments, environment, cookie[0], cookie[1]) };
+        Errno::last()
+    }
+}
