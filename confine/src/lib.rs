@@ -22,8 +22,6 @@ mod cli;
 mod error;
 mod landlock;
 mod launcher;
-#[cfg(test)]
-mod old_seccomp;
 mod policy;
 mod process;
 mod seccomp;
