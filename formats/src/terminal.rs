@@ -11,6 +11,11 @@ pub fn say(message: impl Display) {
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
+/// Like [`say`], for a message that quotes a student's text, which must not pass for another line.
+pub fn say_one_line(message: impl Display) {
+    say(printable(&message.to_string()));
+}
+
 /// The text as one line for a terminal: control characters, `\n` and `\t` among them, and bidi overrides are escaped.
 pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, steers_terminal)
