@@ -1,6 +1,6 @@
-//! The command line.
+//! The command line. The doc comments here are the text of `--help`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -11,7 +11,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 /// Exit status: 0 graded, whatever the marks; 1 finished, with a teacher's or the environment's fault; 2 refused.
 #[derive(Debug, Parser)]
 #[command(name = "sealmark-gradebook", version, args_conflicts_with_subcommands = true)]
-pub(crate) struct Arguments {
+pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     /// Print JSON in place of the table
@@ -24,7 +24,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "RECORD")]
     pub previous: Option<PathBuf>,
     #[command(flatten)]
-    pub scoring: Scoring,
+    pub scoring: ScoringArgs,
 }
 
 /// The commands that the gradebook carries out.
@@ -47,7 +47,7 @@ pub enum Command {
 }
 
 #[derive(Debug, Default, Args)]
-pub(crate) struct Scoring {
+pub(crate) struct ScoringArgs {
     /// The grading policy [default: assignment.toml beside the tests folder]
     #[arg(long, value_name = "FILE")]
     pub policy: Option<PathBuf>,
@@ -57,17 +57,34 @@ pub(crate) struct Scoring {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Run {
+pub(crate) struct RecordArgs {
     /// A results folder, a record file, or - for a record on stdin
     pub results: PathBuf,
     #[command(flatten)]
-    pub scoring: Scoring,
+    pub scoring: ScoringArgs,
+}
+
+impl RecordArgs {
+    pub fn is_stdin(&self) -> bool {
+        self.results == Path::new("-")
+    }
+
+    /// The folder that holds the record.
+    pub fn folder(&self) -> Option<&Path> {
+        if self.is_stdin() {
+            None
+        } else if self.results.is_dir() {
+            Some(&self.results)
+        } else {
+            self.results.parent()
+        }
+    }
 }
 
 #[derive(Debug, Args)]
 pub struct Summarize {
     #[command(flatten)]
-    pub(crate) run: Run,
+    pub(crate) record: RecordArgs,
     /// Print JSON in place of the table
     #[arg(long)]
     pub(crate) json: bool,
@@ -79,7 +96,7 @@ pub struct Summarize {
 #[derive(Debug, Args)]
 pub struct Show {
     #[command(flatten)]
-    pub(crate) run: Run,
+    pub(crate) record: RecordArgs,
     /// An id, login, e-mail address or full name [default: every student]
     pub(crate) student: Option<String>,
 }
@@ -87,10 +104,10 @@ pub struct Show {
 #[derive(Debug, Args)]
 pub struct Export {
     #[command(flatten)]
-    pub(crate) run: Run,
+    pub(crate) record: RecordArgs,
     /// The format
     #[arg(long, value_name = "FORMAT")]
-    pub(crate) to: Format,
+    pub(crate) to: ExportFormat,
     /// The file to write [default: stdout; grades.xlsx, or gradescope/ for a whole class, in the results folder]
     #[arg(short, long, value_name = "PATH")]
     pub(crate) output: Option<PathBuf>,
@@ -106,7 +123,7 @@ pub struct Export {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Format {
+pub(crate) enum ExportFormat {
     /// One row a student, as in grades.csv
     Csv,
     /// A workbook with grades, cases and an about sheet
@@ -122,7 +139,7 @@ pub(crate) enum Format {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Course {
+pub(crate) struct CourseArgs {
     /// Your Canvas site, such as https://canvas.example.edu. The access token is read from CANVAS_TOKEN
     #[arg(long, value_name = "URL")]
     pub canvas_url: String,
@@ -132,9 +149,9 @@ pub(crate) struct Course {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Assignment {
+pub(crate) struct AssignmentArgs {
     #[command(flatten)]
-    pub course: Course,
+    pub course: CourseArgs,
     /// The number after /assignments/ in the assignment's address
     #[arg(long, value_name = "ID")]
     pub assignment_id: u64,
@@ -143,7 +160,7 @@ pub(crate) struct Assignment {
 #[derive(Debug, Args)]
 pub struct RosterPull {
     #[command(flatten)]
-    pub(crate) course: Course,
+    pub(crate) course: CourseArgs,
     /// Accepted so that the three Canvas commands can share their flags
     #[arg(long, value_name = "ID", hide = true)]
     pub(crate) assignment_id: Option<u64>,
@@ -155,7 +172,7 @@ pub struct RosterPull {
 #[derive(Debug, Args)]
 pub struct SubmissionsPull {
     #[command(flatten)]
-    pub(crate) assignment: Assignment,
+    pub(crate) assignment: AssignmentArgs,
     /// The folder to fill: a new one, or one that an earlier pull made
     #[arg(short, long, value_name = "DIR", default_value = "submissions")]
     pub(crate) output: PathBuf,
@@ -164,9 +181,9 @@ pub struct SubmissionsPull {
 #[derive(Debug, Args)]
 pub struct GradesPush {
     #[command(flatten)]
-    pub(crate) run: Run,
+    pub(crate) record: RecordArgs,
     #[command(flatten)]
-    pub(crate) assignment: Assignment,
+    pub(crate) assignment: AssignmentArgs,
     /// Send without asking
     #[arg(short, long)]
     pub(crate) yes: bool,

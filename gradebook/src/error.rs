@@ -1,7 +1,9 @@
-//! Why a command was refused.
+//! Why a command was refused, or a request to Canvas failed.
 
 use std::io;
 use std::path::{Path, PathBuf};
+
+use sealmark_formats::stage_exe::TOKEN_VARIABLE;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,7 +25,7 @@ pub enum Error {
     #[error(transparent)]
     Submissions(#[from] sealmark_planner::intake::Error),
     #[error(transparent)]
-    Canvas(#[from] crate::canvas::Failure),
+    Canvas(#[from] CanvasError),
     #[error("cannot make a page: {0}")]
     Page(#[from] minijinja::Error),
     #[error("cannot make the workbook: {0}")]
@@ -35,6 +37,7 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// For `map_err`, as is [`Self::writing`].
     pub fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
         move |source| Self::Read { path: path.to_owned(), source }
     }
@@ -49,5 +52,27 @@ impl Error {
 
     pub fn line(path: &Path, line: usize, problem: impl ToString) -> Self {
         Self::Line { path: path.to_owned(), line, problem: problem.to_string() }
+    }
+}
+
+/// No text in here has the token or a URL's query, which may hold a file's key.
+#[derive(Debug, thiserror::Error)]
+pub enum CanvasError {
+    #[error("Canvas does not accept the token: make a new one under Account, Settings, and put it in {TOKEN_VARIABLE}")]
+    BadToken,
+    #[error("Canvas is still throttling after {pauses} pauses: run the same command again later")]
+    Throttled { pauses: u32 },
+    /// The request had no effect.
+    #[error("{place}: {problem}")]
+    Refused { place: String, problem: String },
+    /// The request may or may not have had its effect.
+    #[error("{place}: {problem}")]
+    NoClearReply { place: String, problem: String },
+}
+
+impl CanvasError {
+    /// No further request would fare better.
+    pub fn is_fatal(&self) -> bool {
+        matches!(self, Self::BadToken | Self::Throttled { .. })
     }
 }

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use sealmark_recorder::record::{Fault, Line};
+use sealmark_formats::record::TraceLine;
 
-use crate::work::Outcome;
+use crate::student_results::Outcome;
 
 #[derive(Clone, Copy, Default)]
 pub struct Evidence<'a> {
@@ -16,29 +16,30 @@ pub struct Evidence<'a> {
     pub actual: Option<&'a str>,
     pub stdout: Option<&'a str>,
     pub stderr: Option<&'a str>,
-    pub trace: &'a [Line],
+    pub trace: &'a [TraceLine],
 }
 
 impl<'a> Evidence<'a> {
     pub fn for_teacher(outcome: &Outcome<'a>) -> Self {
         let detail = &outcome.case.detail;
-        let filled = |text: &'a Option<String>| text.as_deref().filter(|text| !text.is_empty());
+        let non_empty = |text: &'a Option<String>| text.as_deref().filter(|text| !text.is_empty());
         Self {
-            hint: filled(&outcome.planned.hint).filter(|_| outcome.failed()),
-            message: filled(&detail.message),
-            call: filled(&detail.call),
-            stdin: filled(&detail.stdin),
+            hint: non_empty(&outcome.planned_case.hint).filter(|_| outcome.failed()),
+            message: non_empty(&detail.message),
+            call: non_empty(&detail.call),
+            stdin: non_empty(&detail.stdin),
             expected: detail.expected.as_deref(),
             actual: detail.actual.as_deref(),
-            stdout: filled(&detail.stdout).filter(|_| detail.stdout != detail.actual),
-            stderr: filled(&detail.stderr),
+            // A script's answer is what it printed, which need not be told twice.
+            stdout: non_empty(&detail.stdout).filter(|_| detail.stdout != detail.actual),
+            stderr: non_empty(&detail.stderr),
             trace: &detail.trace,
         }
     }
 
     pub fn for_student(outcome: &Outcome<'a>) -> Self {
         // A fault in the teacher's code or machine is told in their terms, and may quote their files.
-        if outcome.hidden() || matches!(outcome.case.fault, Some(Fault::Teacher | Fault::Environment)) {
+        if outcome.is_hidden() || outcome.blames_others() {
             return Self::default();
         }
         let all = Self::for_teacher(outcome);
@@ -51,9 +52,11 @@ impl<'a> Evidence<'a> {
 
     /// The message, unless it says no more than the expected and the actual text do.
     pub fn explanation(&self) -> Option<&'a str> {
-        let plain =
-            self.expected.zip(self.actual).map(|(expected, actual)| format!("expected {expected}, got {actual}"));
-        self.message.filter(|message| plain.as_deref() != Some(message))
+        let message = self.message?;
+        match (self.expected, self.actual) {
+            (Some(expected), Some(actual)) if message == format!("expected {expected}, got {actual}") => None,
+            _ => Some(message),
+        }
     }
 
     /// Each part that is there, under its label, for the outputs that are plain text.
@@ -68,8 +71,16 @@ impl<'a> Evidence<'a> {
             ("printed", self.stdout),
             ("stderr", self.stderr),
         ];
-        let texts = texts.into_iter().filter_map(|(label, text)| Some((label, text?.into())));
-        texts.chain(self.traceback().map(|text| ("where", text.into()))).collect()
+        let mut fields = Vec::new();
+        for (label, text) in texts {
+            if let Some(text) = text {
+                fields.push((label, text.into()));
+            }
+        }
+        if let Some(traceback) = self.traceback() {
+            fields.push(("where", traceback.into()));
+        }
+        fields
     }
 
     pub fn text(&self) -> String {
@@ -78,14 +89,27 @@ impl<'a> Evidence<'a> {
 
     /// The student's own lines, outermost first.
     pub fn traceback(&self) -> Option<String> {
-        (!self.trace.is_empty()).then(|| self.trace.iter().map(place).collect::<Vec<_>>().join("\n"))
+        if self.trace.is_empty() {
+            return None;
+        }
+        let entries: Vec<String> = self.trace.iter().map(traceback_entry).collect();
+        Some(entries.join("\n"))
     }
 }
 
-fn place(line: &Line) -> String {
-    let mut place = format!("{}, {}", line.file, line.cell.clone().unwrap_or_else(|| format!("line {}", line.line)));
-    place.extend(line.function.as_ref().map(|function| format!(", in {function}")));
-    place.extend(line.repeats.map(|repeats| format!(" (and {repeats} more times)")));
-    place.extend(line.text.as_ref().map(|text| format!("\n    {}", text.trim())));
-    place
+fn traceback_entry(line: &TraceLine) -> String {
+    let mut entry = match &line.cell {
+        Some(cell) => format!("{}, {cell}", line.file),
+        None => format!("{}, line {}", line.file, line.line),
+    };
+    if let Some(function) = &line.function {
+        entry += &format!(", in {function}");
+    }
+    if let Some(repeats) = line.repeats {
+        entry += &format!(" (and {repeats} more times)");
+    }
+    if let Some(source) = &line.text {
+        entry += &format!("\n    {}", source.trim());
+    }
+    entry
 }

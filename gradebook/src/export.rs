@@ -1,72 +1,88 @@
-//! The grades in other programs' formats. A withheld grade is never a number in any of them.
+//! `export`: the grades in other programs' formats. A withheld grade is never a number in any of them.
 
 mod canvas;
-pub mod grades;
+mod canvas_sheet;
 mod gradescope;
 mod junit;
+mod lms_sheet;
 mod moodle;
+pub mod tables;
 mod xlsx;
+mod xml;
 
 use std::path::{Path, PathBuf};
 
-use sealmark_planner::text::printable_lines;
+use sealmark_formats::terminal::say_one_line;
 
-use crate::args::{Export, Format};
-use crate::book::Book;
+use crate::args::{Export, ExportFormat};
+use crate::class_results::ClassResults;
 use crate::error::{Error, Result};
-use crate::terminal::{say, warn};
+use crate::terminal::warn;
 use crate::wording::UNISOLATED;
-use crate::{place, sheet};
+use crate::{atomic_write, cells, load, warnings};
 
 pub fn run(options: &Export) -> Result<()> {
-    let mut book = options.run.open_whole()?;
+    let mut class = load::finished_record(&options.record)?;
     if let Some(name) = &options.student {
-        book.narrow(name)?;
+        class.keep_only(name)?;
     }
-    let bytes = match (options.to, options.sheet.as_deref()) {
-        (Format::Csv, None) => Some(sheet::csv(&grades::students(&book))),
-        (Format::Xlsx, None) => Some(xlsx::render(&book)?),
-        (Format::Junit, None) => Some(junit::render(&book).into_bytes()),
-        (Format::Gradescope, None) if book.entries().len() == 1 => Some(gradescope::render(book.entry(0))?),
-        (Format::Gradescope, None) => None,
-        (Format::Canvas, Some(path)) => Some(canvas::fill(&book, path, options.column.as_deref())?),
-        (Format::Moodle, Some(path)) => Some(moodle::fill(&book, path, options.column.as_deref())?),
-        _ => return Err(Error::Usage("--sheet goes with --to canvas and --to moodle alone".into())),
-    };
-    let destination = |name: &str| options.output.clone().unwrap_or_else(|| usual(options, name));
-    let written = match bytes {
-        Some(bytes) => {
-            let path =
-                if options.to == Format::Xlsx { Some(destination("grades.xlsx")) } else { options.output.clone() };
-            path.iter().try_for_each(|path| spare_inputs(path, options, &book))?;
-            place::file_or_stdout(path.as_deref(), &bytes).map(|()| path)?
-        }
-        None => gradescope::write_all(&book, &destination("gradescope")).map(|()| Some(destination("gradescope")))?,
-    };
-    if let Some(path) = written.filter(|path| path != Path::new("-")) {
-        say(format_args!("Wrote {}", path.display()));
-    }
-    crate::attention::warnings(&book).iter().for_each(warn);
-    if book.unisolated() {
+    export(&class, options)?;
+    warnings::for_teacher(&class).iter().for_each(warn);
+    if class.is_unisolated() {
         warn(format_args!("this run was {UNISOLATED}"));
     }
     Ok(())
 }
 
-/// XML cannot hold control characters, U+FFFE or U+FFFF at all.
-fn xml_characters(text: &str) -> String {
-    printable_lines(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+fn export(class: &ClassResults, options: &Export) -> Result<()> {
+    let column = options.column.as_deref();
+    let bytes = match (options.to, options.sheet.as_deref()) {
+        (ExportFormat::Csv, None) => cells::to_csv(&tables::grades(class)),
+        (ExportFormat::Xlsx, None) => xlsx::render(class)?,
+        (ExportFormat::Junit, None) => junit::render(class).into_bytes(),
+        (ExportFormat::Gradescope, None) if class.students().len() == 1 => gradescope::render(class.student(0))?,
+        (ExportFormat::Gradescope, None) => {
+            let folder = output_path(options, "gradescope");
+            gradescope::write_all(class, &folder)?;
+            report_written(&folder);
+            return Ok(());
+        }
+        (ExportFormat::Canvas, Some(sheet)) => canvas::fill(class, sheet, column)?,
+        (ExportFormat::Moodle, Some(sheet)) => moodle::fill(class, sheet, column)?,
+        _ => return Err(Error::Usage("--sheet goes with --to canvas and --to moodle alone".into())),
+    };
+    let path = match options.to {
+        ExportFormat::Xlsx => Some(output_path(options, "grades.xlsx")),
+        _ => options.output.clone(),
+    };
+    let Some(path) = path else { return atomic_write::file_or_stdout(None, &bytes) };
+    check_is_no_input(&path, options, class)?;
+    atomic_write::file_or_stdout(Some(&path), &bytes)?;
+    report_written(&path);
+    Ok(())
 }
 
-fn usual(options: &Export, name: &str) -> PathBuf {
-    options.run.folder().unwrap_or(Path::new("")).join(name)
+/// What `-o` names, or else this name in the results folder.
+fn output_path(options: &Export, default_name: &str) -> PathBuf {
+    match &options.output {
+        Some(path) => path.clone(),
+        None => options.record.folder().unwrap_or(Path::new("")).join(default_name),
+    }
 }
 
-/// The downloaded sheet has other assignments' grades, and the rest cannot be made again from an export.
-fn spare_inputs(output: &Path, options: &Export, book: &Book) -> Result<()> {
-    let inputs = [options.sheet.as_ref(), book.adjustments_path.as_ref(), Some(&book.policy.path), Some(&book.origin)];
+fn report_written(path: &Path) {
+    if path != Path::new("-") {
+        say_one_line(format_args!("Wrote {}", path.display()));
+    }
+}
+
+/// The downloaded sheet has other assignments' grades, and the other inputs cannot be made again from an export.
+fn check_is_no_input(output: &Path, options: &Export, class: &ClassResults) -> Result<()> {
     let Ok(target) = output.canonicalize() else { return Ok(()) };
-    if inputs.into_iter().flatten().any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
+    let mut inputs = vec![&class.record_path, &class.policy.path];
+    inputs.extend(&class.adjustments_path);
+    inputs.extend(&options.sheet);
+    if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
         return Err(Error::file(output, "this export is made from that file, so it is kept: give -o another name"));
     }
     Ok(())

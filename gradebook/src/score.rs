@@ -1,79 +1,71 @@
 //! From one student's cases to a grade, or to the reason why there is none.
+//!
+//! `withheld` says whether a grade can be given, and `points` what the cases earn. This module then applies the scale,
+//! the curve, the late penalty and the teacher's adjustments, in that order.
 
-use std::collections::BTreeMap;
+mod points;
+mod withheld;
 
-use num_traits::{One, Zero};
-use sealmark_planner::plan::{self, Absence};
-use sealmark_recorder::record::{Cause, Fault};
-use serde::Serialize;
+use num_traits::Zero;
+use sealmark_formats::plan;
+use sealmark_formats::record::Cause;
 
 use crate::adjustments::Adjustment;
-use crate::exact::{Exact, whole, written};
+use crate::policy::Policy;
 use crate::policy::late::Moment;
-use crate::policy::{Aggregation, Missing, Policy};
-use crate::wording::brief;
-use crate::work::{Outcome, Work};
+use crate::rational::{Rational, integer};
+use crate::student_results::{Outcome, StudentResults};
+pub use points::credit;
+pub use withheld::{Withheld, WithheldKind};
 
+/// A grade in here is unrounded, on the policy's scale, and includes the teacher's manual points.
 #[derive(Debug)]
-pub struct Score {
-    /// Unrounded, on the policy's scale.
-    pub grade: Result<Exact, Withheld>,
-    /// How the grade came about. A withheld grade has none, so that no output can show a part of it as a number.
-    pub working: Option<Working>,
+pub enum Score {
+    Computed {
+        grade: Rational,
+        breakdown: Breakdown,
+    },
+    /// The adjustments give the grade. `breakdown` is that of the grade which it replaces, unless that was withheld.
+    SetByHand {
+        grade: Rational,
+        breakdown: Option<Breakdown>,
+    },
+    /// It holds no number, so that no output can show a part of the grade.
+    Withheld(Withheld),
 }
 
+/// How a computed grade came about.
 #[derive(Debug)]
-pub struct Working {
+pub struct Breakdown {
     /// The points earned for each item of the plan, or `None` where the teacher's tests were all skipped.
-    pub items: Vec<Option<Exact>>,
+    pub items: Vec<Option<Rational>>,
     /// The points earned for style, where the policy gives any.
-    pub style: Option<Exact>,
-    pub earned: Exact,
-    pub possible: Exact,
+    pub style: Option<Rational>,
+    pub earned: Rational,
+    pub possible: Rational,
     /// On the scale, before the curve, the late penalty and manual points.
-    pub raw: Exact,
+    pub raw_grade: Rational,
+    /// The same, after the curve.
+    curved_grade: Rational,
     pub days_late: u32,
     /// What lateness took off, on the scale.
-    pub penalty: Exact,
+    pub late_penalty: Rational,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Withheld {
-    pub kind: Hold,
-    pub reason: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Hold {
-    TeacherFault,
-    EnvironmentFault,
-    Review,
-    Incomplete,
-    MissingFile,
-    NoSubmission,
-    Excused,
-}
-
-impl Hold {
-    pub fn label(self) -> &'static str {
+impl Score {
+    pub fn grade(&self) -> Result<&Rational, &Withheld> {
         match self {
-            Self::TeacherFault => "teacher fault",
-            Self::EnvironmentFault => "environment fault",
-            Self::Review => "needs review",
-            Self::Incomplete => "incomplete",
-            Self::MissingFile => "missing file",
-            Self::NoSubmission => "no submission",
-            Self::Excused => "excused",
+            Self::Computed { grade, .. } | Self::SetByHand { grade, .. } => Ok(grade),
+            Self::Withheld(withheld) => Err(withheld),
         }
     }
 
-    fn plainly(self) -> Withheld {
-        Withheld { kind: self, reason: self.label().to_owned() }
-    }
-
-    fn because(self, detail: &str) -> Withheld {
-        Withheld { kind: self, reason: format!("{}: {detail}", self.label()) }
+    pub fn breakdown(&self) -> Option<&Breakdown> {
+        match self {
+            Self::Computed { breakdown, .. } => Some(breakdown),
+            Self::SetByHand { breakdown, .. } => breakdown.as_ref(),
+            Self::Withheld(_) => None,
+        }
     }
 }
 
@@ -82,137 +74,93 @@ pub struct Scorer<'a> {
     pub policy: &'a Policy,
     pub items: &'a [plan::Item],
     pub student: &'a plan::Student,
-    pub work: &'a Work,
+    pub results: &'a StudentResults,
     pub adjustment: &'a Adjustment,
 }
 
 impl Scorer<'_> {
     pub fn score(&self) -> Score {
         if self.adjustment.excused {
-            return Score { grade: Err(Hold::Excused.plainly()), working: None };
+            return Score::Withheld(Withheld::new(WithheldKind::Excused));
         }
-        let outcomes: Vec<Outcome> = self.work.outcomes(self.items).collect();
-        let (computed, working) = match self.check(&outcomes).and_then(|()| self.compute(&outcomes)) {
-            Ok((grade, working)) => (Ok(grade), Some(working)),
-            Err(withheld) => (Err(withheld), None),
-        };
-        let grade = self.adjustment.grade.clone().map_or(computed, Ok);
-        Score { grade: grade.map(|grade| (grade + &self.adjustment.points).max(Exact::zero())), working }
-    }
-
-    fn check(&self, outcomes: &[Outcome]) -> Result<(), Withheld> {
-        match &self.student.absence {
-            Some(Absence::Review(reason)) => return Err(Hold::Review.because(reason)),
-            Some(Absence::NoSubmission) if self.policy.missing == Missing::Zero => return Ok(()),
-            Some(Absence::NoSubmission) => return Err(Hold::NoSubmission.plainly()),
-            None => {}
-        }
-        let (found, planned) = (self.work.units().len(), self.items.iter().map(|item| item.units.len()).sum());
-        if found < planned {
-            return Err(Hold::Incomplete.because(&format!("the record has {found} of {planned} units")));
-        }
-        let holds = outcomes.iter().filter_map(|outcome| Some((self.hold(outcome)?, outcome)));
-        let Some((hold, outcome)) = holds.min_by_key(|(hold, _)| *hold) else { return Ok(()) };
-        let message = brief(outcome.case.detail.message.as_deref().unwrap_or("no message"), 300);
-        Err(match hold {
-            Hold::Review | Hold::MissingFile => hold.because(&message),
-            _ => hold.because(&format!("{} / {}: {message}", outcome.item.name, outcome.case.name)),
-        })
-    }
-
-    fn hold(&self, outcome: &Outcome) -> Option<Hold> {
-        match (outcome.case.cause, outcome.case.fault) {
-            (Some(Cause::Review), _) => Some(Hold::Review),
-            (Some(Cause::NoFile), _) => (self.policy.missing_file == Missing::Withheld).then_some(Hold::MissingFile),
-            (_, Some(Fault::Teacher)) => Some(Hold::TeacherFault),
-            (_, Some(Fault::Environment)) => Some(Hold::EnvironmentFault),
-            (_, None) if outcome.failed() => Some(Hold::Review),
-            _ => None,
+        match (&self.adjustment.grade, self.compute()) {
+            (Some(grade), computed) => {
+                Score::SetByHand { grade: self.with_manual_points(grade), breakdown: computed.ok() }
+            }
+            (None, Ok(breakdown)) => {
+                let grade = &breakdown.curved_grade - &breakdown.late_penalty;
+                Score::Computed { grade: self.with_manual_points(&grade), breakdown }
+            }
+            (None, Err(withheld)) => Score::Withheld(withheld),
         }
     }
 
-    fn compute(&self, outcomes: &[Outcome]) -> Result<(Exact, Working), Withheld> {
+    fn with_manual_points(&self, grade: &Rational) -> Rational {
+        (grade + &self.adjustment.points).max(Rational::zero())
+    }
+
+    fn compute(&self) -> Result<Breakdown, Withheld> {
         let policy = self.policy;
-        let items = self.item_points(outcomes);
-        let style = (!policy.lint_points.is_zero()).then(|| style(outcomes) * &policy.lint_points);
-        let counted = policy.items.iter().zip(&items).filter(|(_, earned)| earned.is_some());
-        let possible = counted.map(|(item, _)| &item.points).sum::<Exact>() + &policy.lint_points;
-        if possible.is_zero() {
-            return Err(Hold::Review.because("every test that is worth points was skipped"));
+        withheld::check(policy, self.items, self.student, self.results)?;
+
+        let outcomes: Vec<Outcome> = self.results.outcomes(self.items).collect();
+        let items: Vec<_> = (0..policy.items.len()).map(|index| self.item_points(index, &outcomes)).collect();
+        let style = policy.gives_style_points().then(|| points::style_share(&outcomes) * &policy.lint_points);
+        let mut earned = style.clone().unwrap_or_default();
+        let mut possible = policy.lint_points.clone();
+        for (item, points) in policy.items.iter().zip(&items) {
+            if let Some(points) = points {
+                earned += points;
+                possible += &item.points;
+            }
         }
-        let earned: Exact = items.iter().flatten().chain(&style).sum();
+        if possible.is_zero() {
+            return Err(Withheld::because(WithheldKind::Review, "every test that is worth points was skipped"));
+        }
+
         let share = &earned / &possible;
-        let raw = &share * &policy.scale;
+        let raw_grade = &share * &policy.scale;
         // A curve's lower bound is for work that was handed in.
         let handed_in = outcomes.iter().any(|outcome| outcome.case.cause != Some(Cause::NoFile));
-        let curved =
-            policy.curve.as_ref().filter(|_| handed_in).map_or_else(|| raw.clone(), |curve| curve.apply(&share));
+        let curved_grade = match &policy.curve {
+            Some(curve) if handed_in => curve.apply(&share),
+            _ => raw_grade.clone(),
+        };
         let days_late = self.days_late();
-        let cost = policy.late.as_ref().map(|late| &late.per_day * &policy.scale * whole(days_late.into()));
-        let penalty = cost.unwrap_or_default().min(curved.clone());
-        Ok((curved - &penalty, Working { items, style, earned, possible, raw, days_late, penalty }))
+        let full_penalty = match &policy.late {
+            Some(late) => &late.per_day * &policy.scale * integer(days_late.into()),
+            None => Rational::zero(),
+        };
+        let late_penalty = full_penalty.min(curved_grade.clone());
+        Ok(Breakdown { items, style, earned, possible, raw_grade, curved_grade, days_late, late_penalty })
     }
 
-    fn item_points(&self, mut outcomes: &[Outcome]) -> Vec<Option<Exact>> {
-        let points = self.policy.items.iter().enumerate().map(|(index, item)| {
-            let own;
-            (own, outcomes) = outcomes.split_at(outcomes.partition_point(|outcome| outcome.item_index == index));
-            let earned = item_share(own, item.aggregation)? * &item.points;
-            Some(match self.adjustment.item_points.get(&index) {
-                Some(manual) => (earned + manual).max(Exact::zero()),
-                None => earned,
-            })
-        });
-        points.collect()
+    /// The points earned for the item with this index. `outcomes` are all of the student's, which are in item order.
+    fn item_points(&self, index: usize, outcomes: &[Outcome]) -> Option<Rational> {
+        let item = &self.policy.items[index];
+        let start = outcomes.partition_point(|outcome| outcome.item_index < index);
+        let end = outcomes.partition_point(|outcome| outcome.item_index <= index);
+        let earned = points::item_share(&outcomes[start..end], item.aggregation)? * &item.points;
+        match self.adjustment.item_points.get(&index) {
+            Some(manual) => Some((earned + manual).max(Rational::zero())),
+            None => Some(earned),
+        }
     }
 
     fn days_late(&self) -> u32 {
         let Some(late) = &self.policy.late else { return 0 };
+        if let Some(days) = self.adjustment.days_late {
+            return days;
+        }
         let extension = self.adjustment.extension.as_ref();
-        let measured = || late.days(&Moment::parse(self.student.submitted.as_deref()?)?, extension);
-        // A late mark without a time costs the least that it can mean.
-        let least = u32::from(self.student.late && extension.is_none());
-        self.adjustment.days_late.or_else(measured).unwrap_or(least)
-    }
-}
-
-/// The share of a case's weight that it earns.
-pub fn credit(outcome: &Outcome) -> Exact {
-    if outcome.passed() { Exact::one() } else { written(outcome.case.detail.share.unwrap_or(0.0).clamp(0.0, 1.0)) }
-}
-
-/// The share of an item's points that its cases earn. `None` if they count towards neither side.
-fn item_share(outcomes: &[Outcome], aggregation: Aggregation) -> Option<Exact> {
-    if outcomes.is_empty() || outcomes.iter().any(|outcome| outcome.is_rules() && outcome.failed()) {
-        return Some(Exact::zero());
-    }
-    let weighted = || outcomes.iter().filter(|outcome| outcome.planned.weight > 0.0);
-    // An item of rules, lint or weightless cases alone is scored by those, equally.
-    let weightless = weighted().next().is_none();
-    let weight = |outcome: &Outcome| if weightless { Exact::one() } else { written(outcome.planned.weight) };
-    let counted =
-        || outcomes.iter().filter(|outcome| !outcome.skipped() && (weightless || outcome.planned.weight > 0.0));
-    counted().next()?;
-    Some(match aggregation {
-        _ if counted().all(Outcome::passed) => Exact::one(),
-        Aggregation::AllOrNothing => Exact::zero(),
-        Aggregation::Proportional => {
-            counted().map(|outcome| weight(outcome) * credit(outcome)).sum::<Exact>()
-                / counted().map(weight).sum::<Exact>()
-        }
-    })
-}
-
-/// The mean style score over the graded files. A file that several items lint counts once, by its mean.
-fn style(outcomes: &[Outcome]) -> Exact {
-    let mean = |scores: Vec<Exact>| scores.iter().sum::<Exact>() / whole(scores.len().max(1) as i64);
-    let mut files: BTreeMap<&str, Vec<Exact>> = BTreeMap::new();
-    for outcome in outcomes.iter().filter(|outcome| outcome.is_lint()) {
-        for file in &outcome.item.files {
-            files.entry(file).or_default().push(credit(outcome));
+        let submitted = self.student.submitted.as_deref().and_then(Moment::parse);
+        match submitted.and_then(|submitted| late.days_late(&submitted, extension)) {
+            Some(days) => days,
+            // A late mark without a time costs the least that it can mean.
+            None if self.student.late && extension.is_none() => 1,
+            None => 0,
         }
     }
-    mean(files.into_values().map(mean).collect())
 }
 
 #[cfg(test)]

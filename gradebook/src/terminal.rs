@@ -1,13 +1,11 @@
 //! Writing to a terminal: no control codes from anyone's text, and no panic on a closed pipe.
 
-pub mod show;
-pub mod summary;
-
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use sealmark_planner::text::printable;
+use sealmark_formats::terminal::{printable, say_one_line};
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Error, Result};
@@ -21,23 +19,25 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
     }
 }
 
-/// Writes a message to stderr.
-pub fn say(message: impl Display) {
-    // With stderr gone, there is nowhere left to report that.
-    let _ = io::stderr().write_all(format!("{}\n", one_line(&message.to_string())).as_bytes());
-}
-
 pub fn warn(message: impl Display) {
-    say(format_args!("warning: {message}"));
+    say_one_line(format_args!("warning: {message}"));
 }
 
-/// A text that can neither move the cursor nor pass for another line.
-pub fn one_line(text: &str) -> String {
-    printable(text).into_owned()
-}
-
-pub fn padded(text: &str, width: usize) -> String {
-    format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
+/// The same JSON, with the control characters escaped that JSON allows and a terminal obeys.
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    let is_control = |letter: char| ('\u{7f}'..='\u{9f}').contains(&letter);
+    if !json.contains(is_control) {
+        return json.into();
+    }
+    let mut escaped = String::with_capacity(json.len());
+    for letter in json.chars() {
+        if is_control(letter) {
+            escaped.push_str(&format!("\\u{:04x}", letter as u32));
+        } else {
+            escaped.push(letter);
+        }
+    }
+    escaped.into()
 }
 
 #[derive(Clone, Copy)]
@@ -46,20 +46,32 @@ pub enum Align {
     Right,
 }
 
+/// The text, filled with spaces until it takes `width` columns of a terminal.
+pub fn pad(text: &str, width: usize, align: Align) -> String {
+    let spaces = " ".repeat(width.saturating_sub(text.width()));
+    match align {
+        Align::Left => format!("{text}{spaces}"),
+        Align::Right => format!("{spaces}{text}"),
+    }
+}
+
 /// Writes rows under their titles, leaving out the columns that are empty.
-pub fn table(columns: &[(&str, Align)], rows: &[Vec<String>], output: &mut dyn Write) -> io::Result<()> {
-    let titles = columns.iter().map(|(title, _)| one_line(title)).collect();
-    let cells = rows.iter().map(|row| row.iter().map(|cell| one_line(cell)).collect());
-    let lines: Vec<Vec<String>> = std::iter::once(titles).chain(cells).collect();
-    let used = (0..columns.len()).filter(|&column| rows.iter().any(|row| !row[column].is_empty()));
-    let widths: Vec<_> =
-        used.map(|column| (column, lines.iter().map(|line| line[column].width()).max().unwrap_or(0))).collect();
-    for line in &lines {
-        let cells = widths.iter().map(|&(column, width)| match columns[column].1 {
-            Align::Left => padded(&line[column], width),
-            Align::Right => padded("", width - line[column].width()) + &line[column],
-        });
-        writeln!(output, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
+pub fn write_table(columns: &[(&str, Align)], rows: &[Vec<String>], output: &mut dyn Write) -> io::Result<()> {
+    // The titles' line comes first. Each line is built column by column.
+    let mut lines: Vec<Vec<String>> = vec![Vec::new(); 1 + rows.len()];
+    for (column, &(title, align)) in columns.iter().enumerate() {
+        if rows.iter().all(|row| row[column].is_empty()) {
+            continue;
+        }
+        let mut cells = vec![printable(title)];
+        cells.extend(rows.iter().map(|row| printable(&row[column])));
+        let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
+        for (line, cell) in lines.iter_mut().zip(&cells) {
+            line.push(pad(cell, width, align));
+        }
+    }
+    for line in lines {
+        writeln!(output, "{}", line.join("  ").trim_end())?;
     }
     Ok(())
 }

@@ -6,11 +6,12 @@ pub const UNISOLATED: &str =
 
 /// `1 student`, `2 students`.
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let ending = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{ending}")
 }
 
 /// The first few of some names, and how many more there are.
-pub fn some_of<S: AsRef<str>>(names: &[S]) -> String {
+pub fn short_list<S: AsRef<str>>(names: &[S]) -> String {
     const SHOWN: usize = 8;
     let shown = names.iter().take(SHOWN).map(S::as_ref).collect::<Vec<_>>().join(", ");
     match names.len().saturating_sub(SHOWN) {
@@ -20,26 +21,26 @@ pub fn some_of<S: AsRef<str>>(names: &[S]) -> String {
 }
 
 /// What to write in place of an unknown word: the likely one, or else the choices.
-pub fn instead_of(word: &str, choices: &[&str]) -> String {
-    let likeness = |choice: &str| strsim::jaro_winkler(&word.to_lowercase(), &choice.to_lowercase());
-    match choices.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(best) if likeness(best) > 0.8 => format!("did you mean `{best}`?"),
-        Some(_) => format!("use one of {}", some_of(choices)),
+pub fn suggestion(word: &str, choices: &[&str]) -> String {
+    let similarity = |choice: &str| strsim::jaro_winkler(&word.to_lowercase(), &choice.to_lowercase());
+    match choices.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b))) {
+        Some(best) if similarity(best) > 0.8 => format!("did you mean `{best}`?"),
+        Some(_) => format!("use one of {}", short_list(choices)),
         None => "there are none".to_owned(),
     }
 }
 
-/// The first line of a text, cut to `most` characters.
-pub fn brief(text: &str, most: usize) -> String {
+/// The first line of a text, cut to `max_chars` characters.
+pub fn shorten(text: &str, max_chars: usize) -> String {
     let line = text.lines().next().unwrap_or_default();
-    match line.char_indices().nth(most) {
+    match line.char_indices().nth(max_chars) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line.to_owned(),
     }
 }
 
 /// The record's own word for a status, fault, cause or isolation.
-pub fn word(value: impl serde::Serialize) -> String {
+pub fn record_word(value: impl serde::Serialize) -> String {
     match serde_json::to_value(value) {
         Ok(serde_json::Value::String(word)) => word,
         _ => String::new(),

@@ -1,77 +1,81 @@
 //! `submissions-pull`: a folder like Canvas's own zip, with a list of when each submission came.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
 
+use sealmark_formats::terminal::say_one_line;
 use sealmark_planner::intake::{RECEIPTS, Receipt};
 
+use super::api::{Attachment, Submission};
 use super::client::Client;
-use super::{Attachment, Failure, Submission};
+use super::urls::assignment_path;
 use crate::args::SubmissionsPull;
-use crate::error::{Error, Result};
-use crate::place::Folder;
-use crate::terminal::say;
+use crate::atomic_write::PendingFolder;
+use crate::error::{CanvasError, Error, Result};
+use crate::terminal::warn;
 use crate::wording::count;
 
 /// With the student's name and the ids before it, a file's name stays within 255 bytes.
 const MAX_NAME_BYTES: usize = 140;
+const MAX_STUDENT_LETTERS: usize = 16;
 
 pub fn pull(options: &SubmissionsPull) -> Result<ExitCode> {
-    let place = &options.output;
+    let folder = &options.output;
     let client = Client::new(&options.assignment.course.canvas_url)?;
-    let mut stale = earlier_files(place)?;
-    let all: Vec<Submission> = client.list(&format!("{}/submissions?include%5B%5D=user", options.assignment.path()))?;
-    let mut download = Download { client, folder: Folder::begin(place)?, place };
-    let mut seen = HashSet::new();
-    let handed_in = all.iter().filter(|submission| submission.is_handed_in() && seen.insert(submission.user_id));
-    let receipts: Vec<Receipt> = handed_in.map(|submission| download.submission(submission)).collect::<Result<_>>()?;
+    let earlier_files = earlier_files(folder)?;
+    let path = assignment_path(&options.assignment);
+    let submissions: Vec<Submission> = client.list(&format!("{path}/submissions?include%5B%5D=user"))?;
 
-    for name in receipts.iter().flat_map(|receipt| &receipt.files) {
-        stale.remove(name);
+    let mut downloader = Downloader { client, folder, pending: PendingFolder::begin(folder)? };
+    let mut users_seen = HashSet::new();
+    let mut receipts = Vec::new();
+    for submission in &submissions {
+        if is_handed_in(submission) && users_seen.insert(submission.user_id) {
+            receipts.push(downloader.download(submission)?);
+        }
     }
-    download.folder.write(RECEIPTS, &serde_json::to_vec_pretty(&receipts).map_err(Error::Json)?)?;
-    download
-        .folder
-        .finish(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(|name| stale.contains(name)))?;
+    downloader.commit(&receipts, earlier_files)?;
 
     let failed = receipts.iter().filter(|receipt| receipt.problem.is_some()).count();
-    say(format_args!("Pulled {} into {}", count(receipts.len() - failed, "submission"), place.display()));
-    if failed > 0 {
-        say(format_args!(
-            "{} failed, and will be withheld. The same command fetches what is missing.",
-            count(failed, "submission")
-        ));
+    say_one_line(format_args!("Pulled {} into {}", count(receipts.len() - failed, "submission"), folder.display()));
+    if failed == 0 {
+        return Ok(ExitCode::SUCCESS);
     }
-    Ok(ExitCode::from(u8::from(failed > 0)))
+    let failed = count(failed, "submission");
+    say_one_line(format_args!("{failed} failed, and will be withheld. The same command fetches what is missing."));
+    Ok(ExitCode::FAILURE)
 }
 
 /// What an earlier pull put there. A folder with other content is refused, since it would be graded too.
-fn earlier_files(place: &Path) -> Result<HashSet<String>> {
-    let path = place.join(RECEIPTS);
+fn earlier_files(folder: &Path) -> Result<HashSet<String>> {
+    let path = folder.join(RECEIPTS);
     if path.is_file() {
-        let receipts: Vec<Receipt> = serde_json::from_slice(&fs::read(&path).map_err(Error::reading(&path))?)
+        let json = fs::read(&path).map_err(Error::reading(&path))?;
+        let receipts: Vec<Receipt> = serde_json::from_slice(&json)
             .map_err(|error| Error::file(&path, format!("not valid ({error}): give -o a new folder")))?;
         return Ok(receipts.into_iter().flat_map(|receipt| receipt.files).collect());
     }
     let is_visible = |entry: fs::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
-    if fs::read_dir(place).is_ok_and(|mut entries| entries.any(|entry| entry.is_ok_and(is_visible))) {
-        return Err(Error::file(place, "this folder has files that no pull put there: give -o a new folder"));
+    if fs::read_dir(folder).is_ok_and(|mut entries| entries.any(|entry| entry.is_ok_and(is_visible))) {
+        return Err(Error::file(folder, "this folder has files that no pull put there: give -o a new folder"));
     }
     Ok(HashSet::new())
 }
 
-struct Download<'a> {
+struct Downloader<'a> {
     client: Client,
-    folder: Folder,
-    place: &'a Path,
+    folder: &'a Path,
+    pending: PendingFolder,
 }
 
-impl Download<'_> {
-    fn submission(&mut self, submission: &Submission) -> Result<Receipt> {
+impl Downloader<'_> {
+    /// A file that cannot be fetched is noted in the receipt, so that the student's grade is withheld.
+    fn download(&mut self, submission: &Submission) -> Result<Receipt> {
         let mut receipt = Receipt {
-            id: submission.user_id.0.to_string(),
+            id: submission.user_id.to_string(),
             name: submission.user.as_ref().and_then(|user| user.sortable_name.clone().or(user.name.clone())),
             submitted: submission.submitted_at.clone(),
             late: submission.late == Some(true),
@@ -81,12 +85,12 @@ impl Download<'_> {
         for attachment in submission.attachments.iter().flatten() {
             let name = file_name(&receipt, attachment);
             // An attachment's content never changes, so one that is there already is kept.
-            if !self.place.join(&name).is_file() {
+            if !self.folder.join(&name).is_file() {
                 match self.fetch(attachment) {
-                    Ok(bytes) => self.folder.write(&name, &bytes)?,
-                    Err(failure) if failure.is_final() => return Err(failure.into()),
-                    Err(failure) => {
-                        say(format_args!("failed: {}: {name}: {failure}", receipt.id));
+                    Ok(bytes) => self.pending.write(&name, &bytes)?,
+                    Err(error) if error.is_fatal() => return Err(error.into()),
+                    Err(error) => {
+                        say_one_line(format_args!("failed: {}: {name}: {error}", receipt.id));
                         receipt.problem = Some(format!("{name} could not be downloaded: run submissions-pull again"));
                     }
                 }
@@ -95,38 +99,64 @@ impl Download<'_> {
         }
         if receipt.files.is_empty() {
             let kind = submission.submission_type.as_deref().unwrap_or("unknown type");
-            say(format_args!("warning: the submission of {} has no file ({kind})", receipt.id));
+            warn(format_args!("the submission of {} has no file ({kind})", receipt.id));
         }
         Ok(receipt)
     }
 
-    fn fetch(&self, attachment: &Attachment) -> Result<Vec<u8>, Failure> {
-        let refused = |problem: String| Failure::Refused { place: format!("file {}", attachment.id.0), problem };
-        let url = attachment.url.as_deref().filter(|url| !url.is_empty());
-        let bytes = self.client.download(url.ok_or_else(|| refused("it is locked in Canvas".into()))?)?;
-        match attachment.size {
-            Some(size) if size != bytes.len() as u64 => {
-                Err(refused(format!("{} of its {size} bytes came", bytes.len())))
-            }
-            _ => Ok(bytes),
+    fn fetch(&self, attachment: &Attachment) -> Result<Vec<u8>, CanvasError> {
+        let refused = |problem: String| CanvasError::Refused { place: format!("file {}", attachment.id), problem };
+        let url = attachment.url.as_deref().unwrap_or_default();
+        if url.is_empty() {
+            return Err(refused("it is locked in Canvas".into()));
         }
+        let bytes = self.client.download(url)?;
+        if let Some(size) = attachment.size
+            && size != bytes.len() as u64
+        {
+            return Err(refused(format!("{} of its {size} bytes came", bytes.len())));
+        }
+        Ok(bytes)
+    }
+
+    /// Puts the files and their receipts in place, and removes the earlier files that no receipt names.
+    fn commit(mut self, receipts: &[Receipt], earlier_files: HashSet<String>) -> Result<()> {
+        let mut stale = earlier_files;
+        for name in receipts.iter().flat_map(|receipt| &receipt.files) {
+            stale.remove(name);
+        }
+        let json = serde_json::to_vec_pretty(receipts).map_err(Error::Json)?;
+        self.pending.write(RECEIPTS, &json)?;
+        self.pending.commit(|path| path.file_name().and_then(OsStr::to_str).is_some_and(|name| stale.contains(name)))
     }
 }
 
-impl Submission {
-    fn is_handed_in(&self) -> bool {
-        self.submitted_at.is_some() || self.attachments.as_ref().is_some_and(|files| !files.is_empty())
-    }
+fn is_handed_in(submission: &Submission) -> bool {
+    submission.submitted_at.is_some() || submission.attachments.as_ref().is_some_and(|files| !files.is_empty())
 }
 
 /// `<name>[_LATE]_<user id>_<attachment id>_<file>`. Students choose both names, so neither may steer the path.
 fn file_name(receipt: &Receipt, attachment: &Attachment) -> String {
-    let letters = receipt.name.iter().flat_map(|name| name.chars()).filter(|letter| letter.is_alphabetic());
-    let person: String = letters.flat_map(char::to_lowercase).take(16).collect();
-    let person = if ["", "anon", "late"].contains(&person.as_str()) { "student" } else { &person };
-    let file = attachment.display_name.as_deref().or(attachment.filename.as_deref()).unwrap_or("unnamed");
-    let file = file.replace(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter), "_");
-    let start = (file.len().saturating_sub(MAX_NAME_BYTES)..).find(|&start| file.is_char_boundary(start)).unwrap_or(0);
+    let student = safe_student_name(receipt.name.as_deref().unwrap_or_default());
     let late = if receipt.late { "_LATE" } else { "" };
-    format!("{person}{late}_{}_{}_{}", receipt.id, attachment.id.0, &file[start..])
+    let file =
+        safe_file_name(attachment.display_name.as_deref().or(attachment.filename.as_deref()).unwrap_or("unnamed"));
+    format!("{student}{late}_{}_{}_{file}", receipt.id, attachment.id)
+}
+
+/// The name's first letters, unless they make a word that means something else in a Canvas download.
+fn safe_student_name(name: &str) -> String {
+    let letters = name.chars().filter(|letter| letter.is_alphabetic()).flat_map(char::to_lowercase);
+    let name: String = letters.take(MAX_STUDENT_LETTERS).collect();
+    if ["", "anon", "late"].contains(&name.as_str()) { "student".to_owned() } else { name }
+}
+
+/// A long name loses its start, so that it keeps its extension.
+fn safe_file_name(name: &str) -> String {
+    let name = name.replace(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter), "_");
+    let mut start = name.len().saturating_sub(MAX_NAME_BYTES);
+    while !name.is_char_boundary(start) {
+        start += 1;
+    }
+    name[start..].to_owned()
 }

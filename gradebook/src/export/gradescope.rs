@@ -3,26 +3,26 @@
 use std::path::Path;
 
 use num_traits::Zero;
-use sealmark_planner::text::printable_lines;
+use sealmark_formats::terminal::printable_lines;
 use serde::Serialize;
 
-use crate::book::{Book, Entry};
+use crate::atomic_write::{PendingFolder, has_marker};
+use crate::class_results::{ClassResults, ScoredStudent};
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
-use crate::exact::{Exact, Rounded, written};
-use crate::names::file_names;
-use crate::place::Folder;
-use crate::plain;
+use crate::file_names::file_names;
+use crate::rational::{Rational, Rounded, from_float};
 use crate::score::credit;
-use crate::wording::UNISOLATED;
-use crate::work::Outcome;
+use crate::student_results::{Outcome, by_item};
+use crate::terminal::printable_json;
+use crate::{remarks, student_text};
 
 /// How a results file starts, and so how a stale one is told from the teacher's own files.
-const START: &str = "{\n  \"extra_data\": {\n    \"sealmark\"";
+const MARKER: &str = "{\n  \"extra_data\": {\n    \"sealmark\"";
 
 #[derive(Serialize)]
-struct Results<'a> {
-    extra_data: Extra<'a>,
+struct ResultsJson<'a> {
+    extra_data: ExtraData<'a>,
     /// It overrides the sum of the tests' scores, so curves, penalties and manual points count.
     #[serde(skip_serializing_if = "Option::is_none")]
     score: Option<Rounded>,
@@ -31,17 +31,17 @@ struct Results<'a> {
     output_format: &'static str,
     test_output_format: &'static str,
     test_name_format: &'static str,
-    tests: Vec<Test<'a>>,
+    tests: Vec<TestJson<'a>>,
 }
 
 #[derive(Serialize)]
-struct Extra<'a> {
+struct ExtraData<'a> {
     sealmark: &'a str,
     student: &'a str,
 }
 
 #[derive(Serialize)]
-struct Test<'a> {
+struct TestJson<'a> {
     name: String,
     status: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,53 +52,84 @@ struct Test<'a> {
     visibility: &'a str,
 }
 
-pub fn write_all(book: &Book, path: &Path) -> Result<()> {
-    let mut folder = Folder::begin(path)?;
-    for (entry, name) in book.entries().zip(file_names(&book.header.plan.students)) {
-        folder.write(&format!("{name}.json"), &render(entry)?)?;
+pub fn write_all(class: &ClassResults, path: &Path) -> Result<()> {
+    let mut folder = PendingFolder::begin(path)?;
+    for (student, name) in class.students().zip(file_names(&class.header.plan.students)) {
+        folder.write(&format!("{name}.json"), &render(student)?)?;
     }
-    folder.finish(|path| crate::place::has_mark(path, "json", START))
+    folder.commit(|path| has_marker(path, "json", MARKER))
 }
 
-pub fn render(entry: Entry) -> Result<Vec<u8>> {
-    let outcomes: Vec<Outcome> = entry.outcomes().filter(|outcome| !outcome.skipped()).collect();
-    let unisolated = entry.book.unisolated().then(|| format!("This run was {UNISOLATED}."));
-    let lines = std::iter::once(plain::summary(entry)).chain(entry.remarks()).chain(entry.comment()).chain(unisolated);
-    let results = Results {
-        extra_data: Extra { sealmark: &entry.book.header.sealmark, student: &entry.student.id },
-        score: entry.grade(),
-        // The tally would tell how the hidden tests went before Gradescope shows them.
-        output: lines.skip(usize::from(entry.grade().is_some())).collect::<Vec<_>>().join("\n"),
+pub fn render(student: ScoredStudent) -> Result<Vec<u8>> {
+    let outcomes: Vec<Outcome> = student.outcomes().filter(|outcome| !outcome.skipped()).collect();
+    let results = ResultsJson {
+        extra_data: ExtraData { sealmark: &student.class.header.sealmark, student: &student.info.id },
+        score: student.grade(),
+        output: overall_output(student),
         output_format: "text",
         test_output_format: "text",
         test_name_format: "text",
-        tests: outcomes.chunk_by(|a, b| a.item_index == b.item_index).flat_map(|cases| tests(entry, cases)).collect(),
+        tests: by_item(&outcomes).flat_map(|outcomes| item_tests(student, outcomes)).collect(),
     };
     let json = serde_json::to_string_pretty(&results).map_err(Error::Json)?;
-    Ok(format!("{}\n", crate::json::inert(&json)).into_bytes())
+    Ok(format!("{}\n", printable_json(&json)).into_bytes())
+}
+
+fn overall_output(student: ScoredStudent) -> String {
+    let mut lines = Vec::new();
+    // The summary of a given grade has the tally, which would tell how the hidden tests went.
+    if student.withheld().is_some() {
+        lines.push(student_text::summary(student));
+    }
+    lines.extend(remarks::on_grade(student));
+    lines.extend(student.comment());
+    lines.extend(student.class.unisolated_notice());
+    lines.join("\n")
 }
 
 /// One item's cases, each with its part of the scale.
-fn tests<'a>(entry: Entry<'a>, outcomes: &[Outcome<'a>]) -> Vec<Test<'a>> {
-    let (policy, index) = (&entry.book.policy, outcomes[0].item_index);
-    let weights: Exact = outcomes.iter().map(|outcome| written(outcome.planned.weight)).sum();
-    let working = entry.score.working.as_ref().filter(|_| !weights.is_zero());
-    let unit = working.map(|working| &policy.items[index].points * &policy.scale / &working.possible / &weights);
-    let zeroed = working.is_some_and(|working| working.items[index].as_ref().is_some_and(Zero::is_zero));
-    let test = |(outcome, name): (&Outcome<'a>, String)| {
-        let most = unit.as_ref().map(|unit| unit * written(outcome.planned.weight));
-        let earned = most.as_ref().map(|most| if zeroed { Exact::zero() } else { most * credit(outcome) });
-        let usual = if outcome.hidden() { "hidden" } else { "visible" };
-        let own = outcome.planned.visibility.as_deref().filter(|when| *when != "visible");
-        let told = if outcome.passed() { String::new() } else { Evidence::for_student(outcome).text() };
-        Test {
+fn item_tests<'a>(student: ScoredStudent<'a>, outcomes: &[Outcome<'a>]) -> Vec<TestJson<'a>> {
+    let policy = student.policy();
+    let index = outcomes[0].item_index;
+    let worth_of_unit_weight = worth_of_unit_weight(student, outcomes);
+    // A broken rule, or all-or-nothing scoring, takes the points of the cases that passed too.
+    let item_points = student.score.breakdown().and_then(|breakdown| breakdown.items[index].as_ref());
+    let item_earns_nothing = item_points.is_some_and(Zero::is_zero);
+
+    let mut tests = Vec::new();
+    for (outcome, name) in outcomes.iter().zip(student_text::case_names(outcomes)) {
+        let possible = worth_of_unit_weight.as_ref().map(|worth| worth * from_float(outcome.planned_case.weight));
+        let share = if item_earns_nothing { Rational::zero() } else { credit(outcome) };
+        let details = if outcome.passed() { String::new() } else { Evidence::for_student(outcome).text() };
+        tests.push(TestJson {
             name: format!("{}: {name}", policy.items[index].title),
             status: if outcome.passed() { "passed" } else { "failed" },
-            score: earned.map(|points| policy.show(&points)),
-            max_score: most.map(|points| policy.show(&points)),
-            output: printable_lines(&told).into_owned(),
-            visibility: own.unwrap_or(usual),
-        }
-    };
-    outcomes.iter().zip(plain::names(outcomes)).map(test).collect()
+            score: possible.as_ref().map(|possible| policy.round_points(&(possible * share))),
+            max_score: possible.as_ref().map(|possible| policy.round_points(possible)),
+            output: printable_lines(&details).into_owned(),
+            visibility: visibility(outcome),
+        });
+    }
+    tests
+}
+
+/// What a case of weight 1 in this item is worth on the scale. `None` if its cases get no scores.
+fn worth_of_unit_weight(student: ScoredStudent, outcomes: &[Outcome]) -> Option<Rational> {
+    let policy = student.policy();
+    let breakdown = student.score.breakdown()?;
+    let total_weight: Rational = outcomes.iter().map(|outcome| from_float(outcome.planned_case.weight)).sum();
+    if total_weight.is_zero() {
+        return None;
+    }
+    let item_worth = &policy.items[outcomes[0].item_index].points * &policy.scale / &breakdown.possible;
+    Some(item_worth / total_weight)
+}
+
+/// The suite's own word, such as `after_due_date`, where it has one that hides the test.
+fn visibility<'a>(outcome: &Outcome<'a>) -> &'a str {
+    match outcome.planned_case.visibility.as_deref() {
+        Some(when) if when != "visible" => when,
+        _ if outcome.is_hidden() => "hidden",
+        _ => "visible",
+    }
 }

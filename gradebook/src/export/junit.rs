@@ -1,76 +1,119 @@
 //! JUnit XML: a test suite for each student. CI systems may show it to students, so hidden cases stay hidden.
 
-use minijinja::HtmlEscape;
+use sealmark_formats::record::Status;
 
-use sealmark_recorder::record::Status;
-
-use crate::book::{Book, Entry};
+use super::xml::escape;
+use crate::class_results::{ClassResults, ScoredStudent};
 use crate::evidence::Evidence;
-use crate::plain;
-use crate::wording::word;
-use crate::work::Outcome;
+use crate::score::Withheld;
+use crate::student_results::Outcome;
+use crate::student_text;
+use crate::wording::record_word;
 
-pub fn render(book: &Book) -> String {
-    let suites: String = book.entries().map(suite).collect();
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{}\">\n{suites}</testsuites>\n",
-        xml(book.title())
-    )
+/// The element inside a `<testcase>` that did not pass.
+#[derive(Clone, Copy, PartialEq)]
+enum Problem {
+    Failure,
+    Error,
+    Skipped,
 }
 
-fn xml(text: &str) -> String {
-    HtmlEscape(&super::xml_characters(text)).to_string()
-}
+impl Problem {
+    fn of(outcome: &Outcome) -> Option<Self> {
+        match outcome.case.status {
+            Status::Passed => None,
+            Status::Skipped => Some(Self::Skipped),
+            Status::Failed => Some(Self::Failure),
+            Status::Error | Status::Timeout | Status::Missing if outcome.is_hidden() => Some(Self::Failure),
+            Status::Error | Status::Timeout | Status::Missing => Some(Self::Error),
+        }
+    }
 
-/// The element that a case which did not pass gets.
-fn element(outcome: &Outcome) -> Option<&'static str> {
-    match outcome.case.status {
-        Status::Passed => None,
-        Status::Skipped => Some("skipped"),
-        Status::Failed => Some("failure"),
-        _ if outcome.hidden() => Some("failure"),
-        Status::Error | Status::Timeout | Status::Missing => Some("error"),
+    fn tag(self) -> &'static str {
+        match self {
+            Self::Failure => "failure",
+            Self::Error => "error",
+            Self::Skipped => "skipped",
+        }
     }
 }
 
-fn suite(entry: Entry) -> String {
-    let outcomes: Vec<Outcome> = entry.outcomes().collect();
-    let id = xml(&entry.student.id);
-    let mut cases: String = outcomes.iter().zip(plain::names(&outcomes)).map(|(o, name)| case(&id, o, &name)).collect();
-    let mut elements: Vec<_> = outcomes.iter().map(element).collect();
+struct TestCase {
+    problem: Option<Problem>,
+    /// The whole element, with its indent and its line end.
+    xml: String,
+}
+
+pub fn render(class: &ClassResults) -> String {
+    let name = escape(class.title());
+    let suites: String = class.students().map(test_suite).collect();
+    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{name}\">\n{suites}</testsuites>\n")
+}
+
+fn test_suite(student: ScoredStudent) -> String {
+    let outcomes: Vec<Outcome> = student.outcomes().collect();
+    let mut cases = Vec::new();
+    for (outcome, name) in outcomes.iter().zip(student_text::case_names(&outcomes)) {
+        cases.push(test_case(student, outcome, &name));
+    }
     // Without this, an unfinished student's suite would look like a success.
-    if let Some(withheld) = entry.withheld().filter(|_| !outcomes.iter().any(Outcome::failed)) {
-        let element = if entry.adjustment.excused { "skipped" } else { "error" };
-        let label = withheld.kind.label();
-        cases += &format!("    <testcase classname=\"{id}\" name=\"grade\">");
-        cases += &format!("<{element} message=\"withheld: {label}\"/></testcase>\n");
-        elements.push(Some(element));
+    if let Some(withheld) = student.withheld()
+        && !outcomes.iter().any(Outcome::failed)
+    {
+        cases.push(withheld_case(student, withheld));
     }
-    let properties = [
-        ("grade", entry.grade().map(|grade| grade.to_string())),
-        ("withheld", entry.withheld().map(|withheld| withheld.kind.label().to_owned())),
-        ("isolation", Some(word(entry.book.header.isolation))),
-    ];
-    let property = |(name, value): (_, Option<_>)| Some(format!("<property name=\"{name}\" value=\"{}\"/>", value?));
-    let properties: String = properties.into_iter().filter_map(property).collect();
-    let [failures, errors, skipped] =
-        ["failure", "error", "skipped"].map(|name| elements.iter().filter(|element| **element == Some(name)).count());
-    format!(
-        "  <testsuite name=\"{id}\" tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\">\n    \
-         <properties>{properties}</properties>\n{cases}  </testsuite>\n",
-        elements.len()
-    )
+
+    let count = |problem| cases.iter().filter(|case| case.problem == Some(problem)).count();
+    let mut xml = format!(
+        "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
+        escape(&student.info.id),
+        cases.len(),
+        count(Problem::Failure),
+        count(Problem::Error),
+        count(Problem::Skipped),
+    );
+    xml += &properties(student);
+    for case in &cases {
+        xml += &case.xml;
+    }
+    xml + "  </testsuite>\n"
 }
 
-fn case(id: &str, outcome: &Outcome, name: &str) -> String {
-    let seconds = if outcome.hidden() { 0.0 } else { outcome.unit.cpu_ms / 1000.0 / outcome.unit.cases.len() as f64 };
+fn properties(student: ScoredStudent) -> String {
+    let property = |name: &str, value: &str| format!("<property name=\"{name}\" value=\"{value}\"/>");
+    let grade = match student.score.grade() {
+        Ok(grade) => property("grade", &student.policy().round_grade(grade).to_string()),
+        Err(withheld) => property("withheld", withheld.kind.label()),
+    };
+    let isolation = property("isolation", &record_word(student.class.header.isolation));
+    format!("    <properties>{grade}{isolation}</properties>\n")
+}
+
+fn test_case(student: ScoredStudent, outcome: &Outcome, name: &str) -> TestCase {
+    let unit = outcome.unit;
+    let seconds = if outcome.is_hidden() { 0.0 } else { unit.cpu_ms / 1000.0 / unit.cases.len() as f64 };
     let start = format!(
-        "    <testcase classname=\"{id}.{}\" name=\"{}\" time=\"{seconds:.4}\"",
-        xml(&outcome.item.name),
-        xml(name)
+        "    <testcase classname=\"{}.{}\" name=\"{}\" time=\"{seconds:.4}\"",
+        escape(&student.info.id),
+        escape(&outcome.item.name),
+        escape(name)
     );
-    let Some(element) = element(outcome) else { return format!("{start}/>\n") };
+    let Some(problem) = Problem::of(outcome) else { return TestCase { problem: None, xml: format!("{start}/>\n") } };
     let evidence = Evidence::for_student(outcome);
-    let message = xml(evidence.message.unwrap_or(plain::verdict(outcome)));
-    format!("{start}><{element} message=\"{message}\">{}</{element}></testcase>\n", xml(&evidence.text()))
+    let tag = problem.tag();
+    let message = escape(evidence.message.unwrap_or(student_text::verdict(outcome)));
+    let details = escape(&evidence.text());
+    let xml = format!("{start}><{tag} message=\"{message}\">{details}</{tag}></testcase>\n");
+    TestCase { problem: Some(problem), xml }
+}
+
+fn withheld_case(student: ScoredStudent, withheld: &Withheld) -> TestCase {
+    let problem = if student.adjustment.excused { Problem::Skipped } else { Problem::Error };
+    let xml = format!(
+        "    <testcase classname=\"{}\" name=\"grade\"><{} message=\"withheld: {}\"/></testcase>\n",
+        escape(&student.info.id),
+        problem.tag(),
+        withheld.kind.label()
+    );
+    TestCase { problem: Some(problem), xml }
 }

@@ -2,106 +2,131 @@
 
 use std::path::Path;
 
-use num_traits::Signed;
+use sealmark_formats::terminal::say_one_line;
 use sealmark_planner::table::{self, Row};
 
-use crate::book::{Book, Entry};
+use super::lms_sheet::{find_column, parse_maximum};
+use crate::cells::{self, Cell};
+use crate::class_results::{ClassResults, ScoredStudent};
 use crate::error::{Error, Result};
-use crate::exact;
-use crate::pairing::{self, Person};
-use crate::sheet::{self, Cell};
-use crate::terminal::{say, warn};
+use crate::lms_match::{self, LmsPerson};
+use crate::rational::{self, Rational};
+use crate::terminal::warn;
 use crate::wording::count;
 
-/// Where things are. Titles follow the teacher's language, so what can be found by its place is.
+pub fn fill(class: &ClassResults, path: &Path, chosen_column: Option<&str>) -> Result<Vec<u8>> {
+    let rows = table::read(path)?.rows;
+    let grade_title = chosen_column.unwrap_or("Grade");
+    let Some((header_index, columns)) = find_header(&rows, grade_title) else {
+        let advice =
+            "use Moodle's Download grading worksheet; if it is in another language, name that column with --column";
+        return Err(Error::file(path, format!("no column is called `{grade_title}`: {advice}")));
+    };
+    let header = &rows[header_index];
+    let student_rows = &rows[header_index + 1..];
+
+    let people: Vec<LmsPerson> = student_rows.iter().map(|row| columns.person(row)).collect();
+    let matches = lms_match::match_students(class, &people);
+    if matches.iter().all(Option::is_none) {
+        let problem = "none of these students is in the results: is this the right assignment's worksheet?";
+        return Err(Error::file(path, problem));
+    }
+    let mut upload = vec![header.cells.iter().cloned().map(Cell::Verbatim).collect()];
+    let mut filled = 0;
+    for (row, student) in student_rows.iter().zip(matches) {
+        let mut cells = columns.copy_row(row);
+        if let Some(student) = student
+            && let Ok(grade) = student.score.grade()
+        {
+            let maximum = row.cell(columns.maximum);
+            cells[columns.grade] =
+                grade_cell(student, grade, maximum).map_err(|problem| Error::line(path, row.line, problem))?;
+            if let Some(column) = columns.comments
+                && row.cell(column).is_empty()
+            {
+                cells[column] = Cell::text_or_empty(student.comment());
+            }
+            filled += 1;
+        }
+        upload.push(cells);
+    }
+
+    lms_match::report_withheld(class.students());
+    say_one_line(format_args!("Filled in {}", count(filled, "student")));
+    Ok(cells::to_csv(&upload))
+}
+
+/// Where things are. Titles follow the teacher's language, so a column that is not found by title is found by place.
 struct Columns {
+    count: usize,
     identifier: usize,
+    name: usize,
+    /// The columns between the name and this one hold other names of the student, such as an e-mail address.
+    status: usize,
     grade: usize,
     maximum: usize,
     comments: Option<usize>,
 }
 
-pub fn fill(book: &Book, path: &Path, chosen: Option<&str>) -> Result<Vec<u8>> {
-    let rows = table::read(path)?.rows;
-    let grade_title = chosen.unwrap_or("Grade");
-    let found = rows.iter().enumerate().find_map(|(index, row)| Some((index, sheet::column(row, grade_title)?)));
-    let (start, grade) = found.ok_or_else(|| {
-        let advice =
-            "use Moodle's Download grading worksheet; if it is in another language, name that column with --column";
-        Error::file(path, format!("no column is called `{grade_title}`: {advice}"))
-    })?;
-    let (header, rows) = (&rows[start], &rows[start + 1..]);
-    let columns = Columns {
-        identifier: sheet::column(header, "Identifier").unwrap_or(0),
-        grade,
-        maximum: sheet::column(header, "Maximum Grade").unwrap_or(grade + 1),
-        comments: sheet::column(header, "Feedback comments"),
-    };
-    let pairs = pairing::pair(book, &rows.iter().map(|row| person(header, row, &columns)).collect::<Vec<_>>());
-    if pairs.iter().all(Option::is_none) {
-        return Err(Error::file(
-            path,
-            "none of these students is in the results: is this the right assignment's worksheet?",
-        ));
+/// The index of the first row that has the grade's title, and its columns.
+fn find_header(rows: &[Row], grade_title: &str) -> Option<(usize, Columns)> {
+    rows.iter().enumerate().find_map(|(index, row)| Some((index, Columns::new(row, grade_title)?)))
+}
+
+impl Columns {
+    fn new(header: &Row, grade_title: &str) -> Option<Self> {
+        let grade = find_column(header, grade_title)?;
+        let identifier = find_column(header, "Identifier").unwrap_or(0);
+        Some(Self {
+            count: header.cells.len(),
+            identifier,
+            name: find_column(header, "Full name").unwrap_or(identifier + 1),
+            status: find_column(header, "Status").unwrap_or(grade),
+            grade,
+            maximum: find_column(header, "Maximum Grade").unwrap_or(grade + 1),
+            comments: find_column(header, "Feedback comments"),
+        })
     }
 
-    let mut table = vec![header.cells.iter().cloned().map(Cell::Verbatim).collect()];
-    let mut filled = 0;
-    for (row, entry) in rows.iter().zip(pairs) {
-        let mut cells = kept(row, header.cells.len(), &columns);
-        if let Some(entry) = entry {
-            filled +=
-                usize::from(mark(entry, row, &columns, &mut cells).map_err(|why| Error::line(path, row.line, why))?);
+    fn person<'a>(&self, row: &'a Row) -> LmsPerson<'a> {
+        // Such as `Participant 1207`.
+        let identifier = row.cell(self.identifier);
+        let before_number = identifier.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        LmsPerson {
+            lms_id: identifier[before_number.len()..].to_owned(),
+            aliases: (self.name + 1..self.status).map(|column| row.cell(column)).collect(),
+            name: row.cell(self.name).to_owned(),
         }
-        table.push(cells);
     }
-    pairing::say_withheld(book.entries());
-    say(format_args!("Filled in {}", count(filled, "student")));
-    Ok(sheet::csv(&table))
-}
 
-fn person<'a>(header: &Row, row: &'a Row, columns: &Columns) -> Person<'a> {
-    let identifier = row.cell(columns.identifier);
-    let number = &identifier[identifier.trim_end_matches(|letter: char| letter.is_ascii_digit()).len()..];
-    let name = sheet::column(header, "Full name").unwrap_or(columns.identifier + 1);
-    let identity = name + 1..sheet::column(header, "Status").unwrap_or(columns.grade);
-    Person {
-        lms_id: number,
-        aliases: identity.map(|column| row.cell(column)).collect(),
-        name: row.cell(name).to_owned(),
-    }
-}
-
-/// The row as it came. Moodle compares the grade and the comment with its own, and reads none of the students' texts.
-fn kept(row: &Row, width: usize, columns: &Columns) -> Vec<Cell> {
-    let cell = |column: usize| match row.cells.get(column).cloned().unwrap_or_default() {
-        text if column == columns.grade && exact::parse(&text).is_some() => Cell::Verbatim(text),
-
+    /// The row as it came. Moodle compares the grade and the comment with its own, and reads no student's text.
+    fn copy_row(&self, row: &Row) -> Vec<Cell> {
         // In another language the comments are not found by their title, but they are last.
-        text if column == columns.comments.unwrap_or(width - 1) => Cell::Verbatim(text),
-        text => Cell::Text(text),
-    };
-    (0..width.max(row.cells.len())).map(cell).collect()
+        let comments = self.comments.unwrap_or(self.count - 1);
+        let mut cells = Vec::new();
+        for column in 0..self.count.max(row.cells.len()) {
+            let text = row.cells.get(column).cloned().unwrap_or_default();
+            let is_grade = column == self.grade && rational::parse(&text).is_some();
+            cells.push(if is_grade || column == comments { Cell::Verbatim(text) } else { Cell::Text(text) });
+        }
+        cells
+    }
 }
 
-/// Writes the grade, if there is one, and says whether there was.
-fn mark(entry: Entry, row: &Row, columns: &Columns, cells: &mut [Cell]) -> Result<bool, String> {
-    let Ok(grade) = &entry.score.grade else { return Ok(false) };
-    let written = row.cell(columns.maximum);
-    let maximum = sheet::localised(written).filter(Signed::is_positive);
-    let maximum = maximum.ok_or_else(|| {
-        format!("`{written}` is no maximum grade: in Moodle, set the grade's type to Point, not Scale")
-    })?;
-    let policy = &entry.book.policy;
-    let (mut mark, most) = (policy.rescale(grade, &maximum), policy.show(&maximum));
-    if mark > most {
-        warn(format_args!("{} gets {most}, because Moodle would skip {mark} as above the maximum", entry.student.id));
-        mark = most;
+/// The grade out of the row's maximum, with the same decimal mark as that has.
+fn grade_cell(student: ScoredStudent, grade: &Rational, maximum_cell: &str) -> Result<Cell, String> {
+    let Some(maximum) = parse_maximum(maximum_cell) else {
+        return Err(format!(
+            "`{maximum_cell}` is no maximum grade: in Moodle, set the grade's type to Point, not Scale"
+        ));
+    };
+    let mut points = student.policy().rescale(grade, &maximum);
+    let most = student.policy().round_points(&maximum);
+    if points > most {
+        let id = &student.info.id;
+        warn(format_args!("{id} gets {most}, because Moodle would skip {points} as above the maximum"));
+        points = most;
     }
-    let decimal_mark = if written.rfind(',') > written.rfind('.') { "," } else { "." };
-    cells[columns.grade] = Cell::Verbatim(mark.to_string().replace('.', decimal_mark));
-    if let Some(column) = columns.comments.filter(|&column| row.cell(column).is_empty()) {
-        cells[column] = Cell::text(entry.comment());
-    }
-    Ok(true)
+    let decimal_mark = if maximum_cell.rfind(',') > maximum_cell.rfind('.') { "," } else { "." };
+    Ok(Cell::Verbatim(points.to_string().replace('.', decimal_mark)))
 }

@@ -8,38 +8,41 @@ const MAX_PIECES: usize = 400;
 /// A text cut into runs that are in turn shared with the other text, and not. The first may be empty.
 pub type Runs<'a> = Vec<&'a str>;
 
-pub fn compare<'a>(expected: Option<&'a str>, actual: Option<&'a str>) -> [Option<Runs<'a>>; 2] {
-    let (Some(expected), Some(actual)) = (expected, actual) else {
-        return [expected, actual].map(|text| text.map(|text| vec![text]));
-    };
-    let mut sides = [Side::new(expected), Side::new(actual)];
-    let mut pieces = [words(expected), words(actual)];
-    let lines = [expected, actual].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    if pieces.iter().any(|side| side.len() > MAX_PIECES) && lines.iter().all(|side| side.len() > 1) {
-        pieces = lines;
-    }
-    for (shared, counts) in align(&pieces[0], &pieces[1]) {
-        for ((side, pieces), count) in sides.iter_mut().zip(&pieces).zip(counts) {
-            side.take(shared, pieces, count);
-        }
-    }
-    sides.map(|side| Some(side.runs()))
+pub struct Diff<'a> {
+    pub expected: Option<Runs<'a>>,
+    pub actual: Option<Runs<'a>>,
 }
 
-/// Whether each stretch is shared, and how many pieces of each side it has.
-fn align(old: &[&str], new: &[&str]) -> Vec<(bool, [usize; 2])> {
-    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
-    let (old, new) = (&old[start..old.len() - end], &new[start..new.len() - end]);
-    let mut stretches = vec![(true, [start; 2])];
-    if old.len().max(new.len()) > MAX_PIECES {
-        stretches.push((false, [old.len(), new.len()]));
-    } else {
-        let changes = capture_diff_slices(Algorithm::Myers, old, new).into_iter().map(|change| change.as_tag_tuple());
-        stretches.extend(changes.map(|(tag, old, new)| (tag == DiffTag::Equal, [old.len(), new.len()])));
+/// Some pieces in a row, which the two texts either share or do not.
+struct Stretch {
+    is_shared: bool,
+    expected_pieces: usize,
+    actual_pieces: usize,
+}
+
+/// A text with nothing marked in it.
+pub fn unmarked(text: &str) -> Runs<'_> {
+    vec![text]
+}
+
+pub fn compare<'a>(expected: Option<&'a str>, actual: Option<&'a str>) -> Diff<'a> {
+    let (Some(expected), Some(actual)) = (expected, actual) else {
+        return Diff { expected: expected.map(unmarked), actual: actual.map(unmarked) };
+    };
+    let [expected_pieces, actual_pieces] = cut_into_pieces([expected, actual]);
+    let stretches = align(&expected_pieces, &actual_pieces);
+    Diff {
+        expected: Some(runs(expected, &expected_pieces, &stretches, |stretch| stretch.expected_pieces)),
+        actual: Some(runs(actual, &actual_pieces, &stretches, |stretch| stretch.actual_pieces)),
     }
-    stretches.push((true, [end; 2]));
-    stretches
+}
+
+/// Words, or lines if there are too many words and both texts have several lines.
+fn cut_into_pieces(texts: [&str; 2]) -> [Vec<&str>; 2] {
+    let words = texts.map(words);
+    let lines = texts.map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let has_too_many_words = words.iter().any(|words| words.len() > MAX_PIECES);
+    if has_too_many_words && lines.iter().all(|lines| lines.len() > 1) { lines } else { words }
 }
 
 /// Runs of letters and digits, and each other character alone.
@@ -47,43 +50,53 @@ fn words(text: &str) -> Vec<&str> {
     let mut words = Vec::new();
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
-        let length = rest.find(|letter: char| !letter.is_alphanumeric()).unwrap_or(rest.len()).max(first.len_utf8());
+        let word_length = rest.find(|letter: char| !letter.is_alphanumeric()).unwrap_or(rest.len());
+        let length = word_length.max(first.len_utf8());
         words.push(&rest[..length]);
         rest = &rest[length..];
     }
     words
 }
 
-struct Side<'a> {
-    text: &'a str,
-    taken: usize,
-    /// In bytes.
-    lengths: Vec<usize>,
-}
+fn align(expected: &[&str], actual: &[&str]) -> Vec<Stretch> {
+    let prefix = expected.iter().zip(actual).take_while(|(a, b)| a == b).count();
+    let suffix = expected[prefix..].iter().rev().zip(actual[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let expected = &expected[prefix..expected.len() - suffix];
+    let actual = &actual[prefix..actual.len() - suffix];
 
-impl<'a> Side<'a> {
-    fn new(text: &'a str) -> Self {
-        Self { text, taken: 0, lengths: vec![0] }
-    }
-
-    fn take(&mut self, shared: bool, pieces: &[&str], count: usize) {
-        let length: usize = pieces[self.taken..][..count].iter().map(|piece| piece.len()).sum();
-        self.taken += count;
-        let continues = length == 0 || shared == (self.lengths.len() % 2 == 1);
-        match self.lengths.last_mut() {
-            Some(last) if continues => *last += length,
-            _ => self.lengths.push(length),
+    let mut stretches = vec![Stretch { is_shared: true, expected_pieces: prefix, actual_pieces: prefix }];
+    if expected.len().max(actual.len()) > MAX_PIECES {
+        stretches.push(Stretch { is_shared: false, expected_pieces: expected.len(), actual_pieces: actual.len() });
+    } else {
+        for change in capture_diff_slices(Algorithm::Myers, expected, actual) {
+            stretches.push(Stretch {
+                is_shared: change.tag() == DiffTag::Equal,
+                expected_pieces: change.old_range().len(),
+                actual_pieces: change.new_range().len(),
+            });
         }
     }
+    stretches.push(Stretch { is_shared: true, expected_pieces: suffix, actual_pieces: suffix });
+    stretches
+}
 
-    fn runs(mut self) -> Runs<'a> {
-        let cut = |&length| {
-            let run;
-            (run, self.text) = self.text.split_at(length);
-            run
-        };
-        self.lengths.iter().map(cut).collect()
+/// Cuts one of the texts wherever it turns from shared to not shared, or back.
+fn runs<'a>(text: &'a str, pieces: &[&str], stretches: &[Stretch], pieces_in: fn(&Stretch) -> usize) -> Runs<'a> {
+    let mut runs = Vec::new();
+    let mut pieces = pieces.iter();
+    let mut run = 0..0;
+    let mut run_is_shared = true;
+    for stretch in stretches {
+        let bytes: usize = pieces.by_ref().take(pieces_in(stretch)).map(|piece| piece.len()).sum();
+        if bytes > 0 && stretch.is_shared != run_is_shared {
+            runs.push(&text[run.clone()]);
+            run.start = run.end;
+            run_is_shared = stretch.is_shared;
+        }
+        run.end += bytes;
     }
+    runs.push(&text[run]);
+    runs
 }
 
 #[cfg(test)]
@@ -93,9 +106,14 @@ mod tests {
 
     use super::*;
 
+    fn both<'a>(expected: &'a str, actual: &'a str) -> [Runs<'a>; 2] {
+        let diff = compare(Some(expected), Some(actual));
+        [diff.expected.unwrap(), diff.actual.unwrap()]
+    }
+
     #[test]
     fn only_what_differs_is_marked() {
-        let [expected, actual] = compare(Some("[1, 22, 3]"), Some("[1, 23, 3, 4]")).map(Option::unwrap);
+        let [expected, actual] = both("[1, 22, 3]", "[1, 23, 3, 4]");
         assert_eq!(expected, ["[1, ", "22", ", 3]"]);
         assert_eq!(actual, ["[1, ", "23", ", 3", ", 4", "]"]);
     }
@@ -104,7 +122,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(7), ..Default::default() })]
         #[test]
         fn runs_rebuild_each_text_and_share_the_same(old in "[aé ,\n]{0,700}", new in "[aé ,\n]{0,700}") {
-            let [expected, actual] = compare(Some(&old), Some(&new)).map(Option::unwrap);
+            let [expected, actual] = both(&old, &new);
             let shared = |runs: &Runs| runs.iter().step_by(2).copied().collect::<String>();
             prop_assert_eq!(shared(&expected), shared(&actual));
             prop_assert_eq!([expected.concat(), actual.concat()], [old.as_str(), new.as_str()]);

@@ -2,22 +2,25 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use sealmark_planner::plan;
-use sealmark_recorder::record::{Cause, Fault, Source, Status};
+use sealmark_formats::plan;
+use sealmark_formats::record::{Cause, Fault, GradedFile, Status};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use super::common_mistakes::{self, MistakeGroup};
 use super::diff::{self, Runs};
-use super::{Page, mistakes};
-use crate::about;
-use crate::book::{Book, Entry};
+use super::template::Template;
+use crate::class_results::{ClassResults, ScoredStudent};
 use crate::error::{Error, Result};
 use crate::evidence::Evidence;
-use crate::exact::Rounded;
-use crate::score::Hold;
+use crate::rational::Rounded;
+use crate::score::WithheldKind;
+use crate::student_results::{Outcome, is_hidden};
 use crate::wording::UNISOLATED;
-use crate::work::{Outcome, is_hidden};
+use crate::{provenance, remarks};
 
+const HTML: &str = include_str!("../../pages/report/page.html");
+const STYLE: &str = include_str!("../../pages/report/style.css");
 const SCRIPT: &str = concat!(
     include_str!("../../pages/report/elements.js"),
     include_str!("../../pages/report/student.js"),
@@ -25,32 +28,35 @@ const SCRIPT: &str = concat!(
     include_str!("../../pages/report/overview.js"),
 );
 
+/// What the template gets.
 #[derive(Serialize)]
-struct Frame<'a> {
+struct PageView<'a> {
     title: &'a str,
     unisolated: Option<&'a str>,
     about: Vec<(String, String)>,
 }
 
+/// What the script gets, as JSON.
 #[derive(Serialize)]
-struct Class<'a> {
+struct ClassData<'a> {
     scale: Rounded,
+    /// The mean and the median.
     averages: Option<(Rounded, Rounded)>,
     warnings: Vec<&'a String>,
-    items: Vec<Item<'a>>,
-    cases: Vec<Case<'a>>,
-    groups: Vec<mistakes::Group>,
-    students: Vec<Student<'a>>,
+    items: Vec<ItemData<'a>>,
+    cases: Vec<CaseData<'a>>,
+    groups: Vec<MistakeGroup>,
+    students: Vec<StudentData<'a>>,
 }
 
 #[derive(Serialize)]
-struct Item<'a> {
+struct ItemData<'a> {
     title: &'a str,
     points: Rounded,
 }
 
 #[derive(Serialize)]
-struct Case<'a> {
+struct CaseData<'a> {
     item: usize,
     name: &'a str,
     hidden: bool,
@@ -58,26 +64,40 @@ struct Case<'a> {
 }
 
 #[derive(Serialize)]
-struct Student<'a> {
+struct StudentData<'a> {
     id: &'a str,
     name: Option<&'a str>,
     page: &'a str,
     grade: Option<Rounded>,
-    withheld: Option<(Hold, &'a str, &'a str)>,
+    /// The kind, its label and the reason.
+    withheld: Option<(WithheldKind, &'a str, &'a str)>,
     unlisted: bool,
     remarks: Vec<String>,
     guesses: Vec<&'a String>,
     notes: Vec<&'a String>,
     points: Vec<Option<Rounded>>,
-    sources: Vec<&'a Source>,
-    /// An index into the class's cases, the status, the unit's CPU milliseconds and peak KiB, and what went wrong.
-    results: Vec<(usize, Status, f32, u64, Option<Details<'a>>)>,
+    sources: Vec<&'a GradedFile>,
+    results: Vec<ResultData<'a>>,
     /// The sum over the units, in milliseconds.
     time: f32,
 }
 
+/// One case of one student. There are very many, so each is a JSON array and not an object.
 #[derive(Serialize)]
-struct Details<'a> {
+struct ResultData<'a>(
+    /// An index into [`ClassData::cases`].
+    usize,
+    Status,
+    /// The unit's CPU time, in milliseconds.
+    f32,
+    /// The unit's peak memory, in KiB.
+    u64,
+    /// `None` for a pass that printed nothing.
+    Option<DetailsData<'a>>,
+);
+
+#[derive(Serialize)]
+struct DetailsData<'a> {
     cause: Option<Cause>,
     fault: Option<Fault>,
     share: Option<f64>,
@@ -89,95 +109,119 @@ struct Details<'a> {
     stdout: Option<&'a str>,
     stderr: Option<&'a str>,
     traceback: Option<String>,
+    /// The file and the number of each line of the traceback.
     lines: Vec<(&'a str, u32)>,
 }
 
-/// `pages` has each student's name in the feedback folder.
-pub fn render(book: &Book, warnings: &[String], pages: &[String]) -> Result<String> {
-    let (cases, starts) = cases(book.items());
-    let policy = &book.policy;
-    let class = Class {
-        scale: policy.show(&policy.scale),
-        averages: book.averages(),
-        warnings: book.header.plan.warnings.iter().chain(warnings).collect(),
-        items: policy.items.iter().map(|item| Item { title: &item.title, points: policy.show(&item.points) }).collect(),
-        cases,
-        groups: mistakes::groups(book),
-        students: book.entries().zip(pages).map(|(entry, page)| student(entry, page, &starts)).collect(),
-    };
+/// `page_names` has each student's name in the feedback folder.
+pub fn render(class: &ClassResults, warnings: &[String], page_names: &[String]) -> Result<String> {
+    let data = class_data(class, warnings, page_names);
     // Without a `<`, no text can end the element that holds it.
-    let data = serde_json::to_string(&class).map_err(Error::Json)?.replace('<', "\\u003c");
-    let page = Page::new(include_str!("../../pages/report/page.html"), include_str!("../../pages/report/style.css"))?
-        .with_markup("data", data)
+    let json = serde_json::to_string(&data).map_err(Error::Json)?.replace('<', "\\u003c");
+    let template = Template::new(HTML, STYLE)?
+        .with_markup("data", json)
         .with_markup("script", SCRIPT.to_owned())
         .with_markup("script_digest", STANDARD.encode(Sha256::digest(SCRIPT)));
-    page.render(&Frame {
-        title: book.title(),
-        unisolated: book.unisolated().then_some(UNISOLATED),
-        about: about::facts(book),
+    template.render(&PageView {
+        title: class.title(),
+        unisolated: class.is_unisolated().then_some(UNISOLATED),
+        about: provenance::facts(class),
     })
 }
 
-/// Every case of the bundle, and for each item's units the index of their first.
-fn cases(items: &[plan::Item]) -> (Vec<Case<'_>>, Vec<Vec<usize>>) {
-    let mut cases = Vec::new();
-    let mut starts = vec![Vec::new(); items.len()];
-    for (index, item) in items.iter().enumerate() {
-        for unit in &item.units {
-            starts[index].push(cases.len());
-            cases.extend(unit.cases.iter().map(|case| Case {
-                item: index,
-                name: &case.name,
-                hidden: is_hidden(item, case),
-                hint: case.hint.as_deref(),
-            }));
+fn class_data<'a>(class: &'a ClassResults, warnings: &'a [String], page_names: &'a [String]) -> ClassData<'a> {
+    let policy = &class.policy;
+    let case_list = CaseList::new(class.items());
+    let students = class.students().zip(page_names);
+    let students = students.map(|(student, page)| student_data(student, page, &case_list)).collect();
+    let items =
+        policy.items.iter().map(|item| ItemData { title: &item.title, points: policy.round_points(&item.points) });
+    ClassData {
+        scale: policy.full_marks(),
+        averages: class.mean_and_median(),
+        warnings: class.header.plan.warnings.iter().chain(warnings).collect(),
+        items: items.collect(),
+        cases: case_list.cases,
+        groups: common_mistakes::groups(class),
+        students,
+    }
+}
+
+/// Every case of the bundle, in one list.
+struct CaseList<'a> {
+    cases: Vec<CaseData<'a>>,
+    /// By item and unit: where that unit's cases start.
+    unit_starts: Vec<Vec<usize>>,
+}
+
+impl<'a> CaseList<'a> {
+    fn new(items: &'a [plan::Item]) -> Self {
+        let mut cases = Vec::new();
+        let mut unit_starts = vec![Vec::new(); items.len()];
+        for (index, item) in items.iter().enumerate() {
+            for unit in &item.units {
+                unit_starts[index].push(cases.len());
+                cases.extend(unit.cases.iter().map(|case| CaseData {
+                    item: index,
+                    name: &case.name,
+                    hidden: is_hidden(item, case),
+                    hint: case.hint.as_deref(),
+                }));
+            }
         }
+        Self { cases, unit_starts }
     }
-    (cases, starts)
+
+    fn index_of(&self, outcome: &Outcome) -> usize {
+        self.unit_starts[outcome.item_index][outcome.unit.unit] + outcome.step
+    }
 }
 
-fn student<'a>(entry: Entry<'a>, page: &'a str, starts: &[Vec<usize>]) -> Student<'a> {
-    let result = |outcome: Outcome<'a>| {
-        let Outcome { unit, case, .. } = outcome;
-        let index = starts[outcome.item_index][unit.unit] + outcome.step;
-        (index, case.status, tenths(unit.cpu_ms), unit.peak_bytes >> 10, details(&outcome))
-    };
-    Student {
-        id: &entry.student.id,
-        name: entry.student.name.as_deref(),
+fn student_data<'a>(student: ScoredStudent<'a>, page: &'a str, case_list: &CaseList) -> StudentData<'a> {
+    let mut remarks = remarks::on_style_and_grade(student);
+    remarks.extend(student.comment());
+    StudentData {
+        id: &student.info.id,
+        name: student.info.name.as_deref(),
         page,
-        grade: entry.grade(),
-        withheld: entry.withheld().map(|withheld| (withheld.kind, withheld.kind.label(), withheld.reason.as_str())),
-        unlisted: entry.student.unlisted,
-        remarks: entry.style_remark().into_iter().chain(entry.remarks()).chain(entry.comment()).collect(),
-        guesses: entry.work.guesses(),
-        notes: entry.student.notes.iter().chain(entry.work.notes()).collect(),
-        points: (0..starts.len()).map(|item| entry.points(item)).collect(),
-        sources: entry.work.sources(),
-        results: entry.outcomes().map(result).collect(),
-        time: tenths(entry.work.units().map(|unit| unit.cpu_ms).sum()),
+        grade: student.grade(),
+        withheld: student.withheld().map(|withheld| (withheld.kind, withheld.kind.label(), withheld.reason.as_str())),
+        unlisted: student.info.unlisted,
+        remarks,
+        guesses: student.results.guesses(),
+        notes: student.info.notes.iter().chain(student.results.notes()).collect(),
+        points: (0..student.class.items().len()).map(|item| student.item_points(item)).collect(),
+        sources: student.results.sources(),
+        results: student.outcomes().map(|outcome| result_data(&outcome, case_list)).collect(),
+        time: round_to_tenths(student.results.units().map(|unit| unit.cpu_ms).sum()),
     }
 }
 
-fn tenths(milliseconds: f64) -> f32 {
+fn result_data<'a>(outcome: &Outcome<'a>, case_list: &CaseList) -> ResultData<'a> {
+    let cpu_ms = round_to_tenths(outcome.unit.cpu_ms);
+    let peak_kib = outcome.unit.peak_bytes / 1024;
+    ResultData(case_list.index_of(outcome), outcome.case.status, cpu_ms, peak_kib, details_data(outcome))
+}
+
+fn round_to_tenths(milliseconds: f64) -> f32 {
     (milliseconds * 10.0).round() as f32 / 10.0
 }
 
-fn details<'a>(outcome: &Outcome<'a>) -> Option<Details<'a>> {
+fn details_data<'a>(outcome: &Outcome<'a>) -> Option<DetailsData<'a>> {
     let evidence = Evidence::for_teacher(outcome);
     if outcome.passed() && evidence.stdout.is_none() && evidence.stderr.is_none() {
         return None;
     }
-    let [expected, actual] = diff::compare(evidence.expected, evidence.actual);
-    Some(Details {
+    let diff = diff::compare(evidence.expected, evidence.actual);
+    Some(DetailsData {
         cause: outcome.case.cause,
         fault: outcome.case.fault,
         share: outcome.case.detail.share,
         message: evidence.explanation(),
         call: evidence.call,
         stdin: evidence.stdin,
-        expected,
-        actual,
+        expected: diff.expected,
+        actual: diff.actual,
         stdout: evidence.stdout,
         stderr: evidence.stderr,
         traceback: evidence.traceback(),

@@ -3,13 +3,13 @@
 use num_traits::{ToPrimitive, Zero};
 use serde::Deserialize;
 
-use crate::exact::{Exact, whole, written};
+use crate::rational::{Rational, from_float, integer};
 
 #[derive(Debug)]
 pub struct Curve {
     pub shape: Shape,
-    pub lower: Exact,
-    pub upper: Exact,
+    pub lower: Rational,
+    pub upper: Rational,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -23,13 +23,15 @@ pub enum Shape {
 }
 
 impl Curve {
-    pub fn apply(&self, share: &Exact) -> Exact {
+    /// The grade for this share of the points.
+    pub fn apply(&self, share: &Rational) -> Rational {
         let float = share.to_f64().unwrap_or_default();
+        // From 0 at `lower` to 1 at `upper`.
         let height = match self.shape {
             Shape::Linear => share.clone(),
-            Shape::Sqrt => written(float.sqrt()),
-            Shape::Log => written((1.0 + 100.0 * float).ln() / 101_f64.ln()),
-            Shape::Strict => (share * whole(5) - whole(4)).max(Exact::zero()),
+            Shape::Sqrt => from_float(float.sqrt()),
+            Shape::Log => from_float((1.0 + 100.0 * float).ln() / 101_f64.ln()),
+            Shape::Strict => (share * integer(5) - integer(4)).max(Rational::zero()),
         };
         &self.lower + (&self.upper - &self.lower) * height
     }

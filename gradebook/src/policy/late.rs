@@ -1,20 +1,23 @@
 //! Deadlines, extensions and days late.
 
-use jiff::civil::{Date, DateTime};
+use jiff::civil::DateTime;
 use jiff::fmt::temporal::{Pieces, PiecesOffset};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
-use crate::exact::Exact;
+use crate::rational::Rational;
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
+/// A larger number is a date that a spreadsheet has turned into one.
+const MAX_EXTENSION_DAYS: f64 = 1000.0;
 
+/// The policy's `[late]` table.
 #[derive(Debug)]
-pub struct Late {
+pub struct LatePolicy {
     pub due: Moment,
     pub grace: SignedDuration,
     /// The share of the scale that each day late costs.
-    pub per_day: Exact,
+    pub per_day: Rational,
 }
 
 /// A time as it was written, with or without its zone.
@@ -34,19 +37,22 @@ impl Moment {
     /// Reads an ISO 8601 time. A date alone means the end of that day.
     pub fn parse(text: &str) -> Option<Self> {
         let pieces = Pieces::parse(text.trim()).ok()?;
-        let end_of_day = |date: Date| date.at(23, 59, 59, 0);
-        let clock = pieces.time().map_or_else(|| end_of_day(pieces.date()), |time| pieces.date().to_datetime(time));
+        let clock = match pieces.time() {
+            Some(time) => pieces.date().to_datetime(time),
+            None => pieces.date().at(23, 59, 59, 0),
+        };
+        let named_zone = pieces.to_time_zone().ok()?;
         let offset = pieces.offset().as_ref().map(PiecesOffset::to_numeric_offset).map(TimeZone::fixed);
-        Some(Self { clock, zone: pieces.to_time_zone().ok()?.or(offset) })
+        Some(Self { clock, zone: named_zone.or(offset) })
     }
 
-    fn instant(&self, usual: &TimeZone) -> Option<Timestamp> {
-        self.zone.as_ref().unwrap_or(usual).to_timestamp(self.clock).ok()
+    fn timestamp(&self, default_zone: &TimeZone) -> Option<Timestamp> {
+        self.zone.as_ref().unwrap_or(default_zone).to_timestamp(self.clock).ok()
     }
 }
 
 /// Reads a length of time such as `15m` or `2 days`. It is never negative.
-pub fn duration(text: &str) -> Option<SignedDuration> {
+pub fn parse_duration(text: &str) -> Option<SignedDuration> {
     let span: Span = text.trim().parse().ok()?;
     span.to_duration(SpanRelativeTo::days_are_24_hours()).ok().filter(|length| !length.is_negative())
 }
@@ -59,25 +65,27 @@ pub fn multiple(number: f64, unit: SignedDuration) -> Option<SignedDuration> {
 impl Extension {
     /// Reads a number of days, a length of time, or a new deadline.
     pub fn parse(text: &str) -> Option<Self> {
-        match text.replace(',', ".").parse() {
-            // A larger number is a date that a spreadsheet has turned into one.
-            Ok(days) => multiple(days, DAY).filter(|_| days <= 1000.0).map(Self::By),
-            Err(_) => duration(text).map(Self::By).or_else(|| Moment::parse(text).map(Self::Until)),
+        if let Ok(days) = text.replace(',', ".").parse::<f64>() {
+            return if days <= MAX_EXTENSION_DAYS { multiple(days, DAY).map(Self::By) } else { None };
+        }
+        match parse_duration(text) {
+            Some(length) => Some(Self::By(length)),
+            None => Moment::parse(text).map(Self::Until),
         }
     }
 }
 
-impl Late {
+impl LatePolicy {
     /// How many days were begun after the deadline and its grace. A time without a zone is in the deadline's.
-    pub fn days(&self, submitted: &Moment, extension: Option<&Extension>) -> Option<u32> {
+    pub fn days_late(&self, submitted: &Moment, extension: Option<&Extension>) -> Option<u32> {
         let zone = self.due.zone.clone().unwrap_or_else(TimeZone::system);
         let (due, extra) = match extension {
             Some(Extension::Until(moment)) => (moment, SignedDuration::ZERO),
             Some(Extension::By(extra)) => (&self.due, *extra),
             None => (&self.due, SignedDuration::ZERO),
         };
-        let after = submitted.instant(&zone)?.duration_since(due.instant(&zone)?);
-        let seconds = after.saturating_sub(extra).saturating_sub(self.grace).as_secs().max(0);
+        let after_due = submitted.timestamp(&zone)?.duration_since(due.timestamp(&zone)?);
+        let seconds = after_due.saturating_sub(extra).saturating_sub(self.grace).as_secs().max(0);
         u32::try_from(seconds.unsigned_abs().div_ceil(DAY.as_secs().unsigned_abs())).ok()
     }
 }
@@ -87,9 +95,12 @@ mod tests {
     use super::*;
 
     fn days(due: &str, submitted: &str, extension: &str) -> u32 {
-        let late =
-            Late { due: Moment::parse(due).unwrap(), grace: duration("15m").unwrap(), per_day: Exact::default() };
-        late.days(&Moment::parse(submitted).unwrap(), Extension::parse(extension).as_ref()).unwrap()
+        let late = LatePolicy {
+            due: Moment::parse(due).unwrap(),
+            grace: parse_duration("15m").unwrap(),
+            per_day: Rational::default(),
+        };
+        late.days_late(&Moment::parse(submitted).unwrap(), Extension::parse(extension).as_ref()).unwrap()
     }
 
     #[test]

@@ -1,39 +1,64 @@
+//! Scores of small made-up items.
+
 use std::path::Path;
 
-use sealmark_planner::plan::{Case, Item, Lint, Student, Unit, UnitKind};
-use sealmark_recorder::record::{self, Detail, Status};
+use sealmark_formats::plan::{Case, Item, Lint, Student, Unit, UnitKind};
+use sealmark_formats::record::{CaseResult, Detail, Fault, Status, UnitResult};
 
 use super::*;
+use crate::policy;
 
-/// A unit's kind and weight, and how it went: `None` is a skip, and a share under 1 a failure.
-type Row = (UnitKind, f64, Option<f64>);
-
-fn calls(weight: f64, share: Option<f64>) -> Row {
-    (UnitKind::Calls, weight, share)
+/// A unit of one case, and how it went.
+struct TestUnit {
+    kind: UnitKind,
+    weight: f64,
+    /// `None` is a skip, and a share under 1 a failure.
+    share: Option<f64>,
 }
 
-fn item(index: usize, file: &str, rows: &[Row]) -> Item {
-    let unit = |(kind, weight, _): &Row| Unit {
-        kind: kind.clone(),
-        cases: vec![Case { weight: *weight, ..Case::default() }],
+fn calls(weight: f64, share: Option<f64>) -> TestUnit {
+    TestUnit { kind: UnitKind::Calls, weight, share }
+}
+
+fn weightless(kind: UnitKind, share: f64) -> TestUnit {
+    TestUnit { kind, weight: 0.0, share: Some(share) }
+}
+
+fn planned_item(index: usize, file: &str, units: &[TestUnit]) -> Item {
+    let planned_unit = |unit: &TestUnit| Unit {
+        kind: unit.kind.clone(),
+        cases: vec![Case { weight: unit.weight, ..Case::default() }],
         ..Unit::default()
     };
-    let (files, units) = (vec![file.to_owned()], rows.iter().map(unit).collect());
-    Item { name: index.to_string(), files, units, lint: Some(Lint::default()), ..Item::default() }
+    Item {
+        name: index.to_string(),
+        files: vec![file.to_owned()],
+        units: units.iter().map(planned_unit).collect(),
+        lint: Some(Lint::default()),
+        ..Item::default()
+    }
 }
 
-fn outcome(unit: usize, share: Option<f64>) -> record::Unit {
-    let status = share.map_or(Status::Skipped, |share| if share == 1.0 { Status::Passed } else { Status::Failed });
-    let blame = (status == Status::Failed).then_some((Fault::Student, Cause::Wrong));
-    let (fault, cause) = blame.unzip();
-    let detail = Detail { share: blame.and(share), ..Detail::default() };
-    record::Unit {
+fn unit_result(unit: usize, share: Option<f64>) -> UnitResult {
+    let mut case =
+        CaseResult { name: String::new(), status: Status::Passed, fault: None, cause: None, detail: Detail::default() };
+    match share {
+        Some(1.0) => {}
+        None => case.status = Status::Skipped,
+        Some(_) => {
+            case.status = Status::Failed;
+            case.fault = Some(Fault::Student);
+            case.cause = Some(Cause::Wrong);
+            case.detail.share = share;
+        }
+    }
+    UnitResult {
         student: String::new(),
         item: String::new(),
         unit,
         submission: String::new(),
         key: String::new(),
-        cases: vec![record::Case { name: String::new(), status, fault, cause, detail }],
+        cases: vec![case],
         notes: Vec::new(),
         cpu_ms: 0.0,
         peak_bytes: 0,
@@ -41,43 +66,54 @@ fn outcome(unit: usize, share: Option<f64>) -> record::Unit {
     }
 }
 
-fn grade(policy: &str, files: &[(&str, &[Row])]) -> Result<Exact, Hold> {
-    let items: Vec<Item> = files.iter().enumerate().map(|(index, (file, rows))| item(index, file, rows)).collect();
-    let mut work = Work::default();
-    for (index, (_, rows)) in files.iter().enumerate() {
-        rows.iter().enumerate().for_each(|(unit, row)| assert!(work.add(index, outcome(unit, row.2))));
+/// Each item is given as its file and its units.
+fn grade(policy: &str, test_items: &[(&str, &[TestUnit])]) -> Result<Rational, WithheldKind> {
+    let mut items = Vec::new();
+    let mut results = StudentResults::default();
+    for (item_index, (file, units)) in test_items.iter().enumerate() {
+        items.push(planned_item(item_index, file, units));
+        for (unit_index, unit) in units.iter().enumerate() {
+            assert!(results.insert(item_index, unit_result(unit_index, unit.share)));
+        }
     }
-    let policy = &Policy::parse(Path::new("assignment.toml"), Some(policy), &items).unwrap();
-    let (student, adjustment) = (&Student::default(), &Adjustment::default());
-    Scorer { policy, items: &items, student, work: &work, adjustment }.score().grade.map_err(|withheld| withheld.kind)
+    let scorer = Scorer {
+        policy: &policy::parse(Path::new("assignment.toml"), Some(policy), &items).unwrap(),
+        items: &items,
+        student: &Student::default(),
+        results: &results,
+        adjustment: &Adjustment::default(),
+    };
+    scorer.score().grade().cloned().map_err(|withheld| withheld.kind)
 }
 
 #[test]
 fn thirds_are_not_rounded_on_the_way() {
     let third = [calls(0.1, Some(1.0)), calls(0.2, Some(0.0))];
-    assert_eq!(grade("[grading]\nscale = 3", &[("a", &third), ("a", &third), ("a", &third)]), Ok(whole(1)));
+    assert_eq!(grade("[grading]\nscale = 3", &[("a", &third), ("a", &third), ("a", &third)]), Ok(integer(1)));
 }
 
 #[test]
 fn a_skip_counts_towards_neither_side() {
-    let (some, all) = ([calls(1.0, Some(1.0)), calls(1.0, Some(0.5)), calls(8.0, None)], [calls(1.0, None)]);
-    assert_eq!(grade("", &[("a", &some)]), Ok(whole(75)));
-    assert_eq!(grade("", &[("a", &some), ("a", &all)]), Ok(whole(75)));
-    assert_eq!(grade("", &[("a", &all)]), Err(Hold::Review));
+    let some = [calls(1.0, Some(1.0)), calls(1.0, Some(0.5)), calls(8.0, None)];
+    let all = [calls(1.0, None)];
+    assert_eq!(grade("", &[("a", &some)]), Ok(integer(75)));
+    assert_eq!(grade("", &[("a", &some), ("a", &all)]), Ok(integer(75)));
+    assert_eq!(grade("", &[("a", &all)]), Err(WithheldKind::Review));
 }
 
 #[test]
 fn style_counts_only_through_lint_points_and_by_the_file() {
-    let linted = |share| [calls(1.0, Some(1.0)), (UnitKind::Lint, 0.0, Some(share))];
-    let (clean, untidy) = (linted(1.0), linted(0.2));
-    let items: [(_, &[Row]); 3] = [("a", &clean), ("a", &clean), ("b", &untidy)];
-    assert_eq!(grade("", &items), Ok(whole(100)));
-    assert_eq!(grade("[grading]\nlint_points = 1", &items), Ok(whole(90)));
-    assert_eq!(grade("[[items]]\nid = '0'\naggregation = 'all_or_nothing'", &[("b", &untidy)]), Ok(whole(100)));
+    let linted = |share| [calls(1.0, Some(1.0)), weightless(UnitKind::Lint, share)];
+    let clean = linted(1.0);
+    let untidy = linted(0.2);
+    let items: [(_, &[TestUnit]); 3] = [("a", &clean), ("a", &clean), ("b", &untidy)];
+    assert_eq!(grade("", &items), Ok(integer(100)));
+    assert_eq!(grade("[grading]\nlint_points = 1", &items), Ok(integer(90)));
+    assert_eq!(grade("[[items]]\nid = '0'\naggregation = 'all_or_nothing'", &[("b", &untidy)]), Ok(integer(100)));
 }
 
 #[test]
 fn an_item_of_rules_alone_is_scored_by_them() {
-    let rules = |share| [(UnitKind::Rules, 0.0, Some(share))];
-    assert_eq!(grade("", &[("a", &rules(1.0)), ("a", &rules(0.0))]), Ok(whole(50)));
+    let rules = |share| [weightless(UnitKind::Rules, share)];
+    assert_eq!(grade("", &[("a", &rules(1.0)), ("a", &rules(0.0))]), Ok(integer(50)));
 }

@@ -5,12 +5,14 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::prints::GRAM;
-use super::rank::Index;
-use super::{Document, File};
+use super::document::Document;
+use super::fingerprints::GRAM_TOKENS;
+use super::rank::FingerprintIndex;
 
-/// How many places of one repeated run are tried.
-const MAX_PLACES: usize = 16;
+/// How many positions of one repeated gram are tried.
+const MAX_POSITIONS: usize = 16;
+/// Two matches with fewer grams than this between them are one, with a small edit in it.
+const MAX_GAP: usize = 2 * GRAM_TOKENS;
 
 #[derive(Debug, Serialize)]
 pub struct Excerpt<'a> {
@@ -21,66 +23,97 @@ pub struct Excerpt<'a> {
     pub lines: Vec<&'a str>,
 }
 
-/// The files, and the runs in each, of one match.
+/// Where a gram stands in a document.
+#[derive(Clone, Copy)]
+struct Position {
+    file: usize,
+    gram: usize,
+}
+
+/// Grams in a row, in one file of a document.
+struct Passage {
+    file: usize,
+    grams: Range<usize>,
+}
+
 struct Match {
-    files: [usize; 2],
-    grams: [Range<usize>; 2],
+    first: Passage,
+    second: Passage,
 }
 
 /// The matching excerpts, in the first student's order.
-pub fn shared<'a>(pair: [&'a Document; 2], index: &Index) -> Vec<[Excerpt<'a>; 2]> {
-    let mut places: HashMap<u64, Vec<(usize, usize)>> = HashMap::new();
-    for (file, grams) in pair[1].files.iter().map(|file| &file.grams).enumerate() {
-        for (start, gram) in grams.iter().enumerate().filter_map(|(start, gram)| Some((start, (*gram)?))) {
-            places.entry(gram).or_default().push((file, start));
-        }
-    }
-    let mut matches: Vec<Match> = Vec::new();
-    for (file, grams) in pair[0].files.iter().map(|file| &file.grams).enumerate() {
+pub fn shared<'a>(first: &'a Document, second: &'a Document, index: &FingerprintIndex) -> Vec<[Excerpt<'a>; 2]> {
+    let positions = positions_of_grams(second);
+    let mut matches = Vec::new();
+    for (file, hashed) in first.files.iter().enumerate() {
         let mut start = 0;
-        while start < grams.len() {
-            let length = |&(other, from): &(usize, usize)| {
-                let theirs = &pair[1].files[other].grams[from..];
-                grams[start..].iter().zip(theirs).take_while(|(a, b)| a.is_some() && a == b).count()
-            };
-            let candidates = grams[start]
-                .and_then(|gram| places.get(&gram))
-                .into_iter()
-                .flat_map(|places| places.iter().take(MAX_PLACES));
-            let Some(best @ &(other, from)) = candidates.rev().max_by_key(|place| length(place)) else {
+        while start < hashed.grams.len() {
+            let Some(theirs) = longest_match(&hashed.grams[start..], second, &positions) else {
                 start += 1;
                 continue;
             };
-            let found = Match { files: [file, other], grams: [start, from].map(|start| start..start + length(best)) };
-            start = found.grams[0].end;
-            if grams[found.grams[0].clone()].iter().flatten().any(|&gram| index.is_unusual(gram)) {
-                add(&mut matches, found);
+            let end = start + theirs.grams.len();
+            if hashed.grams[start..end].iter().flatten().any(|&gram| index.is_unusual(gram)) {
+                add_or_join(&mut matches, Match { first: Passage { file, grams: start..end }, second: theirs });
+            }
+            start = end;
+        }
+    }
+    matches.iter().map(|found| [found.first.excerpt(first), found.second.excerpt(second)]).collect()
+}
+
+fn positions_of_grams(document: &Document) -> HashMap<u64, Vec<Position>> {
+    let mut positions: HashMap<u64, Vec<Position>> = HashMap::new();
+    for (file, hashed) in document.files.iter().enumerate() {
+        for (gram, hash) in hashed.grams.iter().enumerate() {
+            if let Some(hash) = hash {
+                positions.entry(*hash).or_default().push(Position { file, gram });
             }
         }
     }
-    matches
-        .iter()
-        .map(|found| [0, 1].map(|side| excerpt(&pair[side].files[found.files[side]], &found.grams[side])))
-        .collect()
+    positions
+}
+
+/// The longest passage of `other` that `grams` starts with. Of equally long ones, it is the earliest.
+fn longest_match(grams: &[Option<u64>], other: &Document, positions: &HashMap<u64, Vec<Position>>) -> Option<Passage> {
+    let first_gram = grams[0]?;
+    let mut longest: Option<Passage> = None;
+    for &Position { file, gram } in positions.get(&first_gram)?.iter().take(MAX_POSITIONS) {
+        let theirs = &other.files[file].grams[gram..];
+        let length = grams.iter().zip(theirs).take_while(|(a, b)| a.is_some() && a == b).count();
+        if longest.as_ref().is_none_or(|longest| length > longest.grams.len()) {
+            longest = Some(Passage { file, grams: gram..gram + length });
+        }
+    }
+    longest
 }
 
 /// Joins a match to the one before it, if only a small edit lies between them on both sides.
-fn add(matches: &mut Vec<Match>, next: Match) {
-    let follows = |last: &Match, side: usize| {
-        (last.grams[side].start..last.grams[side].end + 2 * GRAM).contains(&next.grams[side].start)
-    };
+fn add_or_join(matches: &mut Vec<Match>, next: Match) {
     match matches.last_mut() {
-        Some(last) if last.files == next.files && follows(last, 0) && follows(last, 1) => {
-            for (last, next) in last.grams.iter_mut().zip(next.grams) {
-                last.end = last.end.max(next.end);
-            }
+        Some(last) if last.first.is_continued_by(&next.first) && last.second.is_continued_by(&next.second) => {
+            last.first.extend_over(&next.first);
+            last.second.extend_over(&next.second);
         }
         _ => matches.push(next),
     }
 }
 
-fn excerpt<'a>(file: &'a File, grams: &Range<usize>) -> Excerpt<'a> {
-    let [first_line, last_line] = [grams.start, grams.end + GRAM - 2].map(|token| file.lines[token] as usize);
-    let lines = file.text.split('\n').take(last_line).skip(first_line - 1).collect();
-    Excerpt { file: &file.path, first_line, last_line, lines }
+impl Passage {
+    fn is_continued_by(&self, next: &Self) -> bool {
+        self.file == next.file && (self.grams.start..self.grams.end + MAX_GAP).contains(&next.grams.start)
+    }
+
+    fn extend_over(&mut self, next: &Self) {
+        self.grams.end = self.grams.end.max(next.grams.end);
+    }
+
+    fn excerpt<'a>(&self, document: &'a Document) -> Excerpt<'a> {
+        let file = &document.files[self.file];
+        let last_gram = self.grams.end - 1;
+        let first_line = file.lines[self.grams.start] as usize;
+        let last_line = file.lines[last_gram + GRAM_TOKENS - 1] as usize;
+        let lines = file.text.split('\n').take(last_line).skip(first_line - 1).collect();
+        Excerpt { file: &file.path, first_line, last_line, lines }
+    }
 }

@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 
 /// A fingerprint that more students have than this is no lead in any class, and would make the search quadratic.
-const MAX_BEARERS: usize = 1000;
+const MAX_OWNERS: usize = 1000;
 /// Less than this in common happens by chance.
-const MIN_PRINTS: u32 = 4;
+const MIN_FINGERPRINTS: u32 = 4;
 const MIN_SHARE: f64 = 0.3;
+/// To bound memory, the weaker leads are dropped along the way, but only once there are twice this many.
+const MIN_LEADS_HELD: usize = 1 << 12;
 
+/// A pair of students whose code is worth a look.
 #[derive(Clone, Copy, Debug)]
 pub struct Lead {
     pub students: [usize; 2],
@@ -17,67 +20,100 @@ pub struct Lead {
     pub score: f64,
 }
 
-pub struct Index {
-    /// Only the fingerprints that are not what most of the class has. Each list ascends.
-    bearers: HashMap<u64, Vec<u32>>,
-    class: usize,
+pub struct Leads {
+    /// Best first.
+    pub best: Vec<Lead>,
+    /// How many there are in all.
+    pub total: usize,
 }
 
-impl Index {
+/// The unusual fingerprints that two students share.
+#[derive(Clone, Copy, Default)]
+struct Overlap {
+    fingerprints: u32,
+    weight: f64,
+}
+
+pub struct FingerprintIndex<'a> {
+    by_student: &'a [Vec<u64>],
+    /// The students who have each unusual fingerprint, ascending. One that most of the class has is not in here.
+    owners: HashMap<u64, Vec<u32>>,
+    students_with_code: usize,
+}
+
+impl<'a> FingerprintIndex<'a> {
     /// Each student's fingerprints are distinct.
-    pub fn new(prints: &[Vec<u64>]) -> Self {
-        let mut bearers: HashMap<u64, Vec<u32>> = HashMap::new();
-        for (student, prints) in (0..).zip(prints) {
-            for print in prints {
-                bearers.entry(*print).or_default().push(student);
+    pub fn new(by_student: &'a [Vec<u64>]) -> Self {
+        let mut owners: HashMap<u64, Vec<u32>> = HashMap::new();
+        for (student, fingerprints) in (0..).zip(by_student) {
+            for fingerprint in fingerprints {
+                owners.entry(*fingerprint).or_default().push(student);
             }
         }
-        let class = prints.iter().filter(|prints| !prints.is_empty()).count();
-        bearers.retain(|_, bearers| bearers.len() <= (class / 2).clamp(2, MAX_BEARERS));
-        Self { bearers, class }
+        let students_with_code = by_student.iter().filter(|fingerprints| !fingerprints.is_empty()).count();
+        let max_owners = (students_with_code / 2).clamp(2, MAX_OWNERS);
+        owners.retain(|_, students| students.len() <= max_owners);
+        Self { by_student, owners, students_with_code }
     }
 
-    pub fn is_unusual(&self, print: u64) -> bool {
-        self.bearers.contains_key(&print)
+    pub fn is_unusual(&self, fingerprint: u64) -> bool {
+        self.owners.contains_key(&fingerprint)
     }
 
-    /// The students who have each unusual one of these fingerprints, and its weight: more, the fewer they are.
-    fn look_up<'a>(&'a self, prints: &'a [u64]) -> impl Iterator<Item = (&'a [u32], f64)> {
-        let weight = |bearers: usize| (1.0 + self.class as f64 / bearers.max(2) as f64).ln();
-        prints.iter().filter_map(|print| self.bearers.get(print)).map(move |list| (&list[..], weight(list.len())))
-    }
-
-    /// The best `top` leads, best first, and how many there are in all.
-    pub fn leads(&self, prints: &[Vec<u64>], top: usize) -> (Vec<Lead>, usize) {
-        let totals: Vec<f64> =
-            prints.iter().map(|prints| self.look_up(prints).map(|(_, weight)| weight).sum()).collect();
-        let mut shared = vec![(0_u32, 0.0); prints.len()];
-        let (mut leads, mut found, mut met) = (Vec::new(), 0, Vec::new());
-        for (first, prints) in prints.iter().enumerate() {
-            for (bearers, weight) in self.look_up(prints) {
-                for &second in &bearers[bearers.partition_point(|&other| other as usize <= first)..] {
-                    let (number, sum) = &mut shared[second as usize];
-                    if *number == 0 {
-                        met.push(second as usize);
-                    }
-                    (*number, *sum) = (*number + 1, *sum + weight);
+    /// At most `top` leads are kept.
+    pub fn leads(&self, top: usize) -> Leads {
+        let students = 0..self.by_student.len();
+        let total_weights: Vec<f64> = students.clone().map(|student| self.total_weight(student)).collect();
+        let mut scratch = vec![Overlap::default(); students.len()];
+        let mut leads = Leads { best: Vec::new(), total: 0 };
+        for first in students {
+            for (second, overlap) in self.overlaps_with_later_students(first, &mut scratch) {
+                let shares = [overlap.weight / total_weights[first], overlap.weight / total_weights[second]];
+                let larger_share = shares[0].max(shares[1]);
+                if overlap.fingerprints >= MIN_FINGERPRINTS && larger_share >= MIN_SHARE {
+                    leads.total += 1;
+                    leads.best.push(Lead { students: [first, second], shares, score: overlap.weight * larger_share });
                 }
             }
-            for second in met.drain(..) {
-                let (number, sum) = std::mem::take(&mut shared[second]);
-                let shares = [sum / totals[first], sum / totals[second]];
-                let share = shares[0].max(shares[1]);
-                if number >= MIN_PRINTS && share >= MIN_SHARE {
-                    found += 1;
-                    leads.push(Lead { students: [first, second], shares, score: sum * share });
-                }
-            }
-            if leads.len() / 2 > top.max(1 << 12) {
-                keep_best(&mut leads, top);
+            if leads.best.len() / 2 > top.max(MIN_LEADS_HELD) {
+                keep_best(&mut leads.best, top);
             }
         }
-        keep_best(&mut leads, top);
-        (leads, found)
+        keep_best(&mut leads.best, top);
+        leads
+    }
+
+    /// `scratch` has an empty overlap for each student, before and after. Reusing it keeps the search from being
+    /// quadratic in the class's size.
+    fn overlaps_with_later_students(&self, first: usize, scratch: &mut [Overlap]) -> Vec<(usize, Overlap)> {
+        let mut sharing = Vec::new();
+        for owners in self.owners_of_each_fingerprint(first) {
+            let weight = self.weight(owners);
+            let later = owners.partition_point(|&owner| owner as usize <= first);
+            for &second in &owners[later..] {
+                let overlap = &mut scratch[second as usize];
+                if overlap.fingerprints == 0 {
+                    sharing.push(second as usize);
+                }
+                overlap.fingerprints += 1;
+                overlap.weight += weight;
+            }
+        }
+        sharing.into_iter().map(|second| (second, std::mem::take(&mut scratch[second]))).collect()
+    }
+
+    /// For each unusual fingerprint of this student, all who have it.
+    fn owners_of_each_fingerprint(&self, student: usize) -> impl Iterator<Item = &Vec<u32>> {
+        self.by_student[student].iter().filter_map(|fingerprint| self.owners.get(fingerprint))
+    }
+
+    /// A fingerprint weighs more, the fewer students have it.
+    fn weight(&self, owners: &[u32]) -> f64 {
+        (1.0 + self.students_with_code as f64 / owners.len().max(2) as f64).ln()
+    }
+
+    fn total_weight(&self, student: usize) -> f64 {
+        self.owners_of_each_fingerprint(student).map(|owners| self.weight(owners)).sum()
     }
 }
 

@@ -1,26 +1,27 @@
 //! Results in a beginner's words, for everything that a student reads.
 
-use sealmark_recorder::record::{Cause, Fault};
+use sealmark_formats::record::Cause;
 
-use crate::book::Entry;
-use crate::score::Hold;
+use crate::class_results::{ScoredStudent, Tally};
+use crate::score::WithheldKind;
+use crate::student_results::Outcome;
 use crate::wording::count;
-use crate::work::Outcome;
 
-pub fn summary(entry: Entry) -> String {
-    let reason = match entry.withheld().map(|withheld| withheld.kind) {
-        None if entry.student.absence.is_some() => "No test was run.",
+/// How the student did, or why they have no grade.
+pub fn summary(student: ScoredStudent) -> String {
+    let reason = match student.withheld().map(|withheld| withheld.kind) {
+        None if student.info.absence.is_some() => "No test was run.",
         None => {
-            let (passed, counted) = entry.tally();
+            let Tally { passed, counted } = student.tally();
             return format!("Your code passed {passed} of {}.", count(counted, "test"));
         }
-        Some(Hold::Excused) => "You are excused from this assignment.",
-        Some(Hold::NoSubmission) => "No submission was found. If you handed one in, tell your teacher.",
-        Some(Hold::MissingFile) => {
+        Some(WithheldKind::Excused) => "You are excused from this assignment.",
+        Some(WithheldKind::NoSubmission) => "No submission was found. If you handed one in, tell your teacher.",
+        Some(WithheldKind::MissingFile) => {
             "A file that this assignment needs was not found, so your teacher will decide the grade."
         }
-        Some(Hold::Review) => "Your teacher needs to look at this submission before it gets a grade.",
-        Some(Hold::TeacherFault | Hold::EnvironmentFault | Hold::Incomplete) => {
+        Some(WithheldKind::Review) => "Your teacher needs to look at this submission before it gets a grade.",
+        Some(WithheldKind::TeacherFault | WithheldKind::EnvironmentFault | WithheldKind::Incomplete) => {
             "Some tests could not be run. That is not your fault, and your teacher will give the grade later."
         }
     };
@@ -28,31 +29,42 @@ pub fn summary(entry: Entry) -> String {
 }
 
 /// What each of these cases is called. A hidden one gets a number, because a name such as `test[3-5]` holds inputs.
-pub fn names(outcomes: &[Outcome]) -> Vec<String> {
+pub fn case_names(outcomes: &[Outcome]) -> Vec<String> {
+    let mut names = Vec::new();
     let mut hidden = 0;
-    let name = |outcome: &Outcome| {
-        hidden += usize::from(outcome.hidden());
-        if outcome.hidden() { format!("Hidden test {hidden}") } else { outcome.case.name.clone() }
-    };
-    outcomes.iter().map(name).collect()
+    for outcome in outcomes {
+        if outcome.is_hidden() {
+            hidden += 1;
+            names.push(format!("Hidden test {hidden}"));
+        } else {
+            names.push(outcome.case.name.clone());
+        }
+    }
+    names
 }
 
+/// How a case went, in a word or two.
 pub fn verdict(outcome: &Outcome) -> &'static str {
-    match outcome.case.fault {
-        _ if outcome.passed() => "passed",
-        _ if outcome.skipped() => "skipped",
-        Some(Fault::Teacher | Fault::Environment) => "not checked",
-        _ if !outcome.hidden() && outcome.case.detail.share.is_some_and(|share| share > 0.0) => "partly right",
-        _ => "not passed",
+    let has_partial_credit = outcome.case.detail.share.is_some_and(|share| share > 0.0);
+    if outcome.passed() {
+        "passed"
+    } else if outcome.skipped() {
+        "skipped"
+    } else if outcome.blames_others() {
+        "not checked"
+    } else if has_partial_credit && !outcome.is_hidden() {
+        "partly right"
+    } else {
+        "not passed"
     }
 }
 
 /// What the cause of a failure means, and what to try.
 pub fn advice(outcome: &Outcome) -> Option<&'static str> {
-    if outcome.hidden() {
+    if outcome.is_hidden() {
         return None;
     }
-    if matches!(outcome.case.fault, Some(Fault::Teacher | Fault::Environment)) {
+    if outcome.blames_others() {
         return Some("This test could not be run. Your teacher will look at it.");
     }
     if outcome.follows_hidden() {
@@ -68,7 +80,7 @@ pub fn advice(outcome: &Outcome) -> Option<&'static str> {
         Cause::Rejected => "Your result is not the kind of value that the test can check. Look at its type and shape.",
         Cause::Rule => "Your code breaks a rule of this exercise, so this part earns no points.",
         Cause::Style => "The style checker has suggestions for your code.",
-        Cause::Raised => exception(outcome.exception().unwrap_or_default()),
+        Cause::Raised => advice_on_exception(outcome.exception_type().unwrap_or_default()),
         Cause::Syntax => "Python could not read your file. Look at the line below, and at the one before it.",
         Cause::Load => "Your file stopped before the test could start. Look at the code outside your functions.",
         Cause::Exited => "Your code ended the program, for example with exit(), before it gave an answer.",
@@ -93,7 +105,7 @@ pub fn advice(outcome: &Outcome) -> Option<&'static str> {
     })
 }
 
-fn exception(name: &str) -> &'static str {
+fn advice_on_exception(name: &str) -> &'static str {
     match name {
         "IndexError" => {
             "Your code asked for a position that a list or text does not have. Think of its ends, and of an empty one."

@@ -1,20 +1,8 @@
-//! Spreadsheets: finding things in the teacher's, and writing CSV in which text stays text.
+//! The cells of a spreadsheet that sealmark writes, and CSV in which text stays text.
 
-use sealmark_planner::table::Row;
-use sealmark_planner::text::printable_lines;
+use sealmark_formats::terminal::printable_lines;
 
-use crate::exact::{self, Exact, Rounded};
-
-/// The column with this title, in any letter case.
-pub fn column(header: &Row, title: &str) -> Option<usize> {
-    header.cells.iter().position(|cell| cell.trim().to_lowercase() == title.to_lowercase())
-}
-
-/// A number as an LMS writes it in any locale: the last point or comma is the decimal mark, and others group digits.
-pub fn localised(cell: &str) -> Option<Exact> {
-    let (before, after) = cell.rsplit_once(['.', ',']).unwrap_or((cell, ""));
-    exact::parse(&format!("{}.{after}", before.replace(['.', ',', ' ', '\u{a0}', '\u{202f}'], "")))
-}
+use crate::rational::Rounded;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
@@ -27,15 +15,19 @@ pub enum Cell {
 }
 
 impl Cell {
-    pub fn text(text: Option<impl Into<String>>) -> Self {
-        text.map_or(Self::Empty, |text| Self::Text(text.into()))
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
     }
 
-    pub fn number(number: Option<Rounded>) -> Self {
+    pub fn text_or_empty(text: Option<impl Into<String>>) -> Self {
+        text.map_or(Self::Empty, Self::text)
+    }
+
+    pub fn number_or_empty(number: Option<Rounded>) -> Self {
         number.map_or(Self::Empty, |number| Self::Number(number.0))
     }
 
-    fn field(&self) -> String {
+    fn csv_field(&self) -> String {
         match self {
             Self::Empty => String::new(),
             Self::Number(number) => number.to_string(),
@@ -51,11 +43,11 @@ fn is_formula(text: &str) -> bool {
     text != "-" && (text.starts_with('\t') || text.trim_start().starts_with(['=', '+', '-', '@']))
 }
 
-pub fn csv(rows: &[Vec<Cell>]) -> Vec<u8> {
+pub fn to_csv(rows: &[Vec<Cell>]) -> Vec<u8> {
     let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
     for row in rows {
         // Writing to memory cannot fail.
-        let _ = writer.write_record(row.iter().map(Cell::field));
+        let _ = writer.write_record(row.iter().map(Cell::csv_field));
     }
     writer.into_inner().unwrap_or_default()
 }

@@ -1,0 +1,124 @@
+//! What one student should have in Canvas, how that differs from what they have, and the request that closes the gap.
+
+use std::fmt;
+
+use super::api::Submission;
+use super::client::Client;
+use crate::class_results::ScoredStudent;
+use crate::error::CanvasError;
+use crate::rational::{self, Rounded};
+use crate::{remarks, student_text};
+
+/// How each of sealmark's comments starts.
+const SIGNATURE: &str = "Autograder:";
+/// Canvas's scores are floats, so they are compared to this many decimals.
+const SCORE_DECIMALS: usize = 6;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum CanvasGrade {
+    Points(Rounded),
+    Excused,
+}
+
+impl CanvasGrade {
+    /// What was entered for this submission, before Canvas's own late policy.
+    pub fn entered_in(submission: &Submission) -> Option<Self> {
+        if submission.excused == Some(true) {
+            return Some(Self::Excused);
+        }
+        let score = match submission.entered_score {
+            Some(score) => score,
+            None => submission.score? + submission.points_deducted.unwrap_or(0.0),
+        };
+        Some(Self::Points(Rounded::new(&rational::from_float(score), SCORE_DECIMALS)))
+    }
+}
+
+impl fmt::Display for CanvasGrade {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Points(points) => points.fmt(formatter),
+            Self::Excused => formatter.write_str("excused"),
+        }
+    }
+}
+
+pub struct GradeUpdate<'a> {
+    pub student: ScoredStudent<'a>,
+    /// As Canvas had it when the push began.
+    pub submission: &'a Submission,
+    pub grade: CanvasGrade,
+    pub comment: Option<String>,
+}
+
+impl GradeUpdate<'_> {
+    pub fn changes_anything(&self) -> bool {
+        !self.form_for(self.submission).is_empty()
+    }
+
+    pub fn adds_comment(&self) -> bool {
+        self.comment_for(self.submission).is_some()
+    }
+
+    /// After a request with no clear reply, Canvas is asked what it has, so that no comment is made twice.
+    pub fn send(&self, client: &Client, assignment_path: &str) -> Result<(), CanvasError> {
+        let path = format!("{assignment_path}/submissions/{}", self.submission.user_id);
+        let first_error = match client.put(&path, &self.form_for(self.submission)) {
+            Err(error @ CanvasError::NoClearReply { .. }) => error,
+            result => return result,
+        };
+        let Ok(current) = client.get(&format!("{path}?include%5B%5D=submission_comments")) else {
+            return Err(first_error);
+        };
+        let form = self.form_for(&current);
+        if form.is_empty() { Ok(()) } else { client.put(&path, &form) }
+    }
+
+    /// What to send to a submission in this state: nothing, if it is up to date.
+    fn form_for(&self, current: &Submission) -> Vec<(&'static str, String)> {
+        let comment = self.comment_for(current);
+        let has_grade = CanvasGrade::entered_in(current) == Some(self.grade);
+        let resubmitted_since = current.grade_matches_current_submission == Some(false);
+        if has_grade && !resubmitted_since && comment.is_none() {
+            return Vec::new();
+        }
+        let mut form = match self.grade {
+            CanvasGrade::Excused => vec![("submission[excuse]", "true".to_owned())],
+            // Without the second field, a grading scheme that has a band named like this number would win.
+            CanvasGrade::Points(points) => {
+                vec![("submission[posted_grade]", points.to_string()), ("prefer_points_over_scheme", "true".to_owned())]
+            }
+        };
+        if let Some(comment) = comment {
+            form.push(("comment[text_comment]", comment.to_owned()));
+        }
+        form
+    }
+
+    /// The comment, unless sealmark's latest one says the same. Canvas may change a comment's spacing.
+    fn comment_for(&self, current: &Submission) -> Option<&str> {
+        let comment = self.comment.as_deref()?;
+        match latest_own_comment(current) {
+            Some(latest) if latest.split_whitespace().eq(comment.split_whitespace()) => None,
+            _ => Some(comment),
+        }
+    }
+}
+
+fn latest_own_comment(submission: &Submission) -> Option<&str> {
+    let comments = submission.submission_comments.iter().flatten();
+    let own = comments.filter(|found| found.comment.as_ref().is_some_and(|text| text.starts_with(SIGNATURE)));
+    own.max_by_key(|found| found.id)?.comment.as_deref()
+}
+
+/// The comment that goes with a student's grade.
+pub fn comment_text(student: ScoredStudent) -> String {
+    let mut lines = vec![format!("{SIGNATURE} {}", student_text::summary(student))];
+    lines.extend(remarks::on_grade(student));
+    if let Some(grade) = student.grade() {
+        lines.push(format!("Grade: {grade} of {}.", student.policy().full_marks()));
+    }
+    lines.extend(student.comment());
+    lines.extend(student.class.unisolated_notice());
+    lines.join("\n")
+}

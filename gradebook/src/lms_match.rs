@@ -1,0 +1,131 @@
+//! Matches the people that an LMS lists with the students of a record. A grade never goes to a doubtful match.
+
+use std::collections::HashMap;
+
+use sealmark_formats::plan;
+use sealmark_formats::terminal::say_one_line;
+
+use crate::class_results::{ClassResults, ScoredStudent};
+use crate::student_results::distinct;
+use crate::terminal::warn;
+use crate::wording::{count, short_list};
+
+/// One row of a sheet, or one of a course's users.
+pub struct LmsPerson<'a> {
+    /// The LMS's own id.
+    pub lms_id: String,
+    /// SIS id, login, e-mail.
+    pub aliases: Vec<&'a str>,
+    pub name: String,
+}
+
+/// For each person, their student if they have exactly one. It warns of each grade that finds nobody.
+pub fn match_students<'a>(class: &'a ClassResults, people: &[LmsPerson]) -> Vec<Option<ScoredStudent<'a>>> {
+    let index = PeopleIndex::new(people);
+    let mut students_of_person: Vec<Vec<ScoredStudent>> = vec![Vec::new(); people.len()];
+    let mut unmatched = Vec::new();
+    for student in class.students() {
+        match index.candidates(student.info)[..] {
+            [person] => students_of_person[person].push(student),
+            _ => unmatched.push(student),
+        }
+    }
+    let mut matches = Vec::new();
+    for students in students_of_person {
+        if let [only] = students[..] {
+            matches.push(Some(only));
+        } else {
+            matches.push(None);
+            unmatched.extend(students);
+        }
+    }
+    warn_of_unmatched(&unmatched);
+    matches
+}
+
+fn warn_of_unmatched(students: &[ScoredStudent]) {
+    let graded = students.iter().filter(|student| student.grade().is_some());
+    let ids: Vec<&String> = graded.map(|student| &student.info.id).collect();
+    if !ids.is_empty() {
+        warn(format_args!(
+            "{} left out, for matching no single person in the LMS: {}. Grade with --roster to join them",
+            count(ids.len(), "grade"),
+            short_list(&ids)
+        ));
+    }
+}
+
+/// Says which of these students get nothing in the LMS, because their grades are withheld.
+pub fn report_withheld<'a>(students: impl Iterator<Item = ScoredStudent<'a>>) {
+    let mut skipped = Vec::new();
+    for student in students {
+        if let Some(withheld) = student.withheld() {
+            skipped.push(format!("{} ({})", student.info.id, withheld.kind.label()));
+        }
+    }
+    if !skipped.is_empty() {
+        say_one_line(format_args!("{} withheld and skipped: {}", count(skipped.len(), "grade"), short_list(&skipped)));
+    }
+}
+
+/// Something that a person is known by.
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    LmsId(String),
+    Alias(String),
+    Name(Vec<String>),
+}
+
+impl Key {
+    fn alias(alias: &str) -> Self {
+        Self::Alias(alias.trim().to_lowercase())
+    }
+
+    /// "Okoro, Ada" and "Ada Okoro" are one name.
+    fn name(name: &str) -> Self {
+        let (last, first) = name.split_once(',').unwrap_or(("", name));
+        Self::Name(first.split_whitespace().chain(last.split_whitespace()).map(str::to_lowercase).collect())
+    }
+}
+
+/// The positions of the people who have each key.
+struct PeopleIndex(HashMap<Key, Vec<usize>>);
+
+impl PeopleIndex {
+    fn new(people: &[LmsPerson]) -> Self {
+        let mut index: HashMap<Key, Vec<usize>> = HashMap::new();
+        for (position, person) in people.iter().enumerate() {
+            let mut keys = vec![Key::LmsId(person.lms_id.trim().to_owned()), Key::name(&person.name)];
+            keys.extend(person.aliases.iter().map(|alias| Key::alias(alias)));
+            for key in keys {
+                index.entry(key).or_default().push(position);
+            }
+        }
+        Self(index)
+    }
+
+    /// The LMS's id settles it where the record has one. A name counts only for a student who has nothing better.
+    fn candidates(&self, student: &plan::Student) -> Vec<usize> {
+        let mut aliases: Vec<Key> = student.aliases.iter().map(|alias| Key::alias(alias)).collect();
+        if student.lms_id.as_ref() != Some(&student.id) {
+            aliases.push(Key::alias(&student.id));
+        }
+        match &student.lms_id {
+            Some(lms_id) => self.look_up_with_fallback(&[Key::LmsId(lms_id.clone())], &aliases),
+            None => {
+                aliases.push(Key::LmsId(student.id.clone()));
+                let name = Key::name(student.name.as_ref().unwrap_or(&student.id));
+                self.look_up_with_fallback(&aliases, &[name])
+            }
+        }
+    }
+
+    fn look_up_with_fallback(&self, keys: &[Key], fallback: &[Key]) -> Vec<usize> {
+        let found = self.look_up(keys);
+        if found.is_empty() { self.look_up(fallback) } else { found }
+    }
+
+    fn look_up(&self, keys: &[Key]) -> Vec<usize> {
+        distinct(keys.iter().filter_map(|key| self.0.get(key)).flatten().copied())
+    }
+}

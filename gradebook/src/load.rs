@@ -1,0 +1,94 @@
+//! Reads a record, with its policy and adjustments, and scores it.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::path::Path;
+
+use sealmark_formats::plan;
+use sealmark_formats::record::FILE_NAME;
+use sealmark_recorder::Reader;
+
+use crate::adjustments::Adjustments;
+use crate::args::{RecordArgs, ScoringArgs};
+use crate::class_results::{ClassResults, UNFINISHED};
+use crate::error::{Error, Result};
+use crate::policy;
+use crate::student_results::StudentResults;
+
+/// The record that the command line names.
+pub fn record(args: &RecordArgs) -> Result<ClassResults> {
+    if args.is_stdin() {
+        from_stdin(&args.scoring, None)
+    } else {
+        from_path(&args.results, &args.scoring, args.folder())
+    }
+}
+
+/// For grades that leave this machine: only a finished record has been checked against its digest.
+pub fn finished_record(args: &RecordArgs) -> Result<ClassResults> {
+    let class = record(args)?;
+    if !class.is_finished() {
+        return Err(Error::file(&class.record_path, UNFINISHED));
+    }
+    Ok(class)
+}
+
+pub fn from_stdin(scoring: &ScoringArgs, results_folder: Option<&Path>) -> Result<ClassResults> {
+    if io::stdin().is_terminal() {
+        return Err(Error::Usage("pipe a record in, as in `sealmark-gradebook < results/record.jsonl`".into()));
+    }
+    read(io::stdin(), Path::new("stdin"), scoring, results_folder)
+}
+
+/// `path` is a record, or a folder with one.
+pub fn from_path(path: &Path, scoring: &ScoringArgs, results_folder: Option<&Path>) -> Result<ClassResults> {
+    let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
+    match File::open(&path) {
+        Ok(file) => read(file, &path, scoring, results_folder),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(Error::file(&path, "no such record: name the folder that `sealmark grade` wrote"))
+        }
+        Err(source) => Err(Error::Read { path, source }),
+    }
+}
+
+/// The policy and the adjustments are checked before the first unit is read, so that a mistake stops a run early.
+fn read(input: impl Read, path: &Path, scoring: &ScoringArgs, results_folder: Option<&Path>) -> Result<ClassResults> {
+    let input = BufReader::with_capacity(1 << 16, input);
+    let (header, mut reader) = Reader::open(input).map_err(|error| Error::file(path, error))?;
+    let policy = policy::find(scoring.policy.as_deref(), &header.plan)?;
+    let adjustments = Adjustments::find(scoring.adjustments.as_deref(), results_folder, &policy, &header.plan)?;
+    let results = read_units(&mut reader, &header.plan, path)?;
+    let digest = reader.closing().map(|closing| closing.digest.clone());
+    if digest.is_none() && results.iter().all(|student| student.units().len() == 0) {
+        return Err(Error::file(path, "the record ends before its first unit, so there is nothing to grade"));
+    }
+    Ok(ClassResults::score(path, header, digest, policy, adjustments, results))
+}
+
+/// The results of each student of the plan, in the same order.
+fn read_units(reader: &mut Reader<impl BufRead>, plan: &plan::Header, path: &Path) -> Result<Vec<StudentResults>> {
+    let students: HashMap<&str, usize> = plan.students.iter().map(|student| student.id.as_str()).zip(0..).collect();
+    let items: HashMap<&str, usize> = plan.items.iter().map(|item| item.name.as_str()).zip(0..).collect();
+    let mut results: Vec<StudentResults> = plan.students.iter().map(|_| StudentResults::default()).collect();
+    let mut line = 1;
+    while let Some(unit) = reader.next_unit().map_err(|error| Error::file(path, error))? {
+        line += 1;
+        let misfit = || {
+            let problem = "repeats a unit, or has one that the header lacks: grade the class again";
+            Error::file(path, format!("line {line} {problem}"))
+        };
+        let student = *students.get(unit.student.as_str()).ok_or_else(misfit)?;
+        let item = *items.get(unit.item.as_str()).ok_or_else(misfit)?;
+        let planned = plan.items[item].units.get(unit.unit).ok_or_else(misfit)?;
+        if planned.cases.len() != unit.cases.len() {
+            return Err(misfit());
+        }
+        let is_new = results[student].insert(item, unit);
+        if !is_new {
+            return Err(misfit());
+        }
+    }
+    Ok(results)
+}

@@ -1,0 +1,93 @@
+//! What the teacher should look at before giving the grades out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sealmark_formats::record::Cause;
+
+use crate::class_results::{ClassResults, ScoredStudent, UNFINISHED};
+use crate::policy::late::Moment;
+use crate::student_results::Outcome;
+use crate::wording::{count, short_list};
+
+/// The gradebook's own warnings. Those of the planner are in the record's header.
+pub fn for_teacher(class: &ClassResults) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !class.is_finished() {
+        warnings.push(UNFINISHED.to_owned());
+    }
+    warnings.extend_from_slice(&class.warnings);
+    warnings.extend(checkers_that_fail_everyone(class));
+    warnings.extend(unknown_lateness(class));
+    warnings
+}
+
+/// A checker that no student satisfies is more often wrong than the whole class is.
+fn checkers_that_fail_everyone(class: &ClassResults) -> Vec<String> {
+    // How many students each checker failed, by its item's index and its name.
+    let mut failed: BTreeMap<(usize, &str), usize> = BTreeMap::new();
+    // How many students gave an answer in each item.
+    let mut answered = vec![0; class.items().len()];
+    for student in class.students() {
+        let mut failing_checkers = BTreeSet::new();
+        let mut answered_items = BTreeSet::new();
+        for outcome in student.outcomes() {
+            if outcome.failed()
+                && let Some(checker) = &outcome.case.detail.checker
+            {
+                failing_checkers.insert((outcome.item_index, checker.as_str()));
+            }
+            if gave_an_answer(&outcome) {
+                answered_items.insert(outcome.item_index);
+            }
+        }
+        for checker in failing_checkers {
+            *failed.entry(checker).or_default() += 1;
+        }
+        for item in answered_items {
+            answered[item] += 1;
+        }
+    }
+
+    let mut warnings = Vec::new();
+    for ((item, checker), students) in failed {
+        if students > 1 && students >= answered[item] {
+            let item = &class.items()[item].name;
+            warnings.push(format!(
+                "every student who gave an answer in `{item}` fails through the checker `{checker}`: is it right?"
+            ));
+        }
+    }
+    warnings
+}
+
+/// Code that gave no value never met a checker, and says nothing for it or against it.
+fn gave_an_answer(outcome: &Outcome) -> bool {
+    if outcome.is_lint() || outcome.is_rules() {
+        return false;
+    }
+    outcome.passed() || matches!(outcome.case.cause, Some(Cause::Wrong | Cause::Rejected | Cause::Checker))
+}
+
+fn unknown_lateness(class: &ClassResults) -> Option<String> {
+    class.policy.late.as_ref()?;
+    let late_without_time = class.students().filter(|student| student.info.late && !lateness_is_known(*student));
+    let ids: Vec<&str> = late_without_time.map(|student| student.info.id.as_str()).collect();
+    if !ids.is_empty() {
+        return Some(format!(
+            "{} marked late with no time, and charged one day, or none with an extension ({}): \
+             give `days_late` in adjustments.csv, or fetch the times with `sealmark submissions-pull`",
+            count(ids.len(), "submission"),
+            short_list(&ids)
+        ));
+    }
+    // Canvas marks late work, so its download without a mark means that nobody was late.
+    let is_from_canvas = class.header.plan.inputs.iter().any(|input| input.layout.starts_with("canvas"));
+    if is_from_canvas || class.students().any(lateness_is_known) {
+        return None;
+    }
+    Some("the policy has [late], but the submissions carry no times: give `days_late` in adjustments.csv".to_owned())
+}
+
+fn lateness_is_known(student: ScoredStudent) -> bool {
+    student.adjustment.days_late.is_some() || student.info.submitted.as_deref().and_then(Moment::parse).is_some()
+}
