@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sealmark_formats::plan;
 use sealmark_planner::table::{self, Row};
+use tracing::debug;
 
 use crate::error::{Error, Result};
 use crate::policy::Policy;
@@ -42,6 +43,7 @@ impl Adjustments {
         let mut adjustments = Self { path: path.clone(), students, warnings: Vec::new() };
         if let Some(path) = path {
             adjustments.read(&path, policy, plan)?;
+            debug!(?path, "read the adjustments");
         }
         Ok(adjustments)
     }

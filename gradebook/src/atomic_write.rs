@@ -8,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, NamedTempFile, TempDir};
+use tracing::debug;
 
 use crate::error::{Error, Result};
 use crate::terminal;
@@ -59,7 +60,8 @@ impl PendingFile {
 
     pub fn commit(self) -> Result<()> {
         if let Self::Waiting { temp, target, path } = self {
-            temp.persist(target).map_err(|failure| Error::Write { path, source: failure.error })?;
+            temp.persist(&target).map_err(|failure| Error::Write { path, source: failure.error })?;
+            debug!(path = ?target, "put a file in place");
         }
         Ok(())
     }
@@ -102,7 +104,9 @@ impl PendingFolder {
 
     /// Puts the files in place. Of those that were there and were not written again, only the stale ones go.
     pub fn commit(self, is_stale: impl Fn(&Path) -> bool) -> Result<()> {
-        self.try_commit(is_stale).map_err(Error::writing(&self.target))
+        self.try_commit(is_stale).map_err(Error::writing(&self.target))?;
+        debug!(path = ?self.target, "put a folder in place");
+        Ok(())
     }
 
     fn try_commit(&self, is_stale: impl Fn(&Path) -> bool) -> io::Result<()> {
@@ -117,7 +121,8 @@ impl PendingFolder {
         for name in old_names {
             let path = self.target.join(name);
             if is_stale(&path) {
-                fs::remove_file(path)?;
+                fs::remove_file(&path)?;
+                debug!(?path, "removed a stale file");
             }
         }
         Ok(())

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sealmark_formats::plan;
 use sealmark_formats::record::{Header, Isolation};
+use tracing::debug;
 
 use crate::adjustments::{Adjustment, Adjustments};
 use crate::error::{Error, Result};
@@ -67,6 +68,9 @@ impl ClassResults {
         let mut rows = Vec::new();
         for ((student, results), adjustment) in header.plan.students.iter().zip(results).zip(adjustments.students) {
             let score = Scorer { policy: &policy, items, student, results: &results, adjustment: &adjustment }.score();
+            if let Score::Withheld(withheld) = &score {
+                debug!(student = student.id, kind = withheld.kind.label(), "withheld a grade");
+            }
             rows.push(StudentRow { results, adjustment, score });
         }
         Self {

@@ -49,12 +49,14 @@ mod text_output;
 use std::process::ExitCode;
 
 use clap::Parser;
+use sealmark_formats::log;
 use sealmark_formats::terminal::say_one_line;
 
 pub use args::Command;
 
 /// The entry point of `sealmark-gradebook`.
 pub fn main() -> ExitCode {
+    log::init();
     match commands::run(args::Cli::parse()) {
         Ok(status) => status,
         Err(error) => {

@@ -8,6 +8,7 @@ use std::path::Path;
 use sealmark_formats::plan;
 use sealmark_formats::record::FILE_NAME;
 use sealmark_recorder::Reader;
+use tracing::debug;
 
 use crate::adjustments::Adjustments;
 use crate::args::{RecordArgs, ScoringArgs};
@@ -57,10 +58,13 @@ pub fn from_path(path: &Path, scoring: &ScoringArgs, results_folder: Option<&Pat
 fn read(input: impl Read, path: &Path, scoring: &ScoringArgs, results_folder: Option<&Path>) -> Result<ClassResults> {
     let input = BufReader::with_capacity(1 << 16, input);
     let (header, mut reader) = Reader::open(input).map_err(|error| Error::file(path, error))?;
+    debug!(?path, students = header.plan.students.len(), items = header.plan.items.len(), "opened the record");
     let policy = policy::find(scoring.policy.as_deref(), &header.plan)?;
+    debug!(path = ?policy.path, is_default = policy.digest.is_none(), "read the policy");
     let adjustments = Adjustments::find(scoring.adjustments.as_deref(), results_folder, &policy, &header.plan)?;
     let results = read_units(&mut reader, &header.plan, path)?;
     let digest = reader.closing().map(|closing| closing.digest.clone());
+    debug!(finished = digest.is_some(), "read the record");
     if digest.is_none() && results.iter().all(|student| student.units().len() == 0) {
         return Err(Error::file(path, "the record ends before its first unit, so there is nothing to grade"));
     }

@@ -15,6 +15,7 @@ use std::path::PathBuf;
 
 use sealmark_formats::plan::Absence;
 use sealmark_planner::intake::Class;
+use tracing::debug;
 
 use crate::args::Similarity;
 use crate::atomic_write;
@@ -30,6 +31,7 @@ pub fn run(options: &Similarity) -> Result<()> {
     let fingerprints: Vec<Vec<u64>> = documents.iter().map(Document::fingerprints).collect();
     let index = FingerprintIndex::new(&fingerprints);
     let leads = index.leads(options.top);
+    debug!(submissions = documents.len(), leads = leads.total, "compared the submissions");
     let listing = Listing {
         caution: listing::CAUTION,
         submissions: documents.len(),

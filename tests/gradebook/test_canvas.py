@@ -103,6 +103,28 @@ def test_no_link_or_redirect_takes_the_token_elsewhere(canvas):
     assert canvas.store.seen == []
 
 
+def test_the_log_tells_of_each_request_and_never_shows_the_token(canvas, results, tmp_path, monkeypatch):
+    # The finest level, at which a library would show its headers.
+    monkeypatch.setenv("SEALMARK_LOG", "trace")
+    file = canvas.hand_in(4101, "lab.py", RIGHT)
+    file["url"] += f"-of-a-file&access_token={TOKEN}"
+    canvas.fail("GET", "/submissions", (502, {"error": f"no route for {TOKEN}"}, {}))
+    canvas.fail("GET", "/users", (302, b"", {"Location": f"{canvas.url}/moved/{TOKEN}"}))
+    canvas.fail("PUT", "/4102", (500, {"error": f"failed for {TOKEN}"}, {}))
+
+    log = call(canvas, "submissions-pull", "-o", tmp_path / "pulled").stderr
+    log += call(canvas, "roster-pull", status=2).stderr
+    log += push(canvas, results, "--yes").stderr
+
+    assert TOKEN not in log and "verifier" not in log
+    # The token did travel in every one of these ways, and the log did tell of each.
+    assert canvas.faults == [] and any(f"access_token={TOKEN}" in request.path for request in canvas.seen)
+    requests = [line for line in log.splitlines() if "sending a request" in line]
+    assert len(requests) == len(canvas.seen) + len(canvas.store.seen)
+    assert any("/moved/[token]" in line for line in requests)
+    assert any("retrying a request" in line and "no route for [token]" in line for line in log.splitlines())
+
+
 def test_a_missing_or_bad_token_is_explained(canvas):
     assert "CANVAS_TOKEN" in call(canvas, "roster-pull", token="", status=2).stderr
     assert canvas.seen == []

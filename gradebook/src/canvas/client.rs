@@ -1,4 +1,6 @@
 //! HTTP with Canvas: where the token may go, pages, throttling and errors.
+//!
+//! A message or a log line shows a URL only through [`Client::place`], and a reply only through [`Client::redact`].
 
 use std::collections::HashSet;
 use std::io::Read;
@@ -7,6 +9,7 @@ use std::time::Duration;
 use sealmark_formats::stage_exe::{TOKEN_VARIABLE, VERSION};
 use sealmark_formats::terminal::say_one_line;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use tracing::debug;
 use ureq::Agent;
 use ureq::http::{HeaderMap, Method, Request};
 use url::Url;
@@ -128,7 +131,11 @@ impl Client {
     fn get_with_retries(&self, url: &Url, redirects: Redirects) -> Result<Reply, CanvasError> {
         for attempt in 0..MAX_RETRIES {
             match self.follow_redirects(url.clone(), None, redirects) {
-                Err(CanvasError::NoClearReply { .. }) => std::thread::sleep(FIRST_PAUSE * (1 << attempt)),
+                Err(CanvasError::NoClearReply { place, problem }) => {
+                    let pause = FIRST_PAUSE * (1 << attempt);
+                    debug!(url = place, problem, ?pause, "retrying a request");
+                    std::thread::sleep(pause);
+                }
                 result => return result,
             }
         }
@@ -176,6 +183,7 @@ impl Client {
 
     /// The one place where the token is put into a request.
     fn send(&self, url: &Url, form: Option<&str>) -> Result<Reply, ureq::Error> {
+        debug!(url = self.place(url), put = form.is_some(), with_token = self.is_canvas(url), "sending a request");
         let mut request = Request::builder().uri(url.as_str());
         if self.is_canvas(url) {
             request = request.header("Authorization", format!("Bearer {}", self.token));
@@ -194,6 +202,7 @@ impl Client {
         if reply.body.len() as u64 > MAX_BYTES {
             return Err(ureq::Error::BodyExceedsLimit(MAX_BYTES));
         }
+        debug!(reply.status, bytes = reply.body.len(), "got a reply");
         Ok(reply)
     }
 

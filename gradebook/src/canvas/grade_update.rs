@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use tracing::debug;
+
 use super::api::Submission;
 use super::client::Client;
 use crate::class_results::ScoredStudent;
@@ -67,6 +69,7 @@ impl GradeUpdate<'_> {
             Err(error @ CanvasError::NoClearReply { .. }) => error,
             result => return result,
         };
+        debug!(student = self.student.info.id, "no clear reply: asking Canvas whether the grade arrived");
         let Ok(current) = client.get(&format!("{path}?include%5B%5D=submission_comments")) else {
             return Err(first_error);
         };
