@@ -4,12 +4,13 @@
 
 mod args;
 mod bundle;
-mod imports;
 pub mod intake;
 mod memory;
+pub mod python;
 pub mod solution;
 mod spec;
 mod stage;
+mod suite_files;
 pub mod table;
 pub mod text;
 

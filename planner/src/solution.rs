@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 use crate::bundle::read_text;
-use crate::imports;
 use crate::plan::{Content, Item, Obstacle, Student, Submission, SubmittedFile, digest_of, sha256};
+use crate::python;
 
 /// `file` under the name of the item's graded file, with the bundle's modules that it imports.
 ///
@@ -14,7 +14,7 @@ pub fn submission(bundle: &Path, item: &Item, file: &str) -> io::Result<Submissi
     let (home, own_name) = file.split_at(file.rfind('/').map_or(0, |slash| slash + 1));
     let stands_for = item.files.iter().find(|name| *name == own_name).or(item.files.first());
     let mut files = vec![submitted(stands_for.map_or(own_name, String::as_str), read_text(&bundle.join(file))?)];
-    let mut wanted = [item.files.clone(), imports::files(files[0].text().unwrap_or_default())].concat();
+    let mut wanted = [item.files.clone(), python::imported_files(files[0].text().unwrap_or_default())].concat();
     while let Some(name) = wanted.pop() {
         let listed = item.imports.iter().find(|path| Path::new(path).ends_with(&name)).cloned();
         let mut places = [Some(format!("{home}{name}")), listed, Some(name.clone())].into_iter().flatten();
@@ -22,7 +22,7 @@ pub fn submission(bundle: &Path, item: &Item, file: &str) -> io::Result<Submissi
             && files.iter().all(|file| file.path != name)
             && let Some(text) = places.find_map(|path| read_text(&bundle.join(path)).ok())
         {
-            wanted.extend(imports::files(&text));
+            wanted.extend(python::imported_files(&text));
             files.push(submitted(&name, text));
         }
     }

@@ -9,7 +9,7 @@ use crate::bundle::{self, Bundle, prepared};
 use crate::intake::{self, Class};
 use crate::plan::{self, Header, Item, Submission, UnitPlan};
 use crate::prepare::Mistake;
-use crate::{Args, imports, solution, text};
+use crate::{Args, solution, suite_files, text};
 
 const MAX_MISTAKES_SHOWN: usize = 200;
 
@@ -86,10 +86,16 @@ pub fn run(Options { args, scan, check }: Options) -> Result<(), Error> {
 
 fn scan_class(args: &Args, mut bundle: Bundle, out: &mut impl Write) -> Result<(), Error> {
     refuse(&mut bundle)?;
-    let guessed = imports::guess_graded_files(&mut bundle.items, &bundle.folder);
+    let mut guessed = Vec::new();
+    for (index, item) in bundle.items.iter_mut().enumerate() {
+        if item.files.is_empty() {
+            item.files = suite_files::imported_by_suite(item, &bundle.folder);
+            guessed.push(index);
+        }
+    }
     let class = find(args, &bundle.items)?;
     for index in guessed {
-        imports::keep_handed_in(&mut bundle.items[index], &class);
+        suite_files::keep_handed_in(&mut bundle.items[index], &class);
     }
     intake::scan(&class, &bundle.items, out)?;
     Ok(out.flush()?)

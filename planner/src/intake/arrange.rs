@@ -9,6 +9,7 @@ use super::names::{self, listed};
 use super::pick::{Pick, Picker};
 use super::{likeness, source};
 use crate::plan::{self, Content, Item, Obstacle, Submission, SubmittedFile};
+use crate::python;
 use crate::text::Decoded;
 
 type Picks<'a> = BTreeMap<&'a str, Result<Pick<'a>, Obstacle>>;
@@ -39,8 +40,8 @@ pub fn submissions(handin: &Handin, student: &str, items: &[Item], wanted: &[Str
 struct Folder {
     files: BTreeMap<String, SubmittedFile>,
     notes: Vec<String>,
-    /// All the Python in it, to see which files it mentions.
-    code: String,
+    /// The text of each Python file in it, to see which files they mention.
+    sources: Vec<String>,
     bytes: u64,
 }
 
@@ -52,19 +53,21 @@ impl Folder {
         !below && !inside.match_indices('/').any(|(end, _)| self.files.contains_key(&path[..end]))
     }
 
+    /// Whether the code imports this module, or has the name of this other file anywhere.
     fn mentions(&self, path: &str) -> bool {
         let name = names::split(path).1;
         match name.strip_suffix(".py") {
             Some(module) => {
-                let mut imports = self.code.lines().filter(|line| line.contains("import"));
-                imports.any(|line| line.split([' ', '\t', ',', '.', '(', ')', ';']).any(|word| word == module))
+                // Searching is much quicker than tokenizing, and rules out most files.
+                let mut candidates = self.sources.iter().filter(|source| source.contains(module));
+                candidates.any(|source| python::names_in_imports(source).contains(&module))
             }
-            None => self.code.contains(name),
+            None => self.sources.iter().any(|source| source.contains(name)),
         }
     }
 
     fn add(&mut self, (file, code): Staged) {
-        self.code.extend([&code, "\n"]);
+        self.sources.push(code);
         self.files.insert(file.path.clone(), file);
     }
 }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use crate::plan::Cell;
+use crate::python;
 
 /// Cell magics whose body is Python.
 const PYTHON_CELLS: [&str; 6] = ["time", "timeit", "capture", "prun", "python", "python3"];
@@ -58,94 +59,101 @@ pub fn code(json: &str, name: &str) -> Result<(String, Vec<Cell>), serde_json::E
     Ok((text, cells))
 }
 
+/// One cell as lines of Python. A cell in another language has none.
 fn cell_lines(source: &str, name: &str) -> Vec<String> {
     let first = source.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
     let (margin, opening) = split_indent(first);
-    if let Some(magic) = opening.strip_prefix("%%") {
-        let words: Vec<_> = magic.split_whitespace().collect();
-        let writes_this_file = matches!(words[..], ["writefile" | "file", .., file] if file == name);
-        if !writes_this_file && !words.first().is_some_and(|magic| PYTHON_CELLS.contains(magic)) {
-            return Vec::new();
-        }
+    if opening.strip_prefix("%%").is_some_and(|magic| !is_python_cell(magic, name)) {
+        return Vec::new();
     }
-    let prompted = opening.starts_with(">>> ");
-    let (mut open, mut in_magic) = (Open::default(), false);
-    let translate = |line: &str| {
-        let mut line = line.strip_prefix(margin).unwrap_or(line);
-        if prompted {
-            line = [">>> ", "... ", ">>>", "..."].iter().find_map(|prompt| line.strip_prefix(prompt)).unwrap_or(line);
-        }
-        let (indent, statement) = split_indent(line);
-        let replaced = match () {
-            () if in_magic => Some(String::new()),
-            () if open.is_closed() => without_magic(statement).map(|python| format!("{indent}{python}")),
-            () => None,
+    // IPython drops the first line's indentation from every line, and the prompts of a pasted session.
+    let has_prompts = opening.starts_with(">>> ");
+    let mut lines = Vec::new();
+    for line in source.lines() {
+        let line = line.strip_prefix(margin).unwrap_or(line);
+        lines.push(if has_prompts { without_prompt(line) } else { line });
+    }
+    without_magics(&lines)
+}
+
+/// Whether the body of a cell that starts with `%%` and this text is code of the file `name`.
+fn is_python_cell(magic: &str, name: &str) -> bool {
+    let words: Vec<_> = magic.split_whitespace().collect();
+    match words[..] {
+        ["writefile" | "file", .., file] => file == name,
+        [command, ..] => PYTHON_CELLS.contains(&command),
+        [] => false,
+    }
+}
+
+fn without_prompt(line: &str) -> &str {
+    [">>> ", "... ", ">>>", "..."].iter().find_map(|prompt| line.strip_prefix(prompt)).unwrap_or(line)
+}
+
+/// Replaces IPython's own syntax. It counts only where a logical line starts: further on, `%` and `!=` are Python.
+fn without_magics(lines: &[&str]) -> Vec<String> {
+    let text = lines.join("\n");
+    let mut code = Vec::new();
+    let mut offset = 0;
+    while let rest @ [first, ..] = &lines[code.len()..] {
+        let (indent, statement) = split_indent(first);
+        let length = match translate(statement) {
+            Translation::Python(python) => {
+                let length = python::first_logical_line_length(&text[offset..]);
+                code.push(format!("{indent}{python}"));
+                code.extend(rest[1..length].iter().map(|line| (*line).to_owned()));
+                length
+            }
+            Translation::StandIn(python) => {
+                let last = rest.iter().position(|line| !line.ends_with('\\')).unwrap_or(rest.len() - 1);
+                code.push(format!("{indent}{python}"));
+                code.resize(code.len() + last, String::new());
+                last + 1
+            }
         };
-        let code = replaced.as_deref().unwrap_or(line);
-        in_magic = line.ends_with('\\') && !code.ends_with('\\');
-        open.read(code);
-        code.to_owned()
-    };
-    source.lines().map(translate).collect()
+        offset += rest[..length].iter().map(|line| line.len() + 1).sum::<usize>();
+    }
+    code
 }
 
 fn split_indent(line: &str) -> (&str, &str) {
     line.split_at(line.len() - line.trim_start().len())
 }
 
-/// The Python that replaces a logical line, if it is IPython's own syntax.
-fn without_magic(statement: &str) -> Option<String> {
+/// What the first line of a logical line becomes.
+enum Translation {
+    /// It is Python, once any `%time` is taken off. So are the lines that continue it.
+    Python(String),
+    /// It is a magic or a shell command, which this replaces. The lines that continue it are left blank.
+    StandIn(String),
+}
+
+fn translate(statement: &str) -> Translation {
     if let Some(timed) = statement.strip_prefix("%time ") {
-        return Some(timed.trim_start().to_owned());
+        return Translation::Python(timed.trim_start().to_owned());
     }
-    let is_name =
-        |text: &str, also: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || also.contains(c));
-    let asks_help = statement.trim_end().ends_with('?') && is_name(statement.trim_end(), "_.*?");
+    let asks_help = statement.trim_end().ends_with('?') && has_only_names_and(statement.trim_end(), "_.*?");
     let installs = ["pip install ", "pip3 install ", "conda install "].iter().any(|start| statement.starts_with(start));
     if statement.starts_with(['%', '!', '?', ',', ';', '/']) || asks_help || installs {
-        return Some("pass".to_owned());
+        return Translation::StandIn("pass".to_owned());
     }
-    let (target, value) = statement.split_once('=').filter(|(target, _)| is_name(target, "_., []"))?;
-    let value = value.trim_start();
-    let python = value.strip_prefix("%time ").or(value.starts_with('!').then_some("[]"));
-    Some(format!("{target}= {}", python.or(value.starts_with('%').then_some("None"))?))
-}
-
-/// What the lines so far have left open. A `%` or `!=` that starts a continued line is Python.
-#[derive(Default)]
-struct Open {
-    brackets: usize,
-    quote: Option<&'static [u8]>,
-    backslash: bool,
-}
-
-impl Open {
-    fn is_closed(&self) -> bool {
-        self.brackets == 0 && self.quote.is_none() && !self.backslash
-    }
-
-    fn read(&mut self, line: &str) {
-        const QUOTES: [&[u8]; 4] = [b"'''", b"\"\"\"", b"'", b"\""];
-        let mut rest = line.as_bytes();
-        self.backslash = false;
-        while let Some(byte) = rest.first() {
-            let mut step = 1;
-            match (self.quote, byte) {
-                (_, b'\\') => (self.backslash, step) = (rest.len() == 1, 2),
-                (Some(quote), _) if rest.starts_with(quote) => (self.quote, step) = (None, quote.len()),
-                (Some(_), _) => {}
-                (None, b'#') => break,
-                (None, b'(' | b'[' | b'{') => self.brackets += 1,
-                (None, b')' | b']' | b'}') => self.brackets = self.brackets.saturating_sub(1),
-                (None, _) => {
-                    self.quote = QUOTES.into_iter().find(|quote| rest.starts_with(quote));
-                    step = self.quote.map_or(1, <[u8]>::len);
-                }
-            }
-            rest = rest.get(step..).unwrap_or_default();
+    if let Some((target, value)) = statement.split_once('=')
+        && has_only_names_and(target, "_., []")
+    {
+        let value = value.trim_start();
+        if let Some(timed) = value.strip_prefix("%time ") {
+            return Translation::Python(format!("{target}= {timed}"));
+        } else if value.starts_with('!') {
+            return Translation::StandIn(format!("{target}= []"));
+        } else if value.starts_with('%') {
+            return Translation::StandIn(format!("{target}= None"));
         }
-        self.quote = self.quote.filter(|quote| quote.len() == 3 || self.backslash);
     }
+    Translation::Python(statement.to_owned())
+}
+
+fn has_only_names_and(text: &str, symbols: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || symbols.contains(c))
 }
 
 #[cfg(test)]
@@ -162,6 +170,7 @@ mod tests {
             ("%matplotlib inline\nif x:\n    !echo it's (\nlen?", "pass\nif x:\n    pass\npass"),
             ("files = !ls\nt = %timeit -o f()\n%time y = f()", "files = []\nt = None\ny = f()"),
             ("!pip install \\\n  numpy\nx = 1", "pass\n\nx = 1"),
+            ("%time y = (a\n  % b)\n!ls", "y = (a\n  % b)\npass"),
             ("%%time\nx = 1", "pass\nx = 1"),
             ("%%writefile lab.py\nx = 1", "pass\nx = 1"),
             ("\n%%bash\nls", ""),

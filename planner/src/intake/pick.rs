@@ -5,6 +5,7 @@ use super::likeness::{self, Likeness, likeness};
 use super::names::{self, listed};
 use super::source;
 use crate::plan::{Item, Obstacle, Target};
+use crate::python;
 
 /// No more files than this are read to see what they define.
 const MAX_READ: usize = 50;
@@ -108,7 +109,7 @@ impl<'a> Picker<'a> {
         let mut targets: Vec<_> = calls
             .flat_map(|call| match &call.target {
                 Target::Function { name } => vec![name.as_str()],
-                Target::Expression { code } => code.split_inclusive('(').filter_map(called_name).collect(),
+                Target::Expression { code } => python::called_names(code),
                 _ => Vec::new(),
             })
             .filter(|target| *target != "main")
@@ -119,17 +120,8 @@ impl<'a> Picker<'a> {
     }
 }
 
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
-
-fn called_name(code: &str) -> Option<&str> {
-    code.strip_suffix('(')?.rsplit(|c| !is_word(c)).next().filter(|name| !name.is_empty())
-}
-
-fn defines_any(text: &str, targets: &[&str]) -> bool {
-    let definitions = text.lines().filter_map(|line| line.strip_prefix("def ").or(line.strip_prefix("class ")));
-    definitions.filter_map(|rest| rest.trim_start().split(|c| !is_word(c)).next()).any(|name| targets.contains(&name))
+fn defines_any(source: &str, targets: &[&str]) -> bool {
+    python::top_level_definitions(source).iter().any(|name| targets.contains(name))
 }
 
 /// The same code handed in twice leaves nothing to choose.
