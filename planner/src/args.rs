@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use crate::plan::Shard;
+use sealmark_formats::plan::Shard;
 
 /// The most seconds that a call may be given.
 pub const MAX_TIMEOUT: f64 = 86_400.0;
@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub roster: Option<PathBuf>,
     /// Take only part I of the students, split N ways
-    #[arg(long, value_name = "I/N", value_parser = shard)]
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     pub shard: Option<Shard>,
 }
 
@@ -35,7 +35,7 @@ pub struct BundleArgs {
     #[arg(long, value_name = "EXE")]
     pub python: Option<PathBuf>,
     /// CPU seconds for each call, where its spec gives none
-    #[arg(long, value_name = "SECONDS", default_value_t = 10.0, value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 10.0, value_parser = parse_seconds)]
     pub timeout: f64,
     /// Run without a sandbox, and mark every output unisolated
     #[arg(long)]
@@ -60,15 +60,24 @@ impl Args {
 impl BundleArgs {
     /// The same options as a command line for `sealmark-planner`.
     pub fn to_words(&self) -> Vec<OsString> {
-        [vec![option("--tests", &self.tests), option("--timeout", self.timeout.to_string())], self.harness_words()]
-            .concat()
+        let mut words = vec![option("--tests", &self.tests), option("--timeout", self.timeout.to_string())];
+        words.extend(self.harness_words());
+        words
     }
 
     /// Those that `sealmark-harness` takes.
     pub fn harness_words(&self) -> Vec<OsString> {
-        let flags = [("--no-sandbox", self.no_sandbox), ("--cold", self.cold)];
-        let flags = flags.into_iter().filter(|(_, set)| *set).map(|(flag, _)| flag.into());
-        self.python.iter().map(|python| option("--python", python)).chain(flags).collect()
+        let mut words = Vec::new();
+        if let Some(python) = &self.python {
+            words.push(option("--python", python));
+        }
+        if self.no_sandbox {
+            words.push("--no-sandbox".into());
+        }
+        if self.cold {
+            words.push("--cold".into());
+        }
+        words
     }
 }
 
@@ -77,13 +86,18 @@ fn option(name: &str, value: impl AsRef<OsStr>) -> OsString {
     [name.as_ref(), value.as_ref()].join(OsStr::new("="))
 }
 
-fn seconds(text: &str) -> Result<f64, String> {
-    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= MAX_TIMEOUT);
-    seconds.ok_or_else(|| format!("give a number of seconds above 0 and up to {MAX_TIMEOUT}"))
+fn parse_seconds(text: &str) -> Result<f64, String> {
+    match text.parse() {
+        Ok(seconds) if seconds > 0.0 && seconds <= MAX_TIMEOUT => Ok(seconds),
+        _ => Err(format!("give a number of seconds above 0 and up to {MAX_TIMEOUT}")),
+    }
 }
 
-fn shard(text: &str) -> Result<Shard, &'static str> {
-    let parts = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    let parts = parts.filter(|(index, count)| (1..=*count).contains(index));
-    parts.map(|(index, count)| Shard { index, count }).ok_or("write I/N with I from 1 to N, such as 2/8")
+fn parse_shard(text: &str) -> Result<Shard, &'static str> {
+    const ADVICE: &str = "write I/N with I from 1 to N, such as 2/8";
+    let (index, count) = text.split_once('/').ok_or(ADVICE)?;
+    match (index.parse(), count.parse()) {
+        (Ok(index), Ok(count)) if (1..=count).contains(&index) => Ok(Shard { index, count }),
+        _ => Err(ADVICE),
+    }
 }

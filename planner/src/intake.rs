@@ -22,11 +22,11 @@ use std::path::{Path, PathBuf};
 pub use layout::pulled::{RECEIPTS, Receipt};
 pub use scan::scan;
 
-use crate::plan::{self, Absence, Content, Input, Item, Student, Submission, SubmittedFile};
-use crate::table;
+use crate::spreadsheet;
 use handin::Handin;
 use layout::Claim;
 use roster::Roster;
+use sealmark_formats::plan::{self, Absence, Content, Input, Item, Student, Submission, SubmittedFile};
 use tree::Node;
 
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +35,7 @@ pub enum Error {
     #[error("{}: {reason}", path.display())]
     Input { path: PathBuf, reason: String },
     #[error(transparent)]
-    Table(#[from] table::Error),
+    Table(#[from] spreadsheet::Error),
     #[error("{}: {reason}", path.display())]
     Roster { path: PathBuf, reason: String },
     #[error("{} changed after the plan was made: grade again", .0.display())]

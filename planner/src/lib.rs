@@ -1,36 +1,35 @@
-//! Turns a test bundle and a class's submissions into unit plans.
+//! Turns a test bundle and a class's submissions into a plan.
+//!
+//! Three parts do the work, and `cli` calls them in this order:
+//!
+//! - `bundle` reads the tests folder into items, with `spec` reading each TOML spec in it.
+//! - [`intake`] finds the students and their files, and stages those for each item.
+//! - `plan_writer` writes the header, and one line for each unit of each student.
+//!
+//! [`text`], [`spreadsheet`] and [`python`] read what people saved. Other stages use them too.
 
 #![forbid(unsafe_code)]
 
 mod args;
 mod bundle;
+mod cli;
 pub mod intake;
-mod memory;
+mod plan_writer;
 pub mod python;
 pub mod solution;
 mod spec;
-mod stage;
+mod spelling;
+pub mod spreadsheet;
 mod suite_files;
-pub mod table;
+mod tests_folder;
 pub mod text;
 
-use std::io::ErrorKind;
-use std::process::ExitCode;
-
 pub use args::{Args, BundleArgs};
-use clap::Parser;
+pub use cli::main;
 // These moved to `sealmark-formats`, and keep their released paths.
 pub use sealmark_formats::{plan, prepare, stage_exe as sibling};
 
-/// The entry point of `sealmark-planner`.
-pub fn main() -> ExitCode {
-    match stage::run(stage::Options::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(stage::Error::Write(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
-        Err(stage::Error::Prepare(bundle::prepared::Error::Refused)) => ExitCode::from(2),
-        Err(error) => {
-            stage::say(&format!("sealmark-planner: {error}"));
-            ExitCode::from(2)
-        }
-    }
+/// The released names of [`spreadsheet`].
+pub mod table {
+    pub use crate::spreadsheet::{Error, Row, Spreadsheet as Table, read};
 }

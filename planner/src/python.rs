@@ -34,25 +34,16 @@ pub(crate) fn names_in_imports(source: &str) -> Vec<&str> {
 /// The tokens of each import statement, from its first keyword.
 fn import_statements(source: &str) -> Vec<Vec<Token<'_>>> {
     let mut statements = Vec::new();
-    let mut statement: Vec<Token> = Vec::new();
-    for token in tokenize(source) {
-        // A statement may follow a colon on its line, as in `try: import a`.
-        if token.kind == TokenKind::StatementEnd || token.text == ":" {
-            statements.push(std::mem::take(&mut statement));
-            statements.pop_if(|statement| !is_import(statement));
-        } else if !statement.is_empty() || matches!(token.text, "import" | "from") {
-            statement.push(token);
+    let mut tokens = tokenize(source);
+    while let Some(first) = tokens.find(|token| matches!(token.text, "import" | "from")) {
+        let mut statement = vec![first];
+        statement.extend(tokens.by_ref().take_while(|token| token.kind != TokenKind::StatementEnd));
+        // `yield from` and `raise ... from` start the same way.
+        if statement.iter().any(|token| token.text == "import") {
+            statements.push(statement);
         }
     }
-    if is_import(&statement) {
-        statements.push(statement);
-    }
     statements
-}
-
-/// `yield from` and `raise ... from` have the other keyword alone.
-fn is_import(statement: &[Token]) -> bool {
-    statement.iter().any(|token| token.text == "import")
 }
 
 /// The names of the functions and classes that are defined without indentation, even after a syntax error.

@@ -1,33 +1,46 @@
-//! A teacher's solution or reference as a submission.
+//! Presents a teacher's solution or reference as a submission, so that it runs the way a student's work does.
 
 use std::io;
 use std::path::Path;
 
-use crate::bundle::read_text;
-use crate::plan::{Content, Item, Obstacle, Student, Submission, SubmittedFile, digest_of, sha256};
+use sealmark_formats::plan::{Content, Item, Obstacle, Student, Submission, SubmittedFile, digest_of, sha256};
+
 use crate::python;
+use crate::tests_folder::read_text;
 
 /// `file` under the name of the item's graded file, with the bundle's modules that it imports.
 ///
 /// Where the item has several files, the others lie beside `file` under their own names.
 pub fn submission(bundle: &Path, item: &Item, file: &str) -> io::Result<Submission> {
-    let (home, own_name) = file.split_at(file.rfind('/').map_or(0, |slash| slash + 1));
-    let stands_for = item.files.iter().find(|name| *name == own_name).or(item.files.first());
-    let mut files = vec![submitted(stands_for.map_or(own_name, String::as_str), read_text(&bundle.join(file))?)];
-    let mut wanted = [item.files.clone(), python::imported_files(files[0].text().unwrap_or_default())].concat();
+    let (folder, own_name) = file.split_at(file.rfind('/').map_or(0, |slash| slash + 1));
+    let graded_name = match item.files.first() {
+        Some(first) if !item.files.iter().any(|name| name == own_name) => first,
+        _ => own_name,
+    };
+    let source = read_text(&bundle.join(file))?;
+    let mut wanted = item.files.clone();
+    wanted.extend(python::imported_files(&source));
+    let mut files = vec![submitted(graded_name, source)];
     while let Some(name) = wanted.pop() {
-        let listed = item.imports.iter().find(|path| Path::new(path).ends_with(&name)).cloned();
-        let mut places = [Some(format!("{home}{name}")), listed, Some(name.clone())].into_iter().flatten();
-        if name != own_name
-            && files.iter().all(|file| file.path != name)
-            && let Some(text) = places.find_map(|path| read_text(&bundle.join(path)).ok())
-        {
-            wanted.extend(python::imported_files(&text));
-            files.push(submitted(&name, text));
+        if name == own_name || files.iter().any(|file| file.path == name) {
+            continue;
+        }
+        // A module that the bundle lacks is a library.
+        if let Some(source) = read_module(bundle, item, folder, &name) {
+            wanted.extend(python::imported_files(&source));
+            files.push(submitted(&name, source));
         }
     }
     let digests: Vec<_> = files.iter().map(|file| (&file.path, &file.sha256)).collect();
     Ok(Submission { digest: digest_of(&digests), files, ..Submission::default() })
+}
+
+/// Looks beside the solution, then among the item's `imports`, then at the top of the bundle.
+fn read_module(bundle: &Path, item: &Item, solution_folder: &str, name: &str) -> Option<String> {
+    let mut paths = vec![format!("{solution_folder}{name}")];
+    paths.extend(item.imports.iter().find(|path| Path::new(path).ends_with(name)).cloned());
+    paths.push(name.to_owned());
+    paths.iter().find_map(|path| read_text(&bundle.join(path)).ok())
 }
 
 fn submitted(path: &str, text: String) -> SubmittedFile {
@@ -44,10 +57,12 @@ pub(crate) fn student(items: &[Item]) -> Option<Student> {
 
 /// That student's work for each item.
 pub(crate) fn submissions(bundle: &Path, items: &[Item]) -> Vec<Submission> {
-    let work = |item: &Item| {
-        let file = item.solution.as_ref().ok_or_else(|| format!("{} names no `solution`", item.spec))?;
-        submission(bundle, item, file).map_err(|error| format!("cannot read {file}: {error}"))
+    let missing = |reason| Submission { obstacle: Some(Obstacle::NoFile(reason)), ..Submission::default() };
+    let for_item = |item: &Item| match &item.solution {
+        Some(file) => {
+            submission(bundle, item, file).unwrap_or_else(|error| missing(format!("cannot read {file}: {error}")))
+        }
+        None => missing(format!("{} names no `solution`", item.spec)),
     };
-    let absent = |why| Submission { obstacle: Some(Obstacle::NoFile(why)), ..Submission::default() };
-    items.iter().map(|item| work(item).unwrap_or_else(absent)).collect()
+    items.iter().map(for_item).collect()
 }

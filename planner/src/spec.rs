@@ -1,29 +1,36 @@
 //! Reads one TOML spec into an item, and finds every mistake that needs no Python.
+//!
+//! The teacher gets all mistakes at once, so reading never stops at the first. Throughout this folder, a function that
+//! meets a mistake reports it to the spec file and returns `None`, and its caller carries on with what is left.
 
 mod advice;
 mod call;
-mod draw;
+mod checker;
+mod complexity;
+mod context;
 mod expect;
-mod generate;
+mod input_rule;
+mod keys;
 mod meta;
 mod names;
-mod style;
-mod table;
+mod oracle;
+mod parametrize;
+mod random;
+mod rules_and_lint;
 #[cfg(test)]
 mod tests;
+mod toml_reader;
 mod units;
 mod value;
 
-use std::cell::RefCell;
+pub use complexity::Complexity;
+use context::Context;
+pub use meta::MIN_MEMORY_MB;
+use sealmark_formats::plan::{Case, Item, Unit, UnitKind};
+use sealmark_formats::prepare::Mistake;
+use toml_reader::{Field, SpecFile};
 
-pub use advice::closest;
-use table::{Field, Source};
-
-use crate::bundle::Folder;
-use crate::plan::{Case, Item, Unit, UnitKind};
-use crate::prepare::Mistake;
-
-const SECTIONS: &[&str] = &["meta", "vars", "setup", "cases", "scenarios", "rules", "lint"];
+use crate::tests_folder::TestsFolder;
 
 pub struct Spec {
     /// What could be read. With mistakes, it serves only to find more of them.
@@ -32,50 +39,44 @@ pub struct Spec {
     pub warnings: Vec<String>,
 }
 
-/// What every call of a spec is read against.
-struct Context<'a> {
-    folder: &'a Folder,
-    item: &'a Item,
-    /// `[meta]` has a `function`, even if a faulty one.
-    mentions_function: bool,
-    warnings: &'a RefCell<Vec<String>>,
-}
-
 /// `timeout` applies where the spec gives none.
-pub fn read(file: &str, text: &str, folder: &Folder, timeout: f64) -> Spec {
-    let source = Source::new(file, text);
-    let warnings = RefCell::default();
-    let item = source.parse().and_then(|document| item(Field::new(&source, "", &document), folder, timeout, &warnings));
-    Spec { item, mistakes: source.take_mistakes(), warnings: warnings.take() }
+pub fn read(name: &str, text: &str, folder: &TestsFolder, timeout: f64) -> Spec {
+    let file = SpecFile::new(name, text);
+    let item = file.parse().and_then(|document| read_item(Field::new(&file, "", &document), folder, timeout));
+    Spec { item, mistakes: file.take_mistakes(), warnings: file.take_warnings() }
 }
 
-fn item(document: Field, folder: &Folder, timeout: f64, warnings: &RefCell<Vec<String>>) -> Option<Item> {
-    let spec = document.table("the top level", &[SECTIONS])?;
+fn read_item(document: Field, folder: &TestsFolder, timeout: f64) -> Option<Item> {
+    let spec = document.table("the top level", &[keys::TOP_LEVEL])?;
     if !spec.mentions("meta") {
-        document.note("there is no [meta]: start the spec with [meta], `name = \"lab1\"` and `file = \"lab1.py\"`");
+        document.report("there is no [meta]: start the spec with [meta], `name = \"lab1\"` and `file = \"lab1.py\"`");
     }
-    let meta = spec.get("meta")?.table("[meta]", &[meta::KEYS, meta::MEMORY_KEYS])?;
+    let meta = spec.get("meta")?.table("[meta]", &[keys::META, keys::MEMORY])?;
     let mut item = Item {
         vars: spec.get("vars").and_then(meta::vars),
-        rules: spec.get("rules").and_then(style::rules),
-        lint: spec.get("lint").and_then(style::lint),
+        rules: spec.get("rules").and_then(rules_and_lint::rules),
+        lint: spec.get("lint").and_then(rules_and_lint::lint),
         ..meta::read(&meta, folder, timeout)
     };
-    let context = Context { folder, item: &item, mentions_function: meta.mentions("function"), warnings };
+    let context = Context { folder, item: &item, mentions_function: meta.mentions("function") };
     item.units = units::read(&spec, &context);
-    item.units.extend(item.rules.as_ref().map(|_| unscored("rules", UnitKind::Rules)));
-    item.units.extend(item.lint.as_ref().map(|_| unscored("lint", UnitKind::Lint)));
-    if item.units.is_empty() && item.suite.is_empty() && document.source.count() == 0 {
-        meta.at.note("this spec has no cases: add [[cases]], [[scenarios]] or a `suite`");
+    if item.rules.is_some() {
+        item.units.push(unscored_unit("rules", UnitKind::Rules));
+    }
+    if item.lint.is_some() {
+        item.units.push(unscored_unit("lint", UnitKind::Lint));
+    }
+    if item.units.is_empty() && item.suite.is_empty() && document.spec_file.mistake_count() == 0 {
+        meta.whole.report("this spec has no cases: add [[cases]], [[scenarios]] or a `suite`");
     }
     if item.files.is_empty() && item.suite.is_empty() {
-        // The mistake is noted. A stand-in lets `--prepare` look for the others.
+        // The mistake is reported. A stand-in lets `--prepare` look for the others.
         item.files.push("submission.py".to_owned());
     }
     Some(item)
 }
 
-fn unscored(name: &str, kind: UnitKind) -> Unit {
+fn unscored_unit(name: &str, kind: UnitKind) -> Unit {
     let case = Case { name: name.to_owned(), weight: 0.0, ..Case::default() };
     Unit { name: name.to_owned(), kind, cases: vec![case], ..Unit::default() }
 }

@@ -1,15 +1,16 @@
 //! For `--scan`, which runs no Python: guesses which student files a suite tests, where its spec names none.
 
-use crate::bundle::Folder;
+use sealmark_formats::plan::Item;
+
 use crate::intake::Class;
-use crate::plan::Item;
 use crate::python;
+use crate::tests_folder::TestsFolder;
 
 /// How many students are looked at to tell a graded file from a library.
 const STUDENTS_SAMPLED: usize = 50;
 
 /// The file name of each module that the item's suite imports from outside the bundle.
-pub fn imported_by_suite(item: &Item, folder: &Folder) -> Vec<String> {
+pub fn imported_by_suite(item: &Item, folder: &TestsFolder) -> Vec<String> {
     let mut files = Vec::new();
     for path in &item.suite {
         files.extend(python::imported_files(&folder.text(path).unwrap_or_default()));

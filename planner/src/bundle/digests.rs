@@ -5,38 +5,40 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use sealmark_formats::plan::{Check, Item};
 use sha2::{Digest, Sha256};
 
-use super::{Folder, is_test_file};
-use crate::plan::{Check, Item};
+use crate::tests_folder::{TestsFolder, is_test_file};
 
 /// Files that pytest or a linter reads without being told to.
 const SETTINGS: &[&str] = &["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "ruff.toml"];
 
 /// Hashes each file once, however many items name it.
 pub struct Digests<'a> {
-    folder: &'a Folder,
+    folder: &'a TestsFolder,
     own_files: Option<Vec<String>>,
     known: HashMap<String, String>,
 }
 
 impl<'a> Digests<'a> {
-    pub fn new(folder: &'a Folder) -> Self {
+    pub fn new(folder: &'a TestsFolder) -> Self {
         Self { folder, own_files: None, known: HashMap::new() }
     }
 
     /// An item's `teacher_files`, or the file that cannot be read.
-    pub fn of(&mut self, item: &Item) -> Result<BTreeMap<String, String>, (String, io::Error)> {
+    pub fn teacher_files(&mut self, item: &Item) -> Result<BTreeMap<String, String>, (String, io::Error)> {
         let mut files = teacher_code(item);
         if !files.is_empty() || item.lint.is_some() {
             self.add_dependencies(item, &mut files);
         }
         files.extend(item.prelude.iter().chain(&item.solution).chain(&item.shared).cloned());
         files.extend(item.data_files.iter().flat_map(|path| self.folder.expand(path).unwrap_or_default()));
-        files
-            .into_iter()
-            .map(|path| self.digest(&path).map_err(|error| (path.clone(), error)).map(|digest| (path, digest)))
-            .collect()
+        let mut digests = BTreeMap::new();
+        for path in files {
+            let digest = self.digest(&path).map_err(|error| (path.clone(), error))?;
+            digests.insert(path, digest);
+        }
+        Ok(digests)
     }
 
     /// Teacher code may import any module of the bundle. Another test file or a file of data counts only where the
@@ -57,12 +59,15 @@ impl<'a> Digests<'a> {
         if let Some(digest) = self.known.get(path) {
             return Ok(digest.clone());
         }
-        let (mut file, mut hasher, mut buffer) =
-            (File::open(self.folder.root.join(path))?, Sha256::new(), [0; 1 << 14]);
+        let mut file = File::open(self.folder.root.join(path))?;
+        let mut hasher = Sha256::new();
+        let mut buffer = [0; 16 << 10];
         while let length @ 1.. = file.read(&mut buffer)? {
             hasher.update(&buffer[..length]);
         }
-        Ok(self.known.entry(path.to_owned()).or_insert(hex::encode(hasher.finalize())).clone())
+        let digest = hex::encode(hasher.finalize());
+        self.known.insert(path.to_owned(), digest.clone());
+        Ok(digest)
     }
 }
 

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ptr;
 
+use sealmark_formats::plan::{self, Content, Item, Obstacle, Submission, SubmittedFile};
+
 use super::handin::{File, Handin};
 use super::limits::{self, mib};
 use super::names::{self, listed};
 use super::pick::{Pick, Picker};
 use super::{likeness, source};
-use crate::plan::{self, Content, Item, Obstacle, Submission, SubmittedFile};
 use crate::python;
 use crate::text::Decoded;
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use sealmark_formats::plan::{Absence, Student};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -10,7 +11,6 @@ use super::likeness::words;
 use super::names::listed;
 use super::roster::{self, Person, Roster};
 use super::{Error, Member};
-use crate::plan::{Absence, Student};
 
 /// Sorts by id. Submissions that share one become one student to review.
 pub fn without_twins(mut members: Vec<Member>) -> Vec<Member> {

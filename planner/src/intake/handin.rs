@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use sealmark_formats::plan::Origin;
+
 use super::archive::Flaw;
 use super::tree::{Kind, Node};
 use super::{limits, names};
-use crate::plan::Origin;
 
 #[derive(Default)]
 pub struct Handin {

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use super::names::{self, listed};
 use super::tree::{Kind, Node};
 use super::{Error, likeness};
-use crate::plan::{Input, Student};
+use sealmark_formats::plan::{Input, Student};
 
 /// One submission, and whose it says it is.
 #[derive(Clone, Default)]

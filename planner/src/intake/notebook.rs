@@ -1,8 +1,8 @@
 //! The code cells of a Jupyter notebook, as plain Python with one line for each of theirs.
 
+use sealmark_formats::plan::Cell;
 use serde::Deserialize;
 
-use crate::plan::Cell;
 use crate::python;
 
 /// Cell magics whose body is Python.

@@ -1,10 +1,11 @@
 //! Chooses which of a student's files is the one that was asked for.
 
+use sealmark_formats::plan::{Item, Obstacle, Target};
+
 use super::handin::File;
 use super::likeness::{self, Likeness, likeness};
 use super::names::{self, listed};
 use super::source;
-use crate::plan::{Item, Obstacle, Target};
 use crate::python;
 
 /// No more files than this are read to see what they define.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Error;
 use super::likeness::squashed;
 use super::names::listed;
-use crate::table::{self, Row};
+use crate::spreadsheet::{self, Row};
 use crate::text::Decoded;
 
 /// The header is among this many first rows.
@@ -61,7 +61,7 @@ pub struct Person {
 
 impl Roster {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let table::Table { mut rows, encoding, .. } = table::read(path)?;
+        let spreadsheet::Spreadsheet { mut rows, encoding, .. } = spreadsheet::read(path)?;
         let text = rows.iter().flat_map(|row| &row.cells).map(String::as_str).collect();
         let warning = Decoded { text, encoding }.warning(&path.to_string_lossy());
         // Rules and fences, such as `-----`.

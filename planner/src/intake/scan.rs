@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use sealmark_formats::plan::{Absence, Item, Obstacle, Student, Submission};
+use sealmark_formats::terminal::printable;
+
 use super::Class;
-use crate::plan::{Absence, Item, Obstacle, Student, Submission};
-use crate::text::printable;
 
 /// Writes one paragraph a student. It runs nothing.
 pub fn scan(class: &Class, items: &[Item], out: &mut impl Write) -> io::Result<()> {

@@ -1,9 +1,10 @@
 //! Turns a student's file into the UTF-8 text that Python is given.
 
+use sealmark_formats::plan::Cell;
+
 use super::archive::Flaw;
 use super::handin::File;
 use super::{limits, names, notebook, store};
-use crate::plan::Cell;
 use crate::text;
 
 #[derive(Clone)]

@@ -6,9 +6,10 @@ use std::io::{BufReader, Cursor, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use sealmark_formats::plan::Origin;
+
 use super::archive::{Archive, Entry, Flaw, Source};
 use super::limits;
-use crate::plan::Origin;
 
 thread_local! {
     /// The archives around the file read last, outermost first. The next file is nearly always in the same ones.

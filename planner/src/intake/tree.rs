@@ -6,10 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use sealmark_formats::plan::Origin;
+
 use super::archive::{Entry, EntryKind, Flaw};
 use super::names::{self, Decoder};
 use super::{Error, limits, store};
-use crate::plan::Origin;
 
 #[derive(Clone)]
 pub struct Node {

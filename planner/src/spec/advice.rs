@@ -1,6 +1,7 @@
-//! Words for a mistake: what the teacher probably meant.
+//! Words a mistake in a spec, with what the teacher probably meant.
 
-use super::table::Field;
+use super::keys;
+use crate::spelling::closest;
 
 /// Keys that people guess, each with the key that does the job.
 const SYNONYMS: &[(&str, &str)] = &[
@@ -36,27 +37,20 @@ const HOMES: &[(&[&str], &str)] = &[
     (&["weight", "points"], "an item's `points` and `lint_points` go in assignment.toml, and `weight` on a case"),
     (&["copy_refs"], "every case gets fresh values already, so remove it"),
     (&["forbid", "require", "forbid_calls", "forbid_imports"], "put it under [rules]"),
-    (super::meta::KEYS, "put it under [meta]"),
-    (super::expect::KEYS, "put it on a case or a step"),
+    (keys::META, "put it under [meta]"),
+    (keys::EXPECT, "put it on a case or a step"),
 ];
 
-/// The candidate that `word` is most likely a slip for.
-pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word: String = word.to_lowercase().replace('-', "_").chars().take(100).collect();
-    let allowed = (word.chars().count() / 3).clamp(1, 3);
-    let distances = candidates.into_iter().map(|other| (strsim::osa_distance(&word, &other.to_lowercase()), other));
-    distances.filter(|(distance, _)| *distance <= allowed).min_by_key(|(distance, _)| *distance).map(|(_, other)| other)
-}
-
+/// The known key that an unknown one is a synonym of, or a slip for.
 pub fn likely_key(key: &str, known: &[&'static str]) -> Option<&'static str> {
     let synonym = SYNONYMS.iter().find(|(guess, real)| *guess == key && known.contains(real));
     synonym.map(|(_, real)| *real).or_else(|| closest(key, known.iter().copied()))
 }
 
-pub fn unknown_key(field: Field, place: &str, known: &[&'static str]) -> String {
-    let key = field.key;
+/// `text` is the key's value, if that is text.
+pub fn unknown_key(key: &str, text: Option<&str>, place: &str, known: &[&'static str]) -> String {
     if key == "rhai" {
-        let spelling = format!("expr = {:?}", python_for(field.value.as_str().unwrap_or("...")));
+        let spelling = format!("expr = {:?}", python_for(text.unwrap_or("...")));
         let spelling = if known.contains(&"expr") { spelling } else { format!("check = {{ {spelling} }}") };
         return format!("`rhai` is not supported, as expressions are Python: write `expr`, such as `{spelling}`");
     }

@@ -1,21 +1,29 @@
-//! What a case, a step or a setup entry runs.
+//! Reads what a case, a step or a setup entry runs.
 
-use super::advice::{closest, quoted};
+use sealmark_formats::plan::{Call, Target};
+
+use super::advice::quoted;
+use super::context::Context;
+use super::meta;
 use super::names::is_identifier;
-use super::table::{Field, Table};
-use super::{Context, meta};
-use crate::plan::{Call, Target};
+use super::toml_reader::{Field, Table};
+use crate::spelling::closest;
 
-pub const KEYS: &[&str] =
-    &["function", "method", "attribute", "object", "call", "script", "args", "kwargs", "stdin", "id", "timeout"];
+/// The keys that say what is called.
 const TARGETS: &[&str] = &["function", "method", "attribute", "call", "script", "teacher"];
 
 /// What a call inherits from those around and before it.
 #[derive(Clone)]
 pub struct Scope {
     pub timeout: f64,
-    /// Each id so far, and whether its value is on the student side.
-    ids: Vec<(String, bool)>,
+    /// Each id so far, and the side that holds its value.
+    ids: Vec<(String, Side)>,
+}
+
+#[derive(Clone)]
+enum Side {
+    Student,
+    Teacher,
 }
 
 impl Scope {
@@ -24,16 +32,16 @@ impl Scope {
     }
 
     fn object(&self, field: Field) -> Option<String> {
-        let name = field.word()?.trim_start_matches('$').to_owned();
+        let name = field.trimmed_text()?.trim_start_matches('$').to_owned();
         let fix = match self.ids.iter().rfind(|(id, _)| *id == name) {
-            Some((_, true)) => return Some(name),
-            Some((_, false)) => "it is a teacher's value, which can only be passed in `args`".to_owned(),
+            Some((_, Side::Student)) => return Some(name),
+            Some((_, Side::Teacher)) => "it is a teacher's value, which can only be passed in `args`".to_owned(),
             None => match closest(&name, self.ids.iter().map(|(id, _)| id.as_str())) {
                 Some(likely) => format!("did you mean \"{likely}\"?"),
                 None => format!("give an earlier setup call or step of this scenario `id = {}`", quoted(&name)),
             },
         };
-        field.refuse(format_args!(
+        field.reject(format_args!(
             "unknown object {}, as no earlier call of student code has that id: {fix}",
             quoted(&name)
         ))
@@ -48,43 +56,52 @@ pub fn read(table: &Table, context: &Context, scope: &mut Scope) -> Option<Call>
     let stdin = table.get("stdin").and_then(stdin);
     let timeout = meta::timeout(table).unwrap_or(scope.timeout);
     let id = table.get("id").and_then(|field| id(field, context));
-    scope.ids.extend(id.clone().map(|id| (id, table.get("teacher").is_none())));
+    if let Some(id) = &id {
+        let side = if table.get("teacher").is_some() { Side::Teacher } else { Side::Student };
+        scope.ids.push((id.clone(), side));
+    }
     let target = target?;
-    let (unused, why): (&[&str], _) = match target {
+    report_unused_arguments(table, &target);
+    Some(Call { target, args: args?, kwargs, stdin, id, timeout, line: Some(table.whole.line()) })
+}
+
+fn report_unused_arguments(table: &Table, target: &Target) {
+    let (unused_keys, why): (&[&str], _) = match target {
         Target::Attribute { .. } => (&["args", "kwargs"], "an attribute is read, not called: use `method`"),
         Target::Expression { .. } => (&["args", "kwargs"], "write the arguments inside `call`"),
         Target::Script => (&["kwargs"], "a script takes `stdin`"),
-        _ => (&[], ""),
+        _ => return,
     };
-    for field in table.among(unused).into_iter().filter(|field| !field.each().is_empty()) {
-        field.note(format_args!("`{}` has no use here, as {why}", field.key));
+    for field in table.present(unused_keys) {
+        if !field.one_or_many().is_empty() {
+            field.report(format_args!("`{}` has no use here, as {why}", field.key));
+        }
     }
-    Some(Call { target, args: args?, kwargs, stdin, id, timeout, line: Some(table.at.line()) })
 }
 
 fn target(table: &Table, context: &Context, scope: &Scope) -> Option<Target> {
-    let mut given = table.among(TARGETS);
+    let mut given = table.present(TARGETS);
     given.retain(|field| field.key != "script" || field.flag() != Some(false));
     if let [first, second, ..] = given[..] {
-        return second.refuse(format_args!("{} has both `{}` and `{}`: keep one", table.place, first.key, second.key));
+        return second.reject(format_args!("{} has both `{}` and `{}`: keep one", table.place, first.key, second.key));
     }
-    if given.is_empty() && TARGETS.iter().any(|key| table.get(key).is_none() && table.mentions(key)) {
+    if given.is_empty() && table.misspells_any(TARGETS) {
         return None;
     }
     if let Some(object) = table.get("object")
-        && table.among(&["method", "attribute"]).is_empty()
+        && table.present(&["method", "attribute"]).is_empty()
     {
         return object
-            .refuse("`object` needs a `method` or an `attribute`: to pass it to a function, use \"$id\" in `args`");
+            .reject("`object` needs a `method` or an `attribute`: to pass it to a function, use \"$id\" in `args`");
     }
     let Some(&field) = given.first() else { return default_target(table, context) };
     let object = || scope.object(table.require("object", "\"the id of an earlier call\"")?);
     match field.key {
-        "function" => field.name().map(|name| Target::Function { name }),
-        "teacher" => field.name().map(|name| Target::Teacher { name }),
-        "method" => field.name().zip(object()).map(|(name, object)| Target::Method { object, name }),
-        "attribute" => field.name().zip(object()).map(|(name, object)| Target::Attribute { object, name }),
-        "call" => field.word().map(|code| Target::Expression { code }),
+        "function" => field.python_name().map(|name| Target::Function { name }),
+        "teacher" => field.python_name().map(|name| Target::Teacher { name }),
+        "method" => field.python_name().zip(object()).map(|(name, object)| Target::Method { object, name }),
+        "attribute" => field.python_name().zip(object()).map(|(name, object)| Target::Attribute { object, name }),
+        "call" => field.trimmed_text().map(|code| Target::Expression { code }),
         _ => Some(Target::Script),
     }
 }
@@ -92,7 +109,7 @@ fn target(table: &Table, context: &Context, scope: &Scope) -> Option<Target> {
 fn default_target(table: &Table, context: &Context) -> Option<Target> {
     if !context.mentions_function {
         let place = table.place;
-        table.at.note(format_args!(
+        table.whole.report(format_args!(
             "{place} has nothing to run: give it `function`, `call` or `script = true`, or set `function` in [meta]"
         ));
     }
@@ -104,16 +121,16 @@ fn stdin(field: Field) -> Option<String> {
     if !field.value.is_array() {
         return field.text().map(str::to_owned);
     }
-    field.each().into_iter().map(|line| line.text().map(|line| format!("{line}\n"))).collect()
+    field.one_or_many().into_iter().map(|line| line.text().map(|line| format!("{line}\n"))).collect()
 }
 
 fn id(field: Field, context: &Context) -> Option<String> {
-    let id = field.word()?;
+    let id = field.trimmed_text()?;
     if !is_identifier(&id) {
-        return field.wants("a name of letters, digits and _");
+        return field.must_be("a name of letters, digits and _");
     }
     if context.item.vars.as_ref().is_some_and(|vars| vars.0.get(&id).is_some()) {
-        field.note(format_args!("the id \"{id}\" is also in [vars]: rename one of them"));
+        field.report(format_args!("the id \"{id}\" is also in [vars]: rename one of them"));
     }
     Some(id)
 }

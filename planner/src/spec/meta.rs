@@ -1,54 +1,41 @@
-//! `[meta]` and `[vars]`.
+//! Reads `[meta]` and `[vars]`, and the limits that a case or a scenario may set for itself.
 
 use std::path::Path;
 
 use super::advice::quoted;
 use super::names::{is_dotted, is_identifier};
-use super::table::{Field, Table};
+use super::toml_reader::{Field, Table};
 use crate::args::MAX_TIMEOUT;
-use crate::bundle::Folder;
-use crate::memory::{MAX_MB, MIN_MB, Space};
-use crate::plan::{Budget, Item, Value};
+use crate::tests_folder::TestsFolder;
 
-pub const KEYS: &[&str] = &[
-    "name",
-    "file",
-    "language",
-    "function",
-    "imports",
-    "shared",
-    "data_files",
-    "allowed_imports",
-    "timeout",
-    "prelude",
-    "suite",
-    "solution",
-    "strict_load",
-    "trust_eq",
-    "hidden",
-];
-pub const MEMORY_KEYS: &[&str] = &["memory_mb", "space"];
+use super::complexity::Complexity;
+use sealmark_formats::plan::{Budget, Item, Value};
+
+pub const MIN_MEMORY_MB: u64 = 16;
+const MAX_MEMORY_MB: u64 = 65_536;
 
 /// An item with no units yet.
-pub fn read(meta: &Table, folder: &Folder, default_timeout: f64) -> Item {
+pub fn read(meta: &Table, folder: &TestsFolder, default_timeout: f64) -> Item {
     if let Some(language) = meta.get("language")
         && language.text().is_some_and(|name| !name.eq_ignore_ascii_case("python"))
     {
-        language.wants::<()>("\"python\", the only one that sealmark grades");
+        language.must_be::<()>("\"python\", the only one that sealmark grades");
     }
-    let spec = meta.at.source.file;
+    let spec = meta.whole.spec_file.name;
     let code = |field| code_file(field, folder);
     let files = student_files(meta);
     Item {
         name: meta.require("name", "\"lab1\"").and_then(Field::label).unwrap_or_else(|| spec.to_owned()),
         spec: spec.to_owned(),
-        function: meta.get("function").and_then(Field::name),
-        imports: distinct(meta.each("imports").into_iter().filter_map(code)),
+        function: meta.get("function").and_then(Field::python_name),
+        imports: distinct(meta.one_or_many("imports").into_iter().filter_map(code)),
         shared: shared(meta, folder, &files),
-        data_files: distinct(meta.each("data_files").into_iter().filter_map(|field| data(field, folder, &files))),
-        allowed_imports: distinct(meta.each("allowed_imports").into_iter().filter_map(module_name)),
+        data_files: distinct(
+            meta.one_or_many("data_files").into_iter().filter_map(|field| data(field, folder, &files)),
+        ),
+        allowed_imports: distinct(meta.one_or_many("allowed_imports").into_iter().filter_map(module_name)),
         prelude: meta.get("prelude").and_then(code),
-        suite: distinct(meta.each("suite").into_iter().filter_map(code)),
+        suite: distinct(meta.one_or_many("suite").into_iter().filter_map(code)),
         solution: meta.get("solution").and_then(code),
         strict_load: meta.flag("strict_load"),
         trust_eq: meta.flag("trust_eq"),
@@ -62,9 +49,9 @@ pub fn read(meta: &Table, folder: &Folder, default_timeout: f64) -> Item {
 
 pub fn vars(field: Field) -> Option<Value> {
     for entry in field.entries()?.into_iter().filter(|entry| !is_identifier(entry.key)) {
-        entry.note(format_args!("the var {} needs a Python name: use letters, digits and _", quoted(entry.key)));
+        entry.report(format_args!("the var {} needs a Python name: use letters, digits and _", quoted(entry.key)));
     }
-    field.plain()
+    field.literal()
 }
 
 pub fn timeout(table: &Table) -> Option<f64> {
@@ -75,72 +62,79 @@ pub fn timeout(table: &Table) -> Option<f64> {
 pub fn budget(table: &Table) -> Option<Budget> {
     match (table.get("memory_mb"), table.get("space")) {
         (Some(_), Some(space)) => {
-            space.refuse(format_args!("{} has both `memory_mb` and `space`: keep one", table.place))
+            space.reject(format_args!("{} has both `memory_mb` and `space`: keep one", table.place))
         }
-        (Some(megabytes), None) => megabytes.integer(MIN_MB, MAX_MB).map(Budget::MemoryMb),
-        (None, Some(space)) => match space.word()? {
-            text if Space::parse(&text).is_some() => Some(Budget::Space(text)),
-            _ => {
-                space.wants("a complexity in n, such as \"O(1)\", \"O(log n)\", \"O(n)\", \"O(n log n)\" or \"O(n^2)\"")
-            }
+        (Some(megabytes), None) => megabytes.integer(MIN_MEMORY_MB, MAX_MEMORY_MB).map(Budget::MemoryMb),
+        (None, Some(space)) => match space.trimmed_text()? {
+            text if Complexity::parse(&text).is_some() => Some(Budget::Space(text)),
+            _ => space
+                .must_be("a complexity in n, such as \"O(1)\", \"O(log n)\", \"O(n)\", \"O(n log n)\" or \"O(n^2)\""),
         },
         (None, None) => None,
     }
 }
 
 /// A Python file of the bundle. A module's name will do for its file.
-pub fn code_file(field: Field, folder: &Folder) -> Option<String> {
+pub fn code_file(field: Field, folder: &TestsFolder) -> Option<String> {
     let path = field.path("the tests folder")?;
     let as_module = format!("{}.py", path.replace('.', "/"));
     let path = if !folder.has_file(&path) && folder.has_file(&as_module) { as_module } else { path };
     match folder.check_code(&path) {
         Ok(()) => Some(path),
-        Err(problem) => field.refuse(format_args!("`{}` names {}, {problem}", field.key, quoted(&path))),
+        Err(problem) => field.reject(format_args!("`{}` names {}, {problem}", field.key, quoted(&path))),
     }
 }
 
 pub fn module_name(field: Field) -> Option<String> {
-    let name = field.word()?;
+    let name = field.trimmed_text()?;
     if is_dotted(&name) && !name.ends_with(".py") {
         return Some(name);
     }
     let key = field.key;
-    field.refuse(format_args!(
+    field.reject(format_args!(
         "{} in `{key}` is not a module name: write what follows `import`, such as \"numpy\"",
         quoted(&name)
     ))
 }
 
+/// A suite may test several files, or leave them to be found from its imports. Any other spec tests one.
 fn student_files(meta: &Table) -> Vec<String> {
     let has_suite = meta.mentions("suite");
-    let Some(field) = (if has_suite { meta.get("file") } else { meta.require("file", "\"lab1.py\"") }) else {
-        return Vec::new();
-    };
-    if !has_suite && field.each().len() != 1 {
-        field.note("`file` names one student file: write a spec for each, or use a `suite`");
+    let field = if has_suite { meta.get("file") } else { meta.require("file", "\"lab1.py\"") };
+    let Some(field) = field else { return Vec::new() };
+    let names = field.one_or_many();
+    if !has_suite && names.len() != 1 {
+        field.report("`file` names one student file: write a spec for each, or use a `suite`");
     }
-    let file = |field: Field| match field.path("the submission")? {
-        path if is_identifier(&path) => Some(format!("{path}.py")),
-        path if path.ends_with(".py") => Some(path),
-        path => match path.strip_suffix(".ipynb") {
-            Some(stem) => Some(format!("{stem}.py")),
-            None => field.wants("a Python file, such as \"lab1.py\""),
-        },
-    };
-    distinct(field.each().into_iter().filter_map(file))
+    distinct(names.into_iter().filter_map(student_file))
+}
+
+/// `lab1`, `lab1.py` and `lab1.ipynb` all name `lab1.py`.
+fn student_file(field: Field) -> Option<String> {
+    let path = field.path("the submission")?;
+    if is_identifier(&path) {
+        Some(format!("{path}.py"))
+    } else if let Some(stem) = path.strip_suffix(".ipynb") {
+        Some(format!("{stem}.py"))
+    } else if path.ends_with(".py") {
+        Some(path)
+    } else {
+        field.must_be("a Python file, such as \"lab1.py\"")
+    }
 }
 
 /// Each is staged beside the student's file under its own file name, so that name has to be importable and free.
-fn shared(meta: &Table, folder: &Folder, student_files: &[String]) -> Vec<String> {
+fn shared(meta: &Table, folder: &TestsFolder, student_files: &[String]) -> Vec<String> {
     let module = |path: &str| Path::new(path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let mut paths: Vec<String> = Vec::new();
-    for field in meta.each("shared") {
+    for field in meta.one_or_many("shared") {
         let Some(path) = code_file(field, folder).filter(|path| !paths.contains(path)) else { continue };
         let name = module(&path);
         if !path.ends_with(".py") || !is_identifier(&name) || name.starts_with("__") {
-            field.note(format_args!("the shared module {path} cannot be imported by its name: call it like nodes.py"));
+            field
+                .report(format_args!("the shared module {path} cannot be imported by its name: call it like nodes.py"));
         } else if let Some(other) = student_files.iter().chain(&paths).find(|other| module(other) == name) {
-            field.note(format_args!("the shared module {path} has the same name as {other}: give it one of its own"));
+            field.report(format_args!("the shared module {path} has the same name as {other}: give it one of its own"));
         } else {
             paths.push(path);
         }
@@ -148,18 +142,18 @@ fn shared(meta: &Table, folder: &Folder, student_files: &[String]) -> Vec<String
     paths
 }
 
-fn data(field: Field, folder: &Folder, student_files: &[String]) -> Option<String> {
+fn data(field: Field, folder: &TestsFolder, student_files: &[String]) -> Option<String> {
     let path = field.path("the tests folder")?;
     let problem = match folder.expand(&path) {
         Err(problem) => problem,
-        Ok(_) if path == field.source.file => "which is this spec: students would read the answers".to_owned(),
+        Ok(_) if path == field.spec_file.name => "which is this spec: students would read the answers".to_owned(),
         Ok(files) if files.is_empty() => "which is empty, and only files are copied: put one in it".to_owned(),
         Ok(files) => match files.iter().find(|file| student_files.contains(file)) {
             Some(file) => format!("which would replace the student's own {file}: rename it"),
             None => return Some(path),
         },
     };
-    field.refuse(format_args!("`data_files` names {}, {problem}", quoted(&path)))
+    field.reject(format_args!("`data_files` names {}, {problem}", quoted(&path)))
 }
 
 fn distinct(words: impl Iterator<Item = String>) -> Vec<String> {

@@ -1,8 +1,10 @@
-//! The shapes of names and relative paths.
+//! Reads the values that name something: a case, a Python object or a relative path.
 
 use super::advice::quoted;
-use super::table::Field;
+use super::toml_reader::Field;
 
+/// What messages call the folder that a case's files lie in.
+pub const WORKING_FOLDER: &str = "the unit's working folder";
 const MAX_LABEL_CHARS: usize = 500;
 
 pub fn is_identifier(word: &str) -> bool {
@@ -16,21 +18,22 @@ pub fn is_dotted(word: &str) -> bool {
 impl Field<'_> {
     /// The name of an item, a case or a scenario.
     pub fn label(self) -> Option<String> {
-        let label = self.word()?;
+        let label = self.trimmed_text()?;
         if label.chars().count() > MAX_LABEL_CHARS || label.contains(char::is_control) {
-            return self.wants(&format!("one line of at most {MAX_LABEL_CHARS} characters"));
+            return self.must_be(&format!("one line of at most {MAX_LABEL_CHARS} characters"));
         }
         Some(label)
     }
 
     /// A Python name, which may have dots.
-    pub fn name(self) -> Option<String> {
-        self.word().and_then(|word| if is_dotted(&word) { Some(word) } else { self.wants("a Python name alone") })
+    pub fn python_name(self) -> Option<String> {
+        self.trimmed_text()
+            .and_then(|word| if is_dotted(&word) { Some(word) } else { self.must_be("a Python name alone") })
     }
 
     /// The value as a path that stays inside `folder`.
     pub fn path(self, folder: &str) -> Option<String> {
-        self.inside(&self.word()?, folder)
+        self.inside(&self.trimmed_text()?, folder)
     }
 
     /// `path` with `/` between its parts, if it stays inside `folder`.
@@ -38,9 +41,9 @@ impl Field<'_> {
         let parts: Vec<_> = path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
         let absolute = path.starts_with(['/', '\\', '~']) || matches!(path.get(1..3), Some(":\\" | ":/"));
         if path.contains(char::is_control) {
-            self.refuse(format_args!("the path {} has a control character: write / between its parts", quoted(path)))
+            self.reject(format_args!("the path {} has a control character: write / between its parts", quoted(path)))
         } else if absolute || parts.is_empty() || parts.contains(&"..") {
-            self.refuse(format_args!("{} must name something inside {folder}, by a relative path", quoted(path)))
+            self.reject(format_args!("{} must name something inside {folder}, by a relative path", quoted(path)))
         } else {
             Some(parts.join("/"))
         }

@@ -1,14 +1,16 @@
+//! Whole specs, read without a tests folder.
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use sealmark_formats::plan::{Budget, Target};
 use serde_json::json;
 
 use super::*;
-use crate::plan::{Budget, Target};
 
 const META: &str = "[meta]\nname = 'lab'\nfile = 'lab.py'\nfunction = 'f'\n";
 
 fn parse(text: &str) -> Spec {
-    read("spec.toml", text, &Folder { root: "/nonexistent".into(), foreign: Vec::new() }, 10.0)
+    read("spec.toml", text, &TestsFolder { root: "/nonexistent".into(), submissions: Vec::new() }, 10.0)
 }
 
 fn valid(body: &str) -> Item {
@@ -76,7 +78,7 @@ proptest! {
 
     #[test]
     fn any_value_under_any_key_gives_a_case_or_a_mistake(
-        key in prop::sample::select([call::KEYS, expect::KEYS, meta::MEMORY_KEYS, &["parametrize", "weight"]].concat()),
+        key in prop::sample::select([keys::CALL, keys::EXPECT, keys::MEMORY, &["parametrize", "weight"]].concat()),
         value in prop::sample::select(&[
             "1", "-1", "1e999", "nan", "''", "'x'", "'$'", "'é/..'", "true", "false", "[]", "[[]]", "['x', 1]", "{}",
             "{ args = 1 }", "{ reference = [] }", "{ samples = [] }", "{ count = 0 }", "12:00:00", "99999999999999999999",

@@ -1,18 +1,20 @@
-//! `[[cases]]`, `[[scenarios]]` and `[[setup]]` as units.
+//! Turns `[[cases]]` and `[[scenarios]]` into units, each with the spec's `[[setup]]` before it.
 
 use std::collections::HashMap;
 
+use sealmark_formats::plan::{Call, Case, Memory, Target, Unit};
+
 use super::advice::quoted;
 use super::call::{self, Scope};
-use super::table::{Field, Table};
-use super::{Context, expect, generate, meta};
-use crate::plan::{Call, Case, Memory, Target, Unit};
+use super::context::Context;
+use super::toml_reader::{Field, Table};
+use super::{expect, keys, meta, parametrize};
 
-const RESULT_KEYS: &[&str] = &["name", "hidden", "hint", "weight"];
 const MAX_WEIGHT: f64 = 1e6;
 /// Of one item's units as JSON. Setup and a generated case's other keys are repeated in each unit.
 const MAX_BYTES: usize = 128 << 20;
 
+/// The units so far, and what the next one starts from.
 struct Units<'a> {
     context: &'a Context<'a>,
     setup: Vec<Call>,
@@ -27,51 +29,49 @@ struct Units<'a> {
 pub fn read(spec: &Table, context: &Context) -> Vec<Unit> {
     let mut scope = Scope::new(context.item.timeout);
     let setup = setup(spec, context, &mut scope);
-    let names = spec.among(&["rules", "lint"]).iter().map(|field| (field.key.to_owned(), field.line())).collect();
+    let names = spec.present(&["rules", "lint"]).iter().map(|field| (field.key.to_owned(), field.line())).collect();
     let mut units = Units { context, setup, scope, units: Vec::new(), names, bytes: 0 };
-    let mut entries = [spec.each("cases"), spec.each("scenarios")].concat();
+    let mut entries = [spec.one_or_many("cases"), spec.one_or_many("scenarios")].concat();
     entries.sort_by_key(|entry| entry.line());
     for entry in entries {
         if entry.key == "cases" {
-            units.add_case(entry)
+            units.add_case(entry);
         } else {
-            units.add_scenario(entry)
-        };
+            units.add_scenario(entry);
+        }
     }
     units.units
 }
 
 fn setup(owner: &Table, context: &Context, scope: &mut Scope) -> Vec<Call> {
     let call =
-        |field: Field| call::read(&field.table("a setup call", &[call::KEYS, &["teacher", "name"]])?, context, scope);
-    owner.each("setup").into_iter().filter_map(call).collect()
+        |field: Field| call::read(&field.table("a setup call", &[keys::CALL, &["teacher", "name"]])?, context, scope);
+    owner.one_or_many("setup").into_iter().filter_map(call).collect()
 }
 
 impl Units<'_> {
     fn add_case(&mut self, field: Field) -> Option<()> {
-        let table =
-            field.table("a case", &[RESULT_KEYS, call::KEYS, expect::KEYS, meta::MEMORY_KEYS, &["parametrize"]])?;
-        let template = table.get("parametrize").and_then(generate::table);
+        let table = field.table("a case", &[keys::RESULT, keys::CALL, keys::EXPECT, keys::MEMORY, &["parametrize"]])?;
+        let template = table.get("parametrize").and_then(parametrize::table);
         let oracle = match (table.get("oracle"), template.as_ref().and_then(|template| template.get("oracle"))) {
-            (Some(_), Some(second)) => return second.refuse("this case has two oracles: keep one"),
+            (Some(_), Some(second)) => return second.reject("this case has two oracles: keep one"),
             (own, generated) => own.or(generated),
         };
         let memory = self.memory(&table);
-        let outer = Case { hidden: self.context.item.hidden, weight: 1.0, ..Case::default() };
-        let case = self.case(&table, oracle, &outer, &mut self.scope.clone());
+        let case = self.case(&table, oracle, &self.default_labels(), &mut self.scope.clone());
         let Some(template) = template else {
             return self.add_single(field, case, memory);
         };
-        let inputs = generate::inputs(&template, &case.name, self.context)?;
+        let inputs = parametrize::inputs(&template, &case.name, self.context)?;
         if let Some(args) = table.get("args") {
-            return args.refuse("`parametrize` gives this case its arguments: move these into its `samples`");
+            return args.reject("`parametrize` gives this case its arguments: move these into its `samples`");
         }
         if !matches!(case.call.as_ref()?.target, Target::Function { .. } | Target::Method { .. }) {
             return template
-                .at
-                .refuse("`parametrize` generates arguments, so the case needs a `function` or a `method`");
+                .whole
+                .reject("`parametrize` generates arguments, so the case needs a `function` or a `method`");
         }
-        for (suffix, args) in inputs.rows {
+        for parametrize::ArgumentSet { suffix, args } in inputs.sets {
             let mut case = Case { name: format!("{} {suffix}", case.name), ..case.clone() };
             case.call.as_mut()?.args = args;
             case.expect.parameters = inputs.parameters.clone();
@@ -81,32 +81,32 @@ impl Units<'_> {
     }
 
     fn add_single(&mut self, at: Field, case: Case, memory: Memory) -> Option<()> {
-        let case = self.admit(at, case)?;
+        let case = self.checked(at, case)?;
         let setup = self.setup.clone();
         self.push(at, Unit { name: case.name.clone(), setup, cases: vec![case], memory, ..Unit::default() })
     }
 
     fn add_scenario(&mut self, field: Field) -> Option<()> {
-        let table = field.table("a scenario", &[RESULT_KEYS, meta::MEMORY_KEYS, &["setup", "steps", "timeout"]])?;
-        let outer = labels(&table, &Case { hidden: self.context.item.hidden, weight: 1.0, ..Case::default() });
-        self.claim(field, &outer.name);
+        let table = field.table("a scenario", &[keys::RESULT, keys::MEMORY, &["setup", "steps", "timeout"]])?;
+        let outer = labels(&table, &self.default_labels());
+        self.reserve_name(field, &outer.name);
         let mut scope = self.scope.clone();
         scope.timeout = meta::timeout(&table).unwrap_or(scope.timeout);
         let setup = [self.setup.clone(), setup(&table, self.context, &mut scope)].concat();
         let memory = self.memory(&table);
-        let steps = table.each("steps");
-        if steps.is_empty() && (table.get("steps").is_some() || !table.mentions("steps")) {
-            field.note("this scenario has no steps: add [[scenarios.steps]] below it");
+        let steps = table.one_or_many("steps");
+        if steps.is_empty() && !table.misspells_any(&["steps"]) {
+            field.report("this scenario has no steps: add [[scenarios.steps]] below it");
         }
         let step = |field: Field| {
-            let step = field.table("a step", &[RESULT_KEYS, call::KEYS, expect::KEYS])?;
+            let step = field.table("a step", &[keys::RESULT, keys::CALL, keys::EXPECT])?;
             let case = self.case(&step, step.get("oracle"), &outer, &mut scope);
-            self.admit(field, Case { name: format!("{} / {}", outer.name, case.name), ..case })
+            self.checked(field, Case { name: format!("{} / {}", outer.name, case.name), ..case })
         };
         let cases: Vec<_> = steps.into_iter().filter_map(step).collect();
         let mut references = cases.iter().filter_map(|case| Some(&case.expect.reference.as_ref()?.file));
         if references.next().is_some_and(|first| references.any(|other| other != first)) {
-            return field.refuse("the steps of a scenario share one process, so they need one `reference` file");
+            return field.reject("the steps of a scenario share one process, so they need one `reference` file");
         }
         if cases.is_empty() {
             return None;
@@ -120,6 +120,10 @@ impl Units<'_> {
         Case { call, expect, ..labels(table, outer) }
     }
 
+    fn default_labels(&self) -> Case {
+        Case { hidden: self.context.item.hidden, weight: 1.0, ..Case::default() }
+    }
+
     fn memory(&self, table: &Table) -> Memory {
         Memory {
             declared: meta::budget(table).unwrap_or_else(|| self.context.item.memory.clone()),
@@ -128,26 +132,27 @@ impl Units<'_> {
     }
 
     /// The case, if it has a name of its own and a call.
-    fn admit(&mut self, at: Field, case: Case) -> Option<Case> {
-        self.claim(at, &case.name)?;
+    fn checked(&mut self, at: Field, case: Case) -> Option<Case> {
+        self.reserve_name(at, &case.name)?;
         let passed = case.call.as_ref()?.args.len();
         match case.expect.args.as_ref().map(Vec::len) {
-            Some(listed) if listed != passed => at.refuse(format_args!(
+            Some(listed) if listed != passed => at.reject(format_args!(
                 "`expect_args` lists {listed} arguments and the call has {passed}: write it in the shape of `args`"
             )),
             _ => Some(case),
         }
     }
 
-    fn claim(&mut self, at: Field, name: &str) -> Option<()> {
+    fn reserve_name(&mut self, at: Field, name: &str) -> Option<()> {
         match self.names.insert(name.to_owned(), at.line()) {
             Some(line) => {
-                at.refuse(format_args!("the name {} is already used on line {line}: rename one", quoted(name)))
+                at.reject(format_args!("the name {} is already used on line {line}: rename one", quoted(name)))
             }
             None => Some(()),
         }
     }
 
+    /// Adds the unit, unless the item has grown too large. That is reported once.
     fn push(&mut self, at: Field, unit: Unit) -> Option<()> {
         if self.bytes > MAX_BYTES {
             return None;
@@ -155,7 +160,7 @@ impl Units<'_> {
         self.bytes += serde_json::to_vec(&unit).ok()?.len();
         if self.bytes > MAX_BYTES {
             self.units.clear();
-            return at.refuse(format_args!(
+            return at.reject(format_args!(
                 "the cases pass {} MiB here: put large values in [vars] or `data_files`",
                 MAX_BYTES >> 20
             ));
@@ -171,7 +176,7 @@ fn labels(table: &Table, outer: &Case) -> Case {
     let wanted = format!("a number from 0 to {MAX_WEIGHT}");
     let weight = table.get("weight").and_then(|field| field.number(&wanted, |n| (0.0..=MAX_WEIGHT).contains(&n)));
     Case {
-        name: name.unwrap_or_else(|| format!("line {}", table.at.line())),
+        name: name.unwrap_or_else(|| format!("line {}", table.whole.line())),
         weight: weight.unwrap_or(outer.weight),
         hidden: table.flag("hidden") || outer.hidden,
         hint: table.text("hint").or_else(|| outer.hint.clone()),

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use jiff::civil::DateTime;
+use sealmark_formats::plan::Absence;
 
 use super::{Claim, Node, Reading, group, is_number};
 use crate::intake::likeness::words;
 use crate::intake::names::listed;
-use crate::plan::Absence;
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 

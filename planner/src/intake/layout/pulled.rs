@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use sealmark_formats::plan::Absence;
 use serde::{Deserialize, Serialize};
 
 use super::{Claim, Node, Reading, canvas};
 use crate::intake::limits;
-use crate::plan::Absence;
 
 /// The name of the list of [`Receipt`]s, which is JSON.
 pub const RECEIPTS: &str = "sealmark-canvas.json";

@@ -1,10 +1,11 @@
-//! `[rules]` and `[lint]`.
+//! Reads `[rules]` and `[lint]`, which judge a submission's source without running it.
+
+use sealmark_formats::plan::{Lint, Rules};
 
 use super::advice::not_among;
 use super::meta::module_name;
 use super::names::is_dotted;
-use super::table::Field;
-use crate::plan::{Lint, Rules};
+use super::toml_reader::Field;
 
 const CONSTRUCTS: &[&str] = &["for", "while", "comprehension", "lambda", "recursion", "global", "class"];
 const SHELL_OPERATORS: &[&str] = &["|", "||", "&&", ";", ">", ">>", "<", "2>&1"];
@@ -14,7 +15,7 @@ const DEFAULT_EXIT_CODES: [i32; 2] = [0, 1];
 
 pub fn rules(field: Field) -> Option<Rules> {
     let table = field.table("[rules]", &[&["forbid_calls", "forbid_imports", "forbid", "require"]])?;
-    let list = |key, read: fn(Field) -> Option<String>| table.each(key).into_iter().filter_map(read).collect();
+    let list = |key, read: fn(Field) -> Option<String>| table.one_or_many(key).into_iter().filter_map(read).collect();
     let rules = Rules {
         forbid_calls: list("forbid_calls", callee),
         forbid_imports: list("forbid_imports", module_name),
@@ -22,32 +23,33 @@ pub fn rules(field: Field) -> Option<Rules> {
         require: list("require", construct),
     };
     if let Some(both) = rules.require.iter().find(|construct| rules.forbid.contains(construct)) {
-        table.get("require")?.note(format_args!("\"{both}\" is both required and forbidden: keep one"));
+        table.get("require")?.report(format_args!("\"{both}\" is both required and forbidden: keep one"));
     }
     (rules != Rules::default()).then_some(rules)
 }
 
 fn callee(field: Field) -> Option<String> {
-    let word = field.word()?;
+    let word = field.trimmed_text()?;
     let name = word.trim_end_matches("()");
     if is_dotted(name.strip_prefix('.').unwrap_or(name)) {
         Some(name.to_owned())
     } else {
-        field.wants("a function such as \"sorted\", or a method such as \".sort\"")
+        field.must_be("a function such as \"sorted\", or a method such as \".sort\"")
     }
 }
 
 fn construct(field: Field) -> Option<String> {
     match field.text()? {
         word if CONSTRUCTS.contains(&word) => Some(word.to_owned()),
-        word => field.refuse(not_among("construct", word, CONSTRUCTS)),
+        word => field.reject(not_among("construct", word, CONSTRUCTS)),
     }
 }
 
 pub fn lint(field: Field) -> Option<Lint> {
     let table = field.table("[lint]", &[&["command", "max_warnings", "ok_exit_codes"]])?;
     let max_warnings = table.get("max_warnings").and_then(|field| field.integer(0, 1_000_000));
-    let codes: Vec<_> = table.each("ok_exit_codes").into_iter().filter_map(|field| field.integer(0, 255)).collect();
+    let codes: Vec<_> =
+        table.one_or_many("ok_exit_codes").into_iter().filter_map(|field| field.integer(0, 255)).collect();
     Some(Lint {
         command: command(table.require("command", "\"ruff check {file}\"")?)?,
         max_warnings: max_warnings.unwrap_or(DEFAULT_MAX_WARNINGS),
@@ -57,15 +59,15 @@ pub fn lint(field: Field) -> Option<Lint> {
 
 fn command(field: Field) -> Option<Vec<String>> {
     let mut words: Vec<String> = if field.value.is_array() {
-        field.each().into_iter().map(|word| word.text().map(str::to_owned)).collect::<Option<_>>()?
+        field.one_or_many().into_iter().map(|word| word.text().map(str::to_owned)).collect::<Option<_>>()?
     } else {
-        shlex::split(field.text()?).or_else(|| field.refuse("`command` has a quote that is never closed"))?
+        shlex::split(field.text()?).or_else(|| field.reject("`command` has a quote that is never closed"))?
     };
     if words.first().is_none_or(String::is_empty) || words.iter().any(|word| word.contains('\0')) {
-        return field.wants("a command such as \"ruff check {file}\"");
+        return field.must_be("a command such as \"ruff check {file}\"");
     }
     if let Some(operator) = words.iter().find(|word| SHELL_OPERATORS.contains(&word.as_str())) {
-        return field.refuse(format_args!(
+        return field.reject(format_args!(
             "`command` is not run by a shell, so `{operator}` has no effect: put it in a script"
         ));
     }

@@ -1,60 +1,40 @@
-//! The rules that generated inputs are drawn from.
+//! Parses the rules that generated inputs are drawn from, such as `list(int(0, 9), 1, 5)`, and draws from them.
 //!
-//! The generator and the way each rule uses it are fixed for good: a change would change every teacher's cases.
+//! The way each rule uses the generator is fixed for good: a change would change every teacher's cases.
 
 use serde_json::Value as Json;
 
 use super::advice::not_among;
+use super::random::SplitMix64;
 use super::value;
 
 const RULES: &[&str] = &["int", "float", "bool", "str", "choice", "list"];
 const ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789";
 const MAX_DEPTH: usize = 16;
 
-/// SplitMix64.
-pub struct Generator(pub u64);
-
-impl Generator {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ (mixed >> 31)
-    }
-
-    /// From `low` to `high`, both included.
-    fn between(&mut self, (low, high): (i64, i64)) -> i64 {
-        let choices = u128::from(high.abs_diff(low)) + 1;
-        low.wrapping_add_unsigned(((u128::from(self.next()) * choices) >> 64) as u64)
-    }
-
-    fn pick<'a, T>(&mut self, options: &'a [T]) -> &'a T {
-        &options[self.between((0, options.len() as i64 - 1)) as usize]
-    }
-}
-
+/// Each pair is the lowest and the highest value, or length.
 #[derive(Debug)]
-pub enum Rule {
+pub enum InputRule {
     Int((i64, i64)),
     Float((f64, f64)),
     Bool,
     Text((i64, i64)),
     Choice(Vec<Json>),
-    List(Box<Rule>, (i64, i64)),
+    List(Box<InputRule>, (i64, i64)),
 }
 
-impl Rule {
+impl InputRule {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let mut parser = Parser(text);
+        let mut parser = Parser { rest: text };
         let rule = parser.rule(0)?;
-        if parser.0.trim().is_empty() { Ok(rule) } else { Err("there is more after its closing bracket".to_owned()) }
+        if parser.rest.trim().is_empty() { Ok(rule) } else { Err("there is more after its closing bracket".to_owned()) }
     }
 
-    pub fn draw(&self, generator: &mut Generator) -> Json {
+    pub fn draw(&self, generator: &mut SplitMix64) -> Json {
         match self {
             Self::Int(range) => generator.between(*range).into(),
             Self::Float((low, high)) => {
-                let share = (generator.next() >> 11) as f64 / (1u64 << 53) as f64;
+                let share = generator.fraction();
                 (low * (1.0 - share) + high * share).clamp(*low, *high).into()
             }
             Self::Bool => (*generator.pick(&[false, true])).into(),
@@ -78,32 +58,35 @@ impl Rule {
     }
 }
 
-/// What is left to read.
-struct Parser<'a>(&'a str);
+/// Reads a rule from left to right. An error ends the sentence "the rule is not valid: ...".
+struct Parser<'a> {
+    rest: &'a str,
+}
 
 impl<'a> Parser<'a> {
-    fn rule(&mut self, depth: usize) -> Result<Rule, String> {
+    fn rule(&mut self, depth: usize) -> Result<InputRule, String> {
         let name = self.word();
         if !RULES.contains(&name) {
             return Err(not_among("rule", name, RULES));
         }
         self.open('(', depth)?;
         let rule = match name {
-            "int" => Rule::Int(self.range("a whole number of at most 64 bits", |_| true)?),
-            "float" => Rule::Float(self.range("a finite number", |number: &f64| number.is_finite())?),
-            "bool" => Rule::Bool,
-            "str" => Rule::Text(self.lengths()?),
+            "int" => InputRule::Int(self.range("a whole number of at most 64 bits", |_| true)?),
+            "float" => InputRule::Float(self.range("a finite number", |number: &f64| number.is_finite())?),
+            "bool" => InputRule::Bool,
+            "str" => InputRule::Text(self.lengths()?),
             "choice" => match self.literal(depth + 1)? {
-                Json::Array(options) if !options.is_empty() => Rule::Choice(options),
+                Json::Array(options) if !options.is_empty() => InputRule::Choice(options),
                 _ => return Err("choice takes a list of at least one value, as in choice([1, 2])".to_owned()),
             },
             _ => {
                 let element = self.rule(depth + 1)?;
                 self.expect(',')?;
-                Rule::List(Box::new(element), self.lengths()?)
+                InputRule::List(Box::new(element), self.lengths()?)
             }
         };
-        self.expect(')').map(|()| rule)
+        self.expect(')')?;
+        Ok(rule)
     }
 
     fn lengths(&mut self) -> Result<(i64, i64), String> {
@@ -125,7 +108,7 @@ impl<'a> Parser<'a> {
 
     /// A value as JSON or Python writes it.
     fn literal(&mut self, depth: usize) -> Result<Json, String> {
-        match self.0.trim_start().chars().next() {
+        match self.rest.trim_start().chars().next() {
             Some('"' | '\'') => value::argument_text(&self.string()?),
             Some('[') => self.sequence(['[', ']'], depth, |parser| parser.literal(depth + 1)).map(Json::Array),
             Some('{') => {
@@ -153,7 +136,7 @@ impl<'a> Parser<'a> {
         let mut elements = Vec::new();
         while self.expect(close).is_err() {
             elements.push(element(self)?);
-            if !self.0.trim_start().starts_with(close) {
+            if !self.rest.trim_start().starts_with(close) {
                 self.expect(',')?;
             }
         }
@@ -162,20 +145,20 @@ impl<'a> Parser<'a> {
 
     fn string(&mut self) -> Result<String, String> {
         if self.expect('\'').is_ok() {
-            let (text, rest) = self.0.split_once('\'').ok_or("a quote is never closed")?;
-            self.0 = rest;
+            let (text, rest) = self.rest.split_once('\'').ok_or("a quote is never closed")?;
+            self.rest = rest;
             return Ok(text.to_owned());
         }
-        let mut stream = serde_json::Deserializer::from_str(self.0).into_iter::<String>();
+        let mut stream = serde_json::Deserializer::from_str(self.rest).into_iter::<String>();
         let text = stream.next().and_then(Result::ok).ok_or("text in quotes was expected")?;
-        self.0 = &self.0[stream.byte_offset()..];
+        self.rest = &self.rest[stream.byte_offset()..];
         Ok(text)
     }
 
     fn word(&mut self) -> &'a str {
-        let rest = self.0.trim_start();
+        let rest = self.rest.trim_start();
         let end = rest.find(|c: char| !c.is_alphanumeric() && !"_+-.".contains(c)).unwrap_or(rest.len());
-        self.0 = &rest[end..];
+        self.rest = &rest[end..];
         &rest[..end]
     }
 
@@ -184,7 +167,7 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, mark: char) -> Result<(), String> {
-        self.0 = self.0.trim_start().strip_prefix(mark).ok_or_else(|| format!("a `{mark}` is missing"))?;
+        self.rest = self.rest.trim_start().strip_prefix(mark).ok_or_else(|| format!("a `{mark}` is missing"))?;
         Ok(())
     }
 }
@@ -198,14 +181,9 @@ mod tests {
     use super::*;
 
     fn draws(rule: &str, count: usize) -> Vec<Json> {
-        let (rule, mut generator) = (Rule::parse(rule).unwrap(), Generator(7));
+        let rule = InputRule::parse(rule).unwrap();
+        let mut generator = SplitMix64(7);
         (0..count).map(|_| rule.draw(&mut generator)).collect()
-    }
-
-    #[test]
-    fn the_generator_gives_splitmix64s_published_values() {
-        let mut generator = Generator(1234567);
-        assert_eq!([generator.next(), generator.next()], [6457827717110365317, 3203168211198807973]);
     }
 
     #[test]
@@ -227,7 +205,7 @@ mod tests {
         for rule in
             ["int(5, 1)", "int(1)", "int(1, 2) x", "float(0, inf)", "choice([])", "bool(1)", "str(-1, 2)", &deep]
         {
-            assert!(Rule::parse(rule).is_err(), "{rule}");
+            assert!(InputRule::parse(rule).is_err(), "{rule}");
         }
     }
 
@@ -244,8 +222,8 @@ mod tests {
 
         #[test]
         fn whatever_parses_can_be_drawn(text in r#"(int|str|list|choice|[()\[\]{}:,'"é 1-]){0,12}"#) {
-            if let Ok(rule) = Rule::parse(&text) {
-                rule.draw(&mut Generator(0));
+            if let Ok(rule) = InputRule::parse(&text) {
+                rule.draw(&mut SplitMix64(0));
             }
         }
     }

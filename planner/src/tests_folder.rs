@@ -1,21 +1,23 @@
-//! The files of the tests folder, by relative path. A problem reads as the end of `names "x.py", ...`.
+//! Reads and lists the files of the tests folder, by their relative paths.
+//!
+//! An error that is a `String` continues the sentence "`imports` names "x.py", ...".
 
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::spec::closest;
+use crate::spelling::closest;
 use crate::text;
 
 const MAX_TEXT_BYTES: u64 = 16 << 20;
 const MAX_FILES: usize = 10_000;
 const MAX_DEPTH: usize = 32;
 
-pub struct Folder {
+pub struct TestsFolder {
     /// Absolute, with links resolved.
     pub root: PathBuf,
     /// Submissions, which may lie inside the folder but are no part of the bundle.
-    pub foreign: Vec<PathBuf>,
+    pub submissions: Vec<PathBuf>,
 }
 
 /// The text of a teacher's file, however their editor saved it.
@@ -29,7 +31,8 @@ pub fn read_decoded(path: &Path) -> io::Result<text::Decoded> {
         return Err(io::Error::other("it is not a plain file"));
     }
     let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_TEXT_BYTES {
+    File::open(path)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
         return Err(io::Error::other(format!("it is larger than {} MiB", MAX_TEXT_BYTES >> 20)));
     }
     let is_python = path.extension().is_some_and(|extension| extension == "py");
@@ -40,7 +43,7 @@ pub fn read_decoded(path: &Path) -> io::Result<text::Decoded> {
     Ok(decoded)
 }
 
-impl Folder {
+impl TestsFolder {
     pub fn has_file(&self, path: &str) -> bool {
         self.root.join(path).is_file()
     }
@@ -68,6 +71,12 @@ impl Folder {
         Ok(files)
     }
 
+    /// The size of these files, and of all that these folders hold.
+    pub fn total_bytes(&self, paths: &[String]) -> u64 {
+        let files = paths.iter().flat_map(|path| self.expand(path).unwrap_or_default());
+        files.filter_map(|path| fs::metadata(self.root.join(path)).ok()).map(|file| file.len()).sum()
+    }
+
     fn collect(&self, path: &str, depth: usize, files: &mut Vec<String>) -> Result<(), String> {
         let unreadable = |error| match depth {
             0 => self.unreadable(path, &error),
@@ -81,7 +90,9 @@ impl Folder {
             let names = self.names(path).map_err(unreadable)?;
             names.iter().try_for_each(|name| self.collect(&format!("{path}/{name}"), depth + 1, files))
         } else if kind.is_file() {
-            File::open(full).map(|_| files.push(path.to_owned())).map_err(unreadable)
+            File::open(full).map_err(unreadable)?;
+            files.push(path.to_owned());
+            Ok(())
         } else {
             Err(unreadable(io::Error::other("it is not a plain file")))
         }
@@ -98,18 +109,20 @@ impl Folder {
 
     /// The teacher's own files: not hidden ones, caches, virtual environments, results or submissions.
     pub fn own_files(&self) -> Vec<String> {
-        let (mut files, mut folders) = (Vec::new(), vec![String::new()]);
-        while let Some(folder) = folders.pop().filter(|_| files.len() < MAX_FILES) {
+        let mut files = Vec::new();
+        let mut folders = vec![String::new()];
+        while files.len() < MAX_FILES
+            && let Some(folder) = folders.pop()
+        {
             for name in self.names(&folder).unwrap_or_default() {
-                let (path, full) = (format!("{folder}{name}"), self.root.join(&folder).join(&name));
-                if name.starts_with('.') || name == "__pycache__" || self.foreign.contains(&full) {
+                let path = format!("{folder}{name}");
+                let full = self.root.join(&path);
+                if name.starts_with('.') || name == "__pycache__" || self.submissions.contains(&full) {
                     continue;
                 }
                 if full.is_file() {
                     files.push(path);
-                } else if !full.is_symlink()
-                    && !["pyvenv.cfg", "record.jsonl"].iter().any(|mark| full.join(mark).exists())
-                {
+                } else if !full.is_symlink() && !is_environment_or_results(&full) {
                     folders.push(format!("{path}/"));
                 }
             }
@@ -130,4 +143,14 @@ impl Folder {
             None => "which is missing from the tests folder: put it there, or correct the name".to_owned(),
         }
     }
+}
+
+fn is_environment_or_results(folder: &Path) -> bool {
+    folder.join("pyvenv.cfg").exists() || folder.join("record.jsonl").exists()
+}
+
+/// Whether pytest would collect the file.
+pub fn is_test_file(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.strip_suffix(".py").is_some_and(|stem| stem.starts_with("test_") || stem.ends_with("_test"))
 }

@@ -1,0 +1,206 @@
+//! The `sealmark-planner` command: its options, and the steps of each of its modes.
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use sealmark_formats::log;
+use sealmark_formats::plan::{self, Header, Item, Submission};
+use sealmark_formats::prepare::Mistake;
+use sealmark_formats::terminal::say;
+
+use crate::args::Args;
+use crate::bundle::{self, Bundle, prepare};
+use crate::intake::{self, Class};
+use crate::{plan_writer, solution, suite_files};
+
+const MAX_MISTAKES_SHOWN: usize = 200;
+const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
+
+/// Turns a test bundle and a class's submissions into a plan: a header, then one JSON line a unit.
+#[derive(Parser)]
+#[command(name = "sealmark-planner", version)]
+#[command(mut_arg("submissions", |arg| arg.required(false).required_unless_present("check")))]
+#[command(
+    after_help = "Example:\n  sealmark-planner subs -t tests | sealmark-harness | sealmark-recorder > record.jsonl"
+)]
+struct Options {
+    #[command(flatten)]
+    args: Args,
+    /// Show who was found and which files will be graded, and run nothing
+    #[arg(long, conflicts_with_all = ["check", "shard"])]
+    scan: bool,
+    /// Validate the bundle. The paths given are one student's files; with none, the specs' solutions are planned
+    #[arg(long, conflicts_with_all = ["roster", "shard"])]
+    check: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Bundle(#[from] bundle::Error),
+    #[error(transparent)]
+    Prepare(#[from] prepare::Error),
+    #[error(transparent)]
+    Intake(#[from] intake::Error),
+    #[error("the tests have {0} mistake{s}, so nobody was graded", s = if *.0 == 1 { "" } else { "s" })]
+    Mistakes(usize),
+    #[error(transparent)]
+    Output(#[from] plan_writer::Error),
+}
+
+/// The entry point of `sealmark-planner`.
+pub fn main() -> ExitCode {
+    log::init();
+    match run(&Options::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(Error::Output(plan_writer::Error::Io(error))) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        // The harness has given its reason already.
+        Err(Error::Prepare(prepare::Error::Refused)) => ExitCode::from(2),
+        Err(error) => {
+            say(format_args!("sealmark-planner: {error}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(options: &Options) -> Result<(), Error> {
+    let args = &options.args;
+    if options.scan {
+        scan_class(args)
+    } else if !options.check {
+        plan_class(args)
+    } else if args.submissions.is_empty() {
+        plan_solutions(args)
+    } else {
+        plan_given_files(args)
+    }
+}
+
+/// With neither `--scan` nor `--check`.
+fn plan_class(args: &Args) -> Result<(), Error> {
+    let mut header = prepared_header(args, absolute_inputs(args))?;
+    let class = find_class(args, &header.items)?;
+    add_students(&mut header, &class);
+    header.inputs = class.inputs();
+    for input in &header.inputs {
+        say(format_args!("{}: {} layout", input.path.display(), input.layout));
+    }
+    write_plan(&header, |student| class.submissions(student, &header.items))
+}
+
+/// `--check FILES`. They are the teacher's own and often lie in the bundle, so they are not listed as inputs, which no
+/// side may read.
+fn plan_given_files(args: &Args) -> Result<(), Error> {
+    let mut header = prepared_header(args, Vec::new())?;
+    let class = Class::single(&args.submissions, &wanted_files(&header.items))?;
+    add_students(&mut header, &class);
+    write_plan(&header, |student| class.submissions(student, &header.items))
+}
+
+/// `--check` alone.
+fn plan_solutions(args: &Args) -> Result<(), Error> {
+    let mut header = prepared_header(args, Vec::new())?;
+    header.students.extend(solution::student(&header.items));
+    write_plan(&header, |_| solution::submissions(&header.bundle, &header.items))
+}
+
+/// `--scan`.
+fn scan_class(args: &Args) -> Result<(), Error> {
+    let mut bundle = Bundle::load(&args.bundle.tests, absolute_inputs(args), args.bundle.timeout)?;
+    stop_on_mistakes(&mut bundle.mistakes)?;
+    let mut guessed = Vec::new();
+    for (index, item) in bundle.items.iter_mut().enumerate() {
+        if item.files.is_empty() {
+            item.files = suite_files::imported_by_suite(item, &bundle.folder);
+            guessed.push(index);
+        }
+    }
+    let class = find_class(args, &bundle.items)?;
+    for index in guessed {
+        suite_files::keep_handed_in(&mut bundle.items[index], &class);
+    }
+    let mut out = buffered_stdout();
+    let written = intake::scan(&class, &bundle.items, &mut out).and_then(|()| out.flush());
+    Ok(written.map_err(plan_writer::Error::Io)?)
+}
+
+/// Loads and prepares the bundle, and gives a header that has no students yet.
+fn prepared_header(args: &Args, inputs: Vec<PathBuf>) -> Result<Header, Error> {
+    let mut bundle = Bundle::load(&args.bundle.tests, inputs, args.bundle.timeout)?;
+    if bundle.items.is_empty() {
+        stop_on_mistakes(&mut bundle.mistakes)?;
+    }
+    // Preparing finds more mistakes, so that the teacher gets all in one list. That list comes before any other error.
+    let python = prepare::prepare(&mut bundle, &args.bundle);
+    stop_on_mistakes(&mut bundle.mistakes)?;
+    Ok(Header {
+        format: plan::FORMAT.to_owned(),
+        version: plan::VERSION,
+        bundle: bundle.folder.root,
+        inputs: Vec::new(),
+        python: python?,
+        items: bundle.items,
+        students: Vec::new(),
+        assignment: bundle.assignment,
+        shard: args.shard,
+        warnings: bundle.warnings,
+    })
+}
+
+/// A path that does not exist is left for intake to report.
+fn absolute_inputs(args: &Args) -> Vec<PathBuf> {
+    args.submissions.iter().filter_map(|path| path.canonicalize().ok()).collect()
+}
+
+fn find_class(args: &Args, items: &[Item]) -> Result<Class, intake::Error> {
+    let mut class = Class::find(&args.submissions, args.roster.as_deref(), &wanted_files(items))?;
+    class.exclude(&args.bundle.tests);
+    Ok(class)
+}
+
+/// The student files under test, of every item.
+fn wanted_files(items: &[Item]) -> Vec<String> {
+    let mut files: Vec<_> = items.iter().flat_map(|item| item.files.clone()).collect();
+    files.sort();
+    files.dedup();
+    files
+}
+
+/// If there are mistakes, lists them in the order of their files and lines, and fails.
+fn stop_on_mistakes(mistakes: &mut Vec<Mistake>) -> Result<(), Error> {
+    if mistakes.is_empty() {
+        return Ok(());
+    }
+    mistakes.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    mistakes.dedup();
+    for mistake in mistakes.iter().take(MAX_MISTAKES_SHOWN) {
+        say(mistake.to_string().replace('\n', "\n    "));
+    }
+    if mistakes.len() > MAX_MISTAKES_SHOWN {
+        say(format_args!("and {} more", mistakes.len() - MAX_MISTAKES_SHOWN));
+    }
+    Err(Error::Mistakes(mistakes.len()))
+}
+
+fn add_students(header: &mut Header, class: &Class) {
+    header.students = class.students();
+    header.warnings.extend(class.warnings());
+    let units = header.items.iter().map(|item| item.units.len()).sum();
+    for student in header.students.iter_mut().filter(|student| student.absence.is_none()) {
+        student.units = units;
+    }
+}
+
+fn write_plan(header: &Header, submissions: impl Fn(usize) -> Vec<Submission>) -> Result<(), Error> {
+    for warning in &header.warnings {
+        say(format_args!("warning: {warning}"));
+    }
+    Ok(plan_writer::write(header, submissions, &mut buffered_stdout())?)
+}
+
+fn buffered_stdout() -> impl Write {
+    BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout().lock())
+}

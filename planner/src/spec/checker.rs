@@ -1,0 +1,49 @@
+//! Reads `check`: how a case's result is judged, where `==` will not do.
+
+use sealmark_formats::plan::Check;
+
+use super::advice::not_among;
+use super::context::Context;
+use super::meta;
+use super::toml_reader::Field;
+
+const BUILTINS: &[&str] = &["exact", "approx", "set_eq", "contains", "text", "sorted"];
+const CHECKERS: &[&str] = &["builtin", "regex", "expr", "function", "python"];
+
+pub fn read(field: Field, context: &Context) -> Option<Check> {
+    if field.value.is_str() {
+        return builtin(field, None);
+    }
+    if !field.value.is_table() {
+        return field.must_be("a built-in checker's name, or a table such as { expr = \"result > 0\" }");
+    }
+    let table = field.table("`check`", &[CHECKERS, &["tolerance"]])?;
+    let tolerance_field = table.get("tolerance");
+    let tolerance = tolerance_field.and_then(|field| field.number("a number of 0 or more", |number| number >= 0.0));
+    // A tolerance alone means `approx`.
+    if tolerance_field.is_some() && !CHECKERS.iter().any(|key| table.mentions(key)) {
+        return Some(Check::Builtin { name: "approx".to_owned(), tolerance });
+    }
+    let checker = table.exactly_one(CHECKERS)?;
+    let is_approx = checker.key == "builtin" && checker.value.as_str() == Some("approx");
+    if !is_approx && let Some(field) = tolerance_field {
+        field.report("only `builtin = \"approx\"` takes a `tolerance`: remove it");
+    }
+    match checker.key {
+        "builtin" => builtin(checker, tolerance),
+        "regex" => checker.text().map(|pattern| Check::Regex { pattern: pattern.to_owned() }),
+        "expr" => checker.trimmed_text().map(|code| Check::Expr { code }),
+        "function" => checker.python_name().map(|name| Check::Function { name }),
+        _ => meta::code_file(checker, context.folder).map(|path| Check::Python { path }),
+    }
+}
+
+fn builtin(field: Field, tolerance: Option<f64>) -> Option<Check> {
+    match field.text()? {
+        name if BUILTINS.contains(&name) => Some(Check::Builtin { name: name.to_owned(), tolerance }),
+        name => field.reject(format_args!(
+            "{} (a checker of your own is `check = {{ function = \"name\" }}`)",
+            not_among("checker", name, BUILTINS)
+        )),
+    }
+}

@@ -1,0 +1,35 @@
+//! The keys that each table of a spec may hold, where more than one module needs them.
+
+pub const TOP_LEVEL: &[&str] = &["meta", "vars", "setup", "cases", "scenarios", "rules", "lint"];
+
+pub const META: &[&str] = &[
+    "name",
+    "file",
+    "language",
+    "function",
+    "imports",
+    "shared",
+    "data_files",
+    "allowed_imports",
+    "timeout",
+    "prelude",
+    "suite",
+    "solution",
+    "strict_load",
+    "trust_eq",
+    "hidden",
+];
+
+/// On `[meta]`, a case or a scenario.
+pub const MEMORY: &[&str] = &["memory_mb", "space"];
+
+/// On a case, a step or a setup call: what it runs.
+pub const CALL: &[&str] =
+    &["function", "method", "attribute", "object", "call", "script", "args", "kwargs", "stdin", "id", "timeout"];
+
+/// On a case or a step: what it expects.
+pub const EXPECT: &[&str] =
+    &["expect", "expect_expr", "expect_args", "expect_error", "expected_stdout", "expect_files", "check", "oracle"];
+
+/// On a case, a scenario or a step: how its result is named and scored.
+pub const RESULT: &[&str] = &["name", "hidden", "hint", "weight"];

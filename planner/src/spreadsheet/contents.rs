@@ -1,0 +1,55 @@
+//! What reading a spreadsheet gives, in either format: rows of text, or a problem.
+
+use std::io;
+
+use calamine::XlsxError;
+
+use crate::text;
+
+/// The largest file, and the most that a workbook may unpack to.
+pub const MAX_BYTES: u64 = 64 << 20;
+pub const MAX_CELLS: usize = 4_000_000;
+
+/// The rows of a file, and the form that it was saved in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spreadsheet {
+    /// Without the rows that are blank. Rows may differ in length.
+    pub rows: Vec<Row>,
+    /// `,` `;` or a tab. A workbook has `,`.
+    pub delimiter: u8,
+    /// The file starts with a byte order mark.
+    pub bom: bool,
+    /// As in [`crate::text::Decoded`].
+    pub encoding: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    /// The line of the file, or the row of the sheet, from 1.
+    pub line: usize,
+    /// As written, with any spaces around them.
+    pub cells: Vec<String>,
+}
+
+impl Row {
+    /// The cell without the spaces around it, or nothing past the end of the row.
+    pub fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", |cell| cell.trim())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("cannot read the file: {0}")]
+    Io(#[from] io::Error),
+    #[error("the table is larger than {} MiB or {MAX_CELLS} cells: keep only the columns needed", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("this is not CSV, TSV or xlsx, or it has a password: save it as CSV")]
+    Format,
+    #[error("this {}", text::NOT_TEXT)]
+    NotText,
+    #[error("cannot read the workbook ({0}): save it as xlsx or CSV")]
+    Workbook(#[from] XlsxError),
+    #[error("line {0} opens a quote that is never closed: close or remove it")]
+    OpenQuote(usize),
+}
