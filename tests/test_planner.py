@@ -128,3 +128,22 @@ def test_a_closed_stdout_ends_it_quietly(lab):
         planner.stdout.close()
         assert "pipe" not in planner.stderr.read().lower()
     assert planner.returncode == 0
+
+
+def test_the_log_says_what_was_read_matched_and_planned(lab, monkeypatch):
+    lab.submit("ben", "def f(): pass\n", "Lab (2).py")
+    roster = lab.folder / "roster.csv"
+    roster.write_text("id\nben\n")
+    command = ["sealmark-planner", lab.submissions, "-t", lab.tests, "--roster", roster, "--python", PYTHON]
+    quiet = run(*command, status=0)
+    monkeypatch.setenv("SEALMARK_LOG", "debug")
+    logged = run(*command, status=0)
+    for event in [
+        'read a spec file="spec.toml"',
+        'matched a student to the roster student="ben"',
+        'chose a file student="ben" wanted="lab.py" file="Lab (2).py"',
+        'planned an item student="ben" item="lab" units=3',
+    ]:
+        assert event in logged.stderr
+    assert "DEBUG" not in quiet.stderr
+    assert logged.stdout == quiet.stdout

@@ -66,7 +66,7 @@ impl Bundle {
         bundle.add_assignment();
         bundle.check_items();
         bundle.warn_of_code_pages();
-        debug!(path = ?bundle.folder.root, items = bundle.items.len(), mistakes = bundle.mistakes.len(), "read the bundle");
+        debug!(path = ?bundle.folder.root, items = bundle.items.len(), "read the bundle");
         Ok(bundle)
     }
 

@@ -7,38 +7,20 @@ use flate2::read::MultiGzDecoder;
 use zip::result::ZipError;
 use zip::{CompressionMethod as Method, ZipArchive};
 
-use super::limits::{self, mib};
-use super::names::Decoder;
+use super::error::FileError;
+use super::file_names::NameDecoder;
+use super::limits;
 
-pub trait Source: Read + Seek {}
-impl<T: Read + Seek> Source for T {}
+/// A tar file's first header has `ustar` just before this offset.
+const TAR_MAGIC_END: u64 = 262;
+/// How the formats that are not read start, and their names.
+const UNSUPPORTED_FORMATS: [(&[u8], &str); 5] =
+    [(b"Rar!", "RAR"), (b"7z\xbc\xaf", "7z"), (b"BZh", "bzip2"), (b"\xfd7zXZ", "xz"), (b"\x28\xb5\x2f\xfd", "zstd")];
 
-/// Why a file cannot be read. Each reads on from the file's name.
-#[derive(Debug, thiserror::Error)]
-pub enum Flaw {
-    #[error("cannot be read: {0}")]
-    Io(#[from] io::Error),
-    #[error("is not a regular file")]
-    Special,
-    #[error("is larger than the limit of {}", mib(*.0))]
-    TooLarge(u64),
-    #[error("unpacks to more than the limit of {}", mib(limits::UNPACKED))]
-    Bomb,
-    #[error("is damaged ({0})")]
-    Damaged(String),
-    #[error("is encrypted with a password")]
-    Encrypted,
-    #[error("is in an unsupported format ({0}): unpack it by hand")]
-    Unsupported(String),
-    #[error("holds two files of the same name: unpack it by hand")]
-    Twins,
-    #[error("is not a readable notebook ({0})")]
-    Notebook(String),
-    #[error("{}", crate::text::NOT_TEXT)]
-    NotText,
-}
+pub trait ReadSeek: Read + Seek {}
+impl<T: Read + Seek> ReadSeek for T {}
 
-impl From<ZipError> for Flaw {
+impl From<ZipError> for FileError {
     fn from(error: ZipError) -> Self {
         match error {
             ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) | ZipError::InvalidPassword => Self::Encrypted,
@@ -50,8 +32,8 @@ impl From<ZipError> for Flaw {
     }
 }
 
-fn damaged(error: impl ToString) -> Flaw {
-    Flaw::Damaged(error.to_string())
+fn damaged(error: impl ToString) -> FileError {
+    FileError::Damaged(error.to_string())
 }
 
 pub struct Entry {
@@ -72,25 +54,36 @@ pub enum EntryKind {
 }
 
 pub enum Archive {
-    Zip(ZipArchive<Box<dyn Source>>),
-    Tar { bytes: Vec<u8>, entries: Vec<(Vec<u8>, EntryKind, Range<usize>)> },
+    Zip(ZipArchive<Box<dyn ReadSeek>>),
+    /// Unpacked whole, since a tar file has no index.
+    Tar {
+        bytes: Vec<u8>,
+        entries: Vec<TarEntry>,
+    },
+}
+
+pub struct TarEntry {
+    raw: RawEntry,
+    /// Where its content lies in the archive's bytes.
+    content: Range<usize>,
+}
+
+/// An entry whose name is not decoded yet.
+#[derive(Clone)]
+struct RawEntry {
+    name: Vec<u8>,
+    kind: EntryKind,
+    size: u64,
 }
 
 impl Archive {
     /// Goes by the content, since a renamed archive is common.
-    pub fn open(mut source: Box<dyn Source>) -> Result<Self, Flaw> {
+    pub fn open(mut source: Box<dyn ReadSeek>) -> Result<Self, FileError> {
         let mut head = Vec::new();
-        source.by_ref().take(262).read_to_end(&mut head)?;
+        source.by_ref().take(TAR_MAGIC_END).read_to_end(&mut head)?;
         source.rewind()?;
-        let others = [
-            (&b"Rar!"[..], "RAR"),
-            (b"7z\xbc\xaf", "7z"),
-            (b"BZh", "bzip2"),
-            (b"\xfd7zXZ", "xz"),
-            (b"\x28\xb5\x2f\xfd", "zstd"),
-        ];
-        if let Some((_, format)) = others.iter().find(|(magic, _)| head.starts_with(magic)) {
-            Err(Flaw::Unsupported((*format).to_owned()))
+        if let Some((_, format)) = UNSUPPORTED_FORMATS.iter().find(|(magic, _)| head.starts_with(magic)) {
+            Err(FileError::Unsupported((*format).to_owned()))
         } else if head.starts_with(b"\x1f\x8b") {
             Self::tar(MultiGzDecoder::new(source))
         } else if head.ends_with(b"ustar") && !head.starts_with(b"PK\x03\x04") {
@@ -100,22 +93,23 @@ impl Archive {
         }
     }
 
-    fn zip(mut source: Box<dyn Source>) -> Result<Self, Flaw> {
+    fn zip(mut source: Box<dyn ReadSeek>) -> Result<Self, FileError> {
         // The zip crate has no limit on its index, so a first reading is metered.
         let mut metered = Metered { source: &mut source, room: limits::ZIP_INDEX };
-        let twins = ZipArchive::new(&mut metered).map(|archive| archive.has_duplicate_names());
-        match twins {
+        let has_duplicates = ZipArchive::new(&mut metered).map(|archive| archive.has_duplicate_names());
+        match has_duplicates {
             _ if metered.room == 0 => Err(damaged("its list of files is missing or too long")),
-            Ok(true) => Err(Flaw::Twins),
+            Ok(true) => Err(FileError::DuplicateNames),
             Ok(false) => Ok(Self::Zip(ZipArchive::new(source)?)),
             Err(error) => Err(error.into()),
         }
     }
 
-    fn tar(source: impl Read) -> Result<Self, Flaw> {
+    fn tar(source: impl Read) -> Result<Self, FileError> {
         let mut bytes = Vec::new();
-        if source.take(limits::UNPACKED).read_to_end(&mut bytes).map_err(damaged)? as u64 == limits::UNPACKED {
-            return Err(Flaw::Bomb);
+        source.take(limits::UNPACKED).read_to_end(&mut bytes).map_err(damaged)?;
+        if bytes.len() as u64 == limits::UNPACKED {
+            return Err(FileError::UnpacksTooLarge);
         }
         let mut entries = Vec::new();
         for entry in tar::Archive::new(Cursor::new(&bytes)).entries_with_seek().map_err(damaged)? {
@@ -127,44 +121,46 @@ impl Archive {
                 _ => EntryKind::Link,
             };
             let start = entry.raw_file_position() as usize;
-            entries.push((entry.path_bytes().into_owned(), kind, start..start.saturating_add(entry.size() as usize)));
+            let content = start..start.saturating_add(entry.size() as usize);
+            let raw = RawEntry { name: entry.path_bytes().into_owned(), kind, size: content.len() as u64 };
+            entries.push(TarEntry { raw, content });
         }
         Ok(Self::Tar { bytes, entries })
     }
 
-    pub fn entries(&self) -> Result<Vec<Entry>, Flaw> {
-        let raw: Vec<(Vec<u8>, EntryKind, u64)> = match self {
-            Self::Tar { entries, .. } => {
-                entries.iter().map(|(name, kind, at)| (name.clone(), *kind, at.len() as u64)).collect()
-            }
+    pub fn entries(&self) -> Result<Vec<Entry>, FileError> {
+        let raw_entries: Vec<RawEntry> = match self {
+            Self::Tar { entries, .. } => entries.iter().map(|entry| entry.raw.clone()).collect(),
             Self::Zip(zip) => (0..zip.len()).map(|index| zip_entry(zip, index)).collect::<Result<_, _>>()?,
         };
-        let decoder = Decoder::new(raw.iter().map(|(name, ..)| &name[..]));
-        let entries = raw.into_iter().enumerate().map(|(index, (name, kind, size))| {
+        let decoder = NameDecoder::new(raw_entries.iter().map(|raw| &raw.name[..]));
+        let mut entries = Vec::new();
+        for (index, raw) in raw_entries.into_iter().enumerate() {
             // After decoding: in GBK the byte of `\` can be half of a character.
-            let name = decoder.decode(&name).replace('\\', "/");
-            Entry { index, size, kind: if name.ends_with('/') { EntryKind::Folder } else { kind }, name }
-        });
-        Ok(entries.collect())
+            let name = decoder.decode(&raw.name).replace('\\', "/");
+            let kind = if name.ends_with('/') { EntryKind::Folder } else { raw.kind };
+            entries.push(Entry { index, name, size: raw.size, kind });
+        }
+        Ok(entries)
     }
 
-    pub fn read(&mut self, index: usize, limit: u64) -> Result<Vec<u8>, Flaw> {
+    pub fn read(&mut self, index: usize, limit: u64) -> Result<Vec<u8>, FileError> {
         match self {
             Self::Tar { bytes, entries } => {
                 let found = entries
                     .get(index)
-                    .and_then(|(.., at)| bytes.get(at.clone()))
+                    .and_then(|entry| bytes.get(entry.content.clone()))
                     .ok_or_else(|| damaged("cut short"))?;
-                if found.len() as u64 > limit { Err(Flaw::TooLarge(limit)) } else { Ok(found.to_vec()) }
+                if found.len() as u64 > limit { Err(FileError::TooLarge(limit)) } else { Ok(found.to_vec()) }
             }
             Self::Zip(zip) => {
                 let file = zip.by_index(index)?;
                 if !matches!(file.compression(), Method::Stored | Method::Deflated | Method::Deflate64) {
-                    return Err(Flaw::Unsupported("a rare compression method".to_owned()));
+                    return Err(FileError::Unsupported("a rare compression method".to_owned()));
                 }
                 let size = file.size();
                 if size > limit {
-                    return Err(Flaw::TooLarge(limit));
+                    return Err(FileError::TooLarge(limit));
                 }
                 // The limits were checked against the declared size, so no more than that is unpacked.
                 let mut bytes = Vec::with_capacity(size as usize + 1);
@@ -175,19 +171,21 @@ impl Archive {
     }
 }
 
-fn zip_entry(zip: &ZipArchive<Box<dyn Source>>, index: usize) -> Result<(Vec<u8>, EntryKind, u64), Flaw> {
+fn zip_entry(zip: &ZipArchive<Box<dyn ReadSeek>>, index: usize) -> Result<RawEntry, FileError> {
     let entry = zip.by_index_data(index)?;
-    let kind = match (entry.is_symlink(), entry.encrypted()) {
-        (true, _) => EntryKind::Link,
-        (_, true) => EntryKind::Encrypted,
-        _ => EntryKind::File,
+    let kind = if entry.is_symlink() {
+        EntryKind::Link
+    } else if entry.encrypted() {
+        EntryKind::Encrypted
+    } else {
+        EntryKind::File
     };
-    Ok((entry.name_raw().to_vec(), kind, entry.size()))
+    Ok(RawEntry { name: entry.name_raw().to_vec(), kind, size: entry.size() })
 }
 
 /// Fails once it has given `room` bytes.
 struct Metered<'a> {
-    source: &'a mut Box<dyn Source>,
+    source: &'a mut Box<dyn ReadSeek>,
     room: u64,
 }
 

@@ -1,217 +1,198 @@
 //! Works out how a download is laid out, and whose each part of it is.
+//!
+//! Each LMS has a module that recognises its names and reads them. What none recognises goes to `handmade`.
 
 mod blackboard;
 mod brightspace;
 mod canvas;
+pub mod canvas_pull;
+mod found;
 mod gradescope;
+mod handmade;
 mod moodle;
-mod plain;
-pub mod pulled;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::names::{self, listed};
-use super::tree::{Kind, Node};
-use super::{Error, likeness};
-use sealmark_formats::plan::{Input, Student};
+pub use found::FoundSubmission;
+use found::Recognised;
+use sealmark_formats::plan::Input;
+use tracing::debug;
 
-/// One submission, and whose it says it is.
-#[derive(Clone, Default)]
-pub struct Claim {
-    pub student: Student,
-    /// What it is called in the download.
-    pub label: String,
-    /// Under the names that the student gave them. A folder without a name is the submission itself.
-    pub parts: Vec<Node>,
-}
+use super::error::Error;
+use super::file_names::{self, listed};
+use super::file_tree::{Node, NodeKind};
+use super::name_match;
 
+/// How many folders or archives may be wrapped around a class.
+const MAX_WRAPPERS: usize = 3;
+
+/// What all the `SUBMISSIONS` arguments hold.
 #[derive(Default)]
-pub struct Survey {
+pub struct Findings {
     pub inputs: Vec<Input>,
-    pub claims: Vec<Claim>,
+    pub submissions: Vec<FoundSubmission>,
     pub warnings: Vec<String>,
 }
 
-/// What one LMS's reader made of a folder.
-struct Reading {
-    claims: Vec<Claim>,
-    /// What it did not recognise, such as a folder that the teacher added.
-    rest: Vec<Node>,
-}
-
-/// `enrolled` are the roster's ids, which help to split `<id>_<file>`.
-pub fn survey(given: &[PathBuf], wanted: &[String], enrolled: &[String]) -> Result<Survey, Error> {
-    let mut survey = Survey::default();
-    let (mut loose_paths, mut loose) = (Vec::new(), Vec::new());
+/// `wanted` names the files under test. They and the roster's ids help to split `<id>_<file>`.
+pub fn find_submissions(given: &[PathBuf], wanted: &[String], roster_ids: &[String]) -> Result<Findings, Error> {
+    let mut finder = Finder { wanted, roster_ids, findings: Findings::default() };
+    // Python files that are given one by one, as by `*.py`, are read together as if they lay in one folder.
+    let mut loose_paths = Vec::new();
+    let mut loose_files = Vec::new();
     for input in given {
         let (path, node) = Node::given(input)?;
-        if survey.inputs.iter().any(|seen| seen.path == path) || loose_paths.contains(&path) {
+        if finder.findings.inputs.iter().any(|seen| seen.path == path) || loose_paths.contains(&path) {
             continue;
         }
-        if likeness::is_python(&node.name) && !node.is_folder() {
+        if name_match::is_python(&node.name) && !node.is_folder() {
             loose_paths.push(path);
-            loose.push(node);
-            continue;
+            loose_files.push(node);
+        } else {
+            let layout = finder.read_download(input, node)?;
+            debug!(?path, layout, "read a download");
+            finder.findings.inputs.push(Input { path, layout: layout.to_owned() });
         }
-        let layout = survey.download(input, node, wanted, enrolled)?;
-        survey.inputs.push(Input { path, layout: layout.to_owned() });
     }
     if let Some(first) = loose_paths.first() {
-        let layout = survey.sort_out(first, "", loose, wanted, enrolled)?;
-        survey.inputs.extend(loose_paths.into_iter().map(|path| Input { path, layout: layout.to_owned() }));
+        let layout = finder.read_class_folder(first, "", loose_files)?;
+        debug!(files = loose_paths.len(), layout, "read the files that were given one by one");
+        finder.findings.inputs.extend(loose_paths.into_iter().map(|path| Input { path, layout: layout.to_owned() }));
     }
-    if survey.claims.is_empty() {
+    if finder.findings.submissions.is_empty() {
         let example = wanted.first().map_or("lab.py", String::as_str);
         let reason = format!("no submissions found: expected <id>/{example}, <id>_{example} or a download from an LMS");
         return Err(Error::input(given.first().map_or(Path::new("."), PathBuf::as_path), reason));
     }
-    Ok(survey)
+    Ok(finder.findings)
 }
 
-impl Survey {
-    fn download(
-        &mut self,
-        path: &Path,
-        mut node: Node,
-        wanted: &[String],
-        enrolled: &[String],
-    ) -> Result<&'static str, Error> {
-        let mut nodes = node.children().map_err(|flaw| match node.is_folder() || node.is_archive() {
-            true => Error::input(path, flaw),
-            false => Error::input(path, "is not a folder, an archive or a Python file"),
-        })?;
-        if plain::is_one_student(&nodes, wanted) {
-            self.claims.push(plain::whole(node));
+struct Finder<'a> {
+    wanted: &'a [String],
+    roster_ids: &'a [String],
+    findings: Findings,
+}
+
+impl Finder<'_> {
+    /// Adds the submissions in a folder or an archive, and returns the name of its layout.
+    fn read_download(&mut self, path: &Path, mut node: Node) -> Result<&'static str, Error> {
+        let mut children = match node.children() {
+            Ok(children) => children,
+            Err(error) if node.is_folder() || node.is_archive() => return Err(Error::input(path, error)),
+            Err(_) => return Err(Error::input(path, "is not a folder, an archive or a Python file")),
+        };
+        if handmade::is_one_student(&children, self.wanted) {
+            self.findings.submissions.push(handmade::named_after_student(node));
             return Ok("one student");
         }
-        for _ in 0..3 {
-            let Some(inner) = unwrapped(&node, &nodes, wanted) else { break };
-            (node, nodes) = inner;
+        for _ in 0..MAX_WRAPPERS {
+            let Some(inner) = wrapped_class(&node, &children, self.wanted) else { break };
+            (node, children) = inner;
         }
-        if let Some(Kind::Spoilt(reason)) = nodes.iter().find(|node| node.name.is_empty()).map(|node| &node.kind) {
+        // An unsafe entry at the top is no one student's.
+        if let Some(nameless) = children.iter().find(|child| child.name.is_empty())
+            && let NodeKind::Refused(reason) = &nameless.kind
+        {
             return Err(Error::input(path, format!("refused, because {reason}")));
         }
-        let before = self.claims.len();
-        let layout = self.sort_out(path, &node.name, nodes, wanted, enrolled)?;
-        for claim in &mut self.claims[before..] {
-            claim.label = path.join(&claim.label).display().to_string();
+        let count_before = self.findings.submissions.len();
+        let layout = self.read_class_folder(path, &node.name, children)?;
+        let added = &mut self.findings.submissions[count_before..];
+        if added.is_empty() {
+            self.findings.warnings.push(format!("{} holds no submissions", path.display()));
         }
-        if self.claims.len() == before {
-            self.warnings.push(format!("{} holds no submissions", path.display()));
+        for submission in added {
+            submission.label = path.join(&submission.label).display().to_string();
         }
         Ok(layout)
     }
 
-    fn sort_out(
-        &mut self,
-        path: &Path,
-        name: &str,
-        nodes: Vec<Node>,
-        wanted: &[String],
-        enrolled: &[String],
-    ) -> Result<&'static str, Error> {
-        let (lms, rest) = match detect(&nodes) {
-            Some((lms, read)) => {
-                let reading = read(nodes).map_err(|reason| Error::input(path, reason))?;
-                self.claims.extend(reading.claims);
-                (Some(lms), reading.rest)
-            }
-            None => (None, nodes),
-        };
-        let sorted = plain::sort_out(name, rest, wanted, enrolled);
-        self.claims.extend(sorted.claims);
-        if !sorted.strays.is_empty() {
-            self.warnings.push(format!(
-                "{}: no student's files, so ignored: {}",
-                path.display(),
-                listed(&sorted.strays)
-            ));
+    /// Adds the submissions among the nodes of the folder `name`, and returns the name of their layout.
+    fn read_class_folder(&mut self, path: &Path, name: &str, mut nodes: Vec<Node>) -> Result<&'static str, Error> {
+        let lms = Lms::detect(&nodes);
+        if let Some(lms) = lms {
+            let recognised = lms.read(nodes).map_err(|reason| Error::input(path, reason))?;
+            self.findings.submissions.extend(recognised.submissions);
+            nodes = recognised.rest;
         }
-        Ok(lms.unwrap_or(sorted.layout))
+        let handmade = handmade::read(name, nodes, self.wanted, self.roster_ids);
+        self.findings.submissions.extend(handmade.submissions);
+        if !handmade.strays.is_empty() {
+            let strays = listed(&handmade.strays);
+            self.findings.warnings.push(format!("{}: no student's files, so ignored: {strays}", path.display()));
+        }
+        Ok(lms.map_or(handmade.layout, Lms::layout))
     }
 }
 
-type Reader = fn(Vec<Node>) -> Result<Reading, String>;
+#[derive(Clone, Copy)]
+enum Lms {
+    CanvasPull,
+    Gradescope,
+    Moodle,
+    Blackboard,
+    Brightspace,
+    Canvas,
+}
 
-fn detect(nodes: &[Node]) -> Option<(&'static str, Reader)> {
-    let any = |fits: fn(&str) -> bool| nodes.iter().any(|node| fits(&node.name));
-    Some(match () {
-        () if pulled::fits(nodes) => ("canvas", pulled::read),
-        () if gradescope::fits(nodes) => ("gradescope", gradescope::read),
-        () if any(moodle::fits) => ("moodle", |nodes| Ok(moodle::read(nodes))),
-        () if any(blackboard::fits) => ("blackboard", |nodes| Ok(blackboard::read(nodes))),
-        () if any(brightspace::fits) => ("brightspace", |nodes| Ok(brightspace::read(nodes))),
-        () if canvas::fits(nodes) => ("canvas", |nodes| Ok(canvas::read(nodes))),
-        () => return None,
-    })
+impl Lms {
+    /// The surest signs are tried first.
+    fn detect(nodes: &[Node]) -> Option<Self> {
+        let any_name = |recognises: fn(&str) -> bool| nodes.iter().any(|node| recognises(&node.name));
+        if canvas_pull::recognises(nodes) {
+            Some(Self::CanvasPull)
+        } else if gradescope::recognises(nodes) {
+            Some(Self::Gradescope)
+        } else if any_name(moodle::recognises) {
+            Some(Self::Moodle)
+        } else if any_name(blackboard::recognises) {
+            Some(Self::Blackboard)
+        } else if any_name(brightspace::recognises) {
+            Some(Self::Brightspace)
+        } else if canvas::recognises(nodes) {
+            Some(Self::Canvas)
+        } else {
+            None
+        }
+    }
+
+    fn read(self, nodes: Vec<Node>) -> Result<Recognised, String> {
+        match self {
+            Self::CanvasPull => canvas_pull::read(nodes),
+            Self::Gradescope => gradescope::read(nodes),
+            Self::Moodle => Ok(moodle::read(nodes)),
+            Self::Blackboard => Ok(blackboard::read(nodes)),
+            Self::Brightspace => Ok(brightspace::read(nodes)),
+            Self::Canvas => Ok(canvas::read(nodes)),
+        }
+    }
+
+    /// Its name in a plan.
+    fn layout(self) -> &'static str {
+        match self {
+            Self::CanvasPull | Self::Canvas => "canvas",
+            Self::Gradescope => "gradescope",
+            Self::Moodle => "moodle",
+            Self::Blackboard => "blackboard",
+            Self::Brightspace => "brightspace",
+        }
+    }
 }
 
 /// The only folder or archive among `nodes`, with its contents, if it holds the class and is not one student's.
-fn unwrapped(outer: &Node, nodes: &[Node], wanted: &[String]) -> Option<(Node, Vec<Node>)> {
-    let mut containers = nodes.iter().filter(|node| !plain::is_paperwork(node));
-    let only =
-        containers.next().filter(|node| containers.next().is_none() && (node.is_folder() || node.is_archive()))?;
-    if detect(nodes).is_some() {
+fn wrapped_class(outer: &Node, nodes: &[Node], wanted: &[String]) -> Option<(Node, Vec<Node>)> {
+    let candidates: Vec<_> = nodes.iter().filter(|node| !handmade::is_class_document(node)).collect();
+    let [only] = candidates[..] else { return None };
+    if !(only.is_folder() || only.is_archive()) || Lms::detect(nodes).is_some() {
         return None;
     }
     let inner = only.children().ok()?;
+    let holds_several = inner.iter().filter(|node| !handmade::is_class_document(node)).count() > 1;
     // On disk, `ada/v1/` and `ada/v2/` are likelier than a class in a folder of any name.
-    let several = inner.iter().filter(|node| !plain::is_paperwork(node)).count() > 1;
-    let is_class = only.name.to_lowercase().contains("submissions")
-        || names::archive_stem(&outer.name) == Some(&only.name)
-        || several && outer.folder_on_disk().is_none();
-    let has_own_file = inner.iter().any(|node| plain::is_wanted(&node.name, wanted));
-    (detect(&inner).is_some() || is_class && !has_own_file).then(|| (only.clone(), inner))
-}
-
-type Groups<K, T> = BTreeMap<K, Vec<(T, Node)>>;
-
-/// Gathers the nodes whose names parse, by the key that `parse` gives, each with what else it gives.
-fn group<K: Ord, T>(nodes: Vec<Node>, parse: impl Fn(&str) -> Option<(K, T)>) -> (Groups<K, T>, Vec<Node>) {
-    let (mut groups, mut rest) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-    for node in nodes {
-        match parse(&node.name) {
-            Some((key, detail)) => groups.entry(key).or_default().push((detail, node)),
-            None => rest.push(node),
-        }
-    }
-    (groups, rest)
-}
-
-impl Claim {
-    /// For a student whom the LMS knows by this id.
-    fn from_lms(id: &str, name: Option<&str>) -> Self {
-        let student = Student {
-            id: id.to_owned(),
-            lms_id: Some(id.to_owned()),
-            name: name.map(str::to_owned),
-            ..Student::default()
-        };
-        Self { student, ..Self::default() }
-    }
-
-    /// Adds a file or folder under the name that the student gave it.
-    fn add(&mut self, node: Node, name: &str) {
-        if self.label.is_empty() {
-            self.label.clone_from(&node.name);
-        }
-        // A name cut from a longer one may be anything.
-        let name = if matches!(name, "" | "." | "..") && !node.is_folder() { "unnamed" } else { name };
-        if !names::is_litter(name, node.is_folder()) {
-            self.parts.push(node.named(name));
-        } else if let Kind::Packed(nodes) = &node.kind {
-            self.parts.extend(nodes.iter().filter(|node| matches!(node.kind, Kind::Spoilt(_))).cloned());
-        }
-    }
-
-    fn note_attempts(&mut self, attempts: usize) {
-        if attempts > 1 {
-            self.student.notes.push(format!("took the latest of {attempts} attempts"));
-        }
-    }
-}
-
-fn is_number(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+    let looks_like_class = only.name.to_lowercase().contains("submissions")
+        || file_names::archive_stem(&outer.name) == Some(&only.name)
+        || (holds_several && outer.folder_on_disk().is_none());
+    let holds_wanted_file = inner.iter().any(|node| handmade::is_wanted(&node.name, wanted));
+    let is_class = Lms::detect(&inner).is_some() || (looks_like_class && !holds_wanted_file);
+    is_class.then(|| (only.clone(), inner))
 }

@@ -1,4 +1,4 @@
-//! The code cells of a Jupyter notebook, as plain Python with one line for each of theirs.
+//! Turns the code cells of a Jupyter notebook into plain Python, with one line for each of theirs.
 
 use sealmark_formats::plan::Cell;
 use serde::Deserialize;
@@ -30,14 +30,18 @@ enum Text {
     Lines(Vec<String>),
 }
 
-/// `name` is the file that the code will stand in for.
+/// The notebook's code, and where each cell starts in it. `name` is the file that the code will stand in for.
 pub fn code(json: &str, name: &str) -> Result<(String, Vec<Cell>), serde_json::Error> {
     let notebook: Notebook = serde_json::from_str(json)?;
-    let sheets =
-        notebook.worksheets.map(|sheets| sheets.into_iter().filter_map(|sheet| sheet.cells).flatten().collect());
-    let found = notebook.cells.or(sheets).ok_or_else(|| serde::de::Error::missing_field("cells"))?;
-    let (mut text, mut cells, mut line) = (String::new(), Vec::new(), 1);
-    for (number, cell) in (1..).zip(found).filter(|(_, cell)| cell.cell_type == "code") {
+    let notebook_cells = match (notebook.cells, notebook.worksheets) {
+        (Some(cells), _) => cells,
+        (None, Some(sheets)) => sheets.into_iter().filter_map(|sheet| sheet.cells).flatten().collect(),
+        (None, None) => return Err(serde::de::Error::missing_field("cells")),
+    };
+    let mut text = String::new();
+    let mut cells = Vec::new();
+    let mut line = 1;
+    for (number, cell) in (1..).zip(notebook_cells).filter(|(_, cell)| cell.cell_type == "code") {
         let source = match cell.source {
             Some(Text::Whole(text)) => text,
             Some(Text::Lines(lines)) => lines.concat(),
@@ -45,16 +49,19 @@ pub fn code(json: &str, name: &str) -> Result<(String, Vec<Cell>), serde_json::E
         };
         cells.push(Cell { number, line });
         for code in cell_lines(&source.replace("\r\n", "\n").replace('\r', "\n"), name) {
-            text.extend([&code, "\n"]);
+            text.push_str(&code);
+            text.push('\n');
             line += 1;
         }
         text.push('\n');
         line += 1;
     }
-    // IPython has `display` as a built-in.
+    // IPython has `display` as a built-in. Nothing may come before an import from `__future__`.
     if text.contains("display(") && !text.contains("def display(") && !text.contains("__future__") {
         text.insert_str(0, "display = print\n");
-        cells.iter_mut().for_each(|cell| cell.line += 1);
+        for cell in &mut cells {
+            cell.line += 1;
+        }
     }
     Ok((text, cells))
 }

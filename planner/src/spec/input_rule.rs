@@ -214,7 +214,8 @@ mod tests {
 
         #[test]
         fn draws_stay_in_any_range(a: i64, b: i64, x in -1e308..0.0, y in 0.0..1e308) {
-            let (low, high) = (a.min(b), a.max(b));
+            let low = a.min(b);
+            let high = a.max(b);
             let integer = draws(&format!("int({low}, {high})"), 1)[0].as_i64().unwrap();
             let float = draws(&format!("float({x:e}, {y:e})"), 1)[0].as_f64().unwrap();
             prop_assert!((low..=high).contains(&integer) && (x..=y).contains(&float));

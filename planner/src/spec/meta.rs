@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use sealmark_formats::plan::{Budget, Item, Value};
+
 use super::advice::quoted;
+use super::complexity::Complexity;
 use super::names::{is_dotted, is_identifier};
 use super::toml_reader::{Field, Table};
 use crate::args::MAX_TIMEOUT;
 use crate::tests_folder::TestsFolder;
-
-use super::complexity::Complexity;
-use sealmark_formats::plan::{Budget, Item, Value};
 
 pub const MIN_MEMORY_MB: u64 = 16;
 const MAX_MEMORY_MB: u64 = 65_536;

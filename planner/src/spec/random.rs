@@ -1,4 +1,4 @@
-//! The source of random numbers for generated inputs. It is fixed for good: a change would change every teacher's cases.
+//! The random numbers behind generated inputs. They are fixed for good: a change would change every teacher's cases.
 
 /// Holds the generator's state, which starts as the seed.
 pub struct SplitMix64(pub u64);

@@ -1,13 +1,14 @@
-//! Brightspace: `<user>-<folder> - <name> - Feb 3, 2026 914 PM`, as a folder or followed by ` - <file>`.
+//! Reads Brightspace's download: `<user>-<folder> - <name> - Feb 3, 2026 914 PM`, as a folder or before ` - <file>`.
 
 use std::collections::BTreeSet;
 
 use jiff::civil::DateTime;
 use sealmark_formats::plan::Absence;
 
-use super::{Claim, Node, Reading, group, is_number};
-use crate::intake::likeness::words;
-use crate::intake::names::listed;
+use super::found::{FoundSubmission, Recognised, group, is_number};
+use crate::intake::file_names::listed;
+use crate::intake::file_tree::Node;
+use crate::intake::name_match::words;
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
@@ -18,36 +19,36 @@ struct Part {
     file: String,
 }
 
-pub fn fits(name: &str) -> bool {
+pub fn recognises(name: &str) -> bool {
     parse(name).is_some()
 }
 
-pub fn read(nodes: Vec<Node>) -> Reading {
+pub fn read(nodes: Vec<Node>) -> Recognised {
     let (groups, mut rest) = group(nodes, parse);
     rest.retain(|node| node.name != "index.html");
-    Reading { claims: groups.into_iter().map(|((user, _), parts)| claim(&user, parts)).collect(), rest }
+    Recognised { submissions: groups.into_iter().map(|((user, _), parts)| submission(&user, parts)).collect(), rest }
 }
 
-fn claim(user: &str, parts: Vec<(Part, Node)>) -> Claim {
+fn submission(user: &str, parts: Vec<(Part, Node)>) -> FoundSubmission {
     let attempts: BTreeSet<_> = parts.iter().map(|(part, _)| (time(&part.date), part.date.clone())).collect();
-    let mut claim = Claim::from_lms(user, None);
+    let mut submission = FoundSubmission::from_lms(user, None);
     if attempts.len() > 1 && attempts.iter().any(|(time, _)| time.is_none()) {
         let dates = listed(attempts.iter().map(|(_, date)| date));
-        claim.student.absence =
+        submission.student.absence =
             Some(Absence::Review(format!("cannot tell the latest of the attempts {dates}: keep one")));
     } else {
-        claim.note_attempts(attempts.len());
+        submission.note_attempts(attempts.len());
     }
-    let Some((time, latest)) = attempts.last() else { return claim };
-    claim.student.submitted = time.map(|time| time.to_string());
+    let Some((time, latest)) = attempts.last() else { return submission };
+    submission.student.submitted = time.map(|time| time.to_string());
     for (part, node) in parts.into_iter().filter(|(part, _)| part.date == *latest) {
         let (numbers, names): (Vec<_>, Vec<_>) =
             part.fields.into_iter().partition(|field| field.contains(|c: char| c.is_ascii_digit()));
-        claim.student.name = Some(names.join(" - ")).filter(|name| !name.is_empty());
-        claim.student.aliases = numbers;
-        claim.add(node, &part.file);
+        submission.student.name = Some(names.join(" - ")).filter(|name| !name.is_empty());
+        submission.student.aliases = numbers;
+        submission.add(node, &part.file);
     }
-    claim
+    submission
 }
 
 /// The user's and the assignment's numbers, and the rest.
@@ -56,9 +57,13 @@ fn parse(entry: &str) -> Option<((String, String), Part)> {
     let (user, folder) =
         fields[0].trim().split_once('-').filter(|(user, folder)| is_number(user) && is_number(folder))?;
     let is_date = |field: &&str| words(field).len() >= 4 && words(field).iter().any(|word| is_year(word));
-    let at = 2 + fields.get(2..)?.iter().position(is_date)?;
-    let names = fields[1..at].iter().map(|field| field.trim().to_owned()).collect();
-    let part = Part { fields: names, date: fields[at].trim().to_owned(), file: fields[at + 1..].join("- ") };
+    let date_position = 2 + fields.get(2..)?.iter().position(is_date)?;
+    let names = fields[1..date_position].iter().map(|field| field.trim().to_owned()).collect();
+    let part = Part {
+        fields: names,
+        date: fields[date_position].trim().to_owned(),
+        file: fields[date_position + 1..].join("- "),
+    };
     Some(((user.to_owned(), folder.to_owned()), part))
 }
 

@@ -1,4 +1,4 @@
-//! Gradescope's export: `submission_<id>/` folders, and `submission_metadata.yml` to say whose each is.
+//! Reads Gradescope's export: `submission_<id>/` folders, and `submission_metadata.yml` to say whose each is.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -6,8 +6,8 @@ use base64::Engine;
 use jiff::Timestamp;
 use yaml_rust2::parser::{Event, Parser};
 
-use super::{Claim, Node, Reading};
-use crate::intake::limits;
+use super::found::{FoundSubmission, Recognised, take_metadata};
+use crate::intake::file_tree::Node;
 use crate::text;
 
 const METADATA: &str = "submission_metadata.yml";
@@ -19,54 +19,58 @@ struct Details {
     created: Option<Timestamp>,
 }
 
-pub fn fits(nodes: &[Node]) -> bool {
+pub fn recognises(nodes: &[Node]) -> bool {
     nodes.iter().any(|node| node.name == METADATA)
         && nodes.iter().any(|node| node.name.starts_with("submission_") && node.is_folder())
 }
 
-pub fn read(mut nodes: Vec<Node>) -> Result<Reading, String> {
-    let file = nodes.extract_if(.., |node| node.name == METADATA).next();
-    let bytes =
-        file.map_or(Ok(Vec::new()), |file| file.read(limits::METADATA)).map_err(|flaw| format!("{METADATA} {flaw}"))?;
-    let mut details = parse(&text::decode(&bytes).text)
-        .map_err(|error| format!("{METADATA} is not valid YAML ({error}): export it again"))?;
-    let mut attempts = BTreeMap::<_, Vec<_>>::new();
+pub fn read(mut nodes: Vec<Node>) -> Result<Recognised, String> {
+    let yaml = text::decode(&take_metadata(&mut nodes, METADATA)?).text;
+    let mut details_by_folder =
+        parse(&yaml).map_err(|error| format!("{METADATA} is not valid YAML ({error}): export it again"))?;
+    let mut attempts_by_person = BTreeMap::<_, Vec<_>>::new();
     let mut rest = Vec::new();
     for node in nodes {
-        match details.remove(&node.name).filter(|details| !details.submitters.is_empty()) {
-            Some(details) => {
-                for person in details.submitters.values() {
-                    let claim = claim(person, &details, &node);
-                    let key = (claim.student.id.clone(), claim.student.aliases.clone(), claim.student.name.clone());
-                    attempts.entry(key).or_default().push((details.created, claim));
-                }
-            }
-            None => rest.push(node),
+        let Some(details) = details_by_folder.remove(&node.name).filter(|details| !details.submitters.is_empty())
+        else {
+            rest.push(node);
+            continue;
+        };
+        for submitter in details.submitters.values() {
+            let attempt = submission(submitter, &details, &node);
+            let person = (attempt.student.id.clone(), attempt.student.aliases.clone(), attempt.student.name.clone());
+            attempts_by_person.entry(person).or_default().push((details.created, attempt));
         }
     }
-    let mut claims = Vec::new();
-    for attempts in attempts.into_values() {
-        // Attempts that cannot be ordered all stay, and are reported as twins.
-        let (count, latest) = (attempts.len(), attempts.iter().map(|(time, _)| *time).max().flatten());
-        for (_, mut claim) in attempts.into_iter().filter(|(time, _)| time.is_none() || *time == latest) {
-            claim.note_attempts(count);
-            claims.push(claim);
+    let mut submissions = Vec::new();
+    for attempts in attempts_by_person.into_values() {
+        let count = attempts.len();
+        let latest = attempts.iter().filter_map(|(time, _)| *time).max();
+        // Attempts that cannot be ordered all stay, and are reported as duplicates.
+        for (_, mut attempt) in attempts.into_iter().filter(|(time, _)| time.is_none() || *time == latest) {
+            attempt.note_attempts(count);
+            submissions.push(attempt);
         }
     }
-    Ok(Reading { claims, rest })
+    Ok(Recognised { submissions, rest })
 }
 
-fn claim(person: &HashMap<String, String>, details: &Details, folder: &Node) -> Claim {
-    let (email, name) = (person.get("email"), person.get("name"));
+fn submission(person: &HashMap<String, String>, details: &Details, folder: &Node) -> FoundSubmission {
+    let email = person.get("email");
+    let name = person.get("name");
     let id = person.get("sid").or(email).or(name).unwrap_or(&folder.name);
-    let mut claim = Claim::from_lms(id, name.map(String::as_str));
-    claim.student.aliases.extend(email.filter(|email| *email != id).cloned());
-    claim.student.submitted = details.created.map(|time| time.to_string());
+    let mut submission = FoundSubmission::from_lms(id, name.map(String::as_str));
+    submission.student.aliases.extend(email.filter(|email| *email != id).cloned());
+    submission.student.submitted = details.created.map(|time| time.to_string());
     if details.submitters.len() > 1 {
-        claim.student.notes.push(format!("{} is the work of a group of {}", folder.name, details.submitters.len()));
+        submission.student.notes.push(format!(
+            "{} is the work of a group of {}",
+            folder.name,
+            details.submitters.len()
+        ));
     }
-    claim.add(folder.clone(), "");
-    claim
+    submission.add(folder.clone(), "");
+    submission
 }
 
 /// Where the parser is in one mapping or list.
@@ -79,40 +83,45 @@ enum Place {
 /// Reads events, not a document: ids keep their zeros, and the results, which are most of the file, are not kept.
 fn parse(yaml: &str) -> Result<HashMap<String, Details>, yaml_rust2::ScanError> {
     let mut parser = Parser::new_from_str(yaml);
-    let (mut found, mut trail) = (HashMap::new(), Vec::new());
+    let mut found = HashMap::new();
+    // The parser's place in each mapping or list that it is inside, outermost first.
+    let mut trail = Vec::new();
     loop {
-        let mut scalar = String::new();
         match parser.next_token()?.0 {
             Event::StreamEnd => return Ok(found),
-            Event::MappingStart(..) => {
-                trail.push(Place::Key);
-                continue;
+            Event::MappingStart(..) => trail.push(Place::Key),
+            Event::SequenceStart(..) => trail.push(Place::Index(0)),
+            Event::MappingEnd | Event::SequenceEnd => {
+                trail.pop();
+                step_past(&mut trail, "");
             }
-            Event::SequenceStart(..) => {
-                trail.push(Place::Index(0));
-                continue;
-            }
-            Event::MappingEnd | Event::SequenceEnd => drop(trail.pop()),
-            Event::Scalar(text, _, _, tag) => {
+            Event::Scalar(mut text, _, _, tag) => {
                 // Ruby writes some names that are not ASCII in base64.
-                let binary = tag
-                    .filter(|tag| tag.suffix == "binary")
-                    .and_then(|_| base64::prelude::BASE64_STANDARD.decode(text.replace('\n', "")).ok());
-                scalar = binary.map_or(text, |bytes| text::decode(&bytes).text);
-                keep(&mut found, &trail, scalar.trim());
+                if tag.is_some_and(|tag| tag.suffix == "binary")
+                    && let Ok(bytes) = base64::prelude::BASE64_STANDARD.decode(text.replace('\n', ""))
+                {
+                    text = text::decode(&bytes).text;
+                }
+                keep(&mut found, &trail, text.trim());
+                step_past(&mut trail, &text);
             }
-            _ => {}
-        }
-        if let Some(place) = trail.last_mut() {
-            *place = match place {
-                Place::Key => Place::Value(scalar.trim_start_matches(':').to_owned()),
-                Place::Value(_) => Place::Key,
-                Place::Index(index) => Place::Index(*index + 1),
-            };
+            _ => step_past(&mut trail, ""),
         }
     }
 }
 
+/// Moves on in the innermost mapping or list, after an element with this text. Ruby writes its keys as `:name`.
+fn step_past(trail: &mut [Place], text: &str) {
+    if let Some(place) = trail.last_mut() {
+        *place = match place {
+            Place::Key => Place::Value(text.trim_start_matches(':').to_owned()),
+            Place::Value(_) => Place::Key,
+            Place::Index(index) => Place::Index(*index + 1),
+        };
+    }
+}
+
+/// Keeps the value if its place is one of the few that matter.
 fn keep(found: &mut HashMap<String, Details>, trail: &[Place], value: &str) {
     use Place::{Index, Value};
     match trail {

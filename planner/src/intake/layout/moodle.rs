@@ -1,29 +1,37 @@
-//! Moodle: `<name>_<participant>_assignsubmission_<plugin>`, as a folder or followed by `_<file>`.
+//! Reads Moodle's download: `<name>_<participant>_assignsubmission_<plugin>`, as a folder or followed by `_<file>`.
 
-use super::{Claim, Node, Reading, group, is_number};
+use super::found::{FoundSubmission, Recognised, group, is_number};
+use crate::intake::file_tree::Node;
 
 const ANCHOR: &str = "_assignsubmission_";
 
-pub fn fits(name: &str) -> bool {
+pub fn recognises(name: &str) -> bool {
     name.contains(ANCHOR)
 }
 
-pub fn read(nodes: Vec<Node>) -> Reading {
-    let (groups, rest) = group(nodes, |entry| {
-        let (owner, plugin) = entry.split_once(ANCHOR).filter(|(owner, _)| !owner.is_empty())?;
-        Some((owner.to_owned(), plugin.split_once('_').map_or("", |(_, file)| file).to_owned()))
-    });
-    let claim = |(owner, parts): (String, Vec<(String, Node)>)| {
-        let fields: Vec<_> = owner.split('_').collect();
-        // Some sites add fields. The default group has no number.
-        let number = fields.iter().skip(1).rfind(|field| is_number(field));
-        let name = Some(fields[0]).filter(|name| !matches!(*name, "Participant" | ""));
-        let mut claim = Claim::from_lms(number.unwrap_or(&&*owner), name);
-        claim.student.lms_id = number.map(|number| (*number).to_owned());
-        claim.student.aliases =
-            fields[1..].iter().filter(|field| Some(*field) != number).map(|field| (*field).to_owned()).collect();
-        parts.into_iter().for_each(|(file, node)| claim.add(node, &file));
-        claim
-    };
-    Reading { claims: groups.into_iter().map(claim).collect(), rest }
+pub fn read(nodes: Vec<Node>) -> Recognised {
+    let (groups, rest) = group(nodes, parse);
+    Recognised { submissions: groups.into_iter().map(|(owner, files)| submission(&owner, files)).collect(), rest }
+}
+
+/// `<name>_<participant>`, and the file's own name, which is empty for a folder.
+fn parse(entry: &str) -> Option<(String, String)> {
+    let (owner, after) = entry.split_once(ANCHOR).filter(|(owner, _)| !owner.is_empty())?;
+    let (_plugin, file) = after.split_once('_').unwrap_or_default();
+    Some((owner.to_owned(), file.to_owned()))
+}
+
+fn submission(owner: &str, files: Vec<(String, Node)>) -> FoundSubmission {
+    let fields: Vec<_> = owner.split('_').collect();
+    let name = Some(fields[0]).filter(|name| !matches!(*name, "Participant" | ""));
+    // Some sites add fields. The default group has no number.
+    let number = fields[1..].iter().copied().rfind(|field| is_number(field));
+    let other_fields = fields[1..].iter().copied().filter(|field| Some(*field) != number);
+    let mut submission = FoundSubmission::from_lms(number.unwrap_or(owner), name);
+    submission.student.lms_id = number.map(str::to_owned);
+    submission.student.aliases = other_fields.map(str::to_owned).collect();
+    for (file, node) in files {
+        submission.add(node, &file);
+    }
+    submission
 }

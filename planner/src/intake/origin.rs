@@ -1,4 +1,4 @@
-//! Reads the file at an origin: on disk, or inside archives.
+//! Reads the file that a plan's [`Origin`] points to: on disk, or inside archives.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -8,7 +8,8 @@ use std::path::Path;
 
 use sealmark_formats::plan::Origin;
 
-use super::archive::{Archive, Entry, Flaw, Source};
+use super::archive::{Archive, Entry, ReadSeek};
+use super::error::FileError;
 use super::limits;
 
 thread_local! {
@@ -16,13 +17,13 @@ thread_local! {
     static OPEN: RefCell<Vec<(Origin, Archive)>> = const { RefCell::new(Vec::new()) };
 }
 
-pub fn read(origin: &Origin, limit: u64) -> Result<Vec<u8>, Flaw> {
+pub fn read(origin: &Origin, limit: u64) -> Result<Vec<u8>, FileError> {
     if let Some((index, outer)) = origin.entries.split_last() {
         return with_archive(&origin.path, outer, |archive| archive.read(*index, limit));
     }
     let (file, size) = open(&origin.path)?;
     if size > limit {
-        return Err(Flaw::TooLarge(limit));
+        return Err(FileError::TooLarge(limit));
     }
     let mut bytes = Vec::with_capacity(size as usize + 1);
     file.take(limit).read_to_end(&mut bytes)?;
@@ -30,22 +31,23 @@ pub fn read(origin: &Origin, limit: u64) -> Result<Vec<u8>, Flaw> {
 }
 
 /// What the archive at this origin holds.
-pub fn entries(origin: &Origin) -> Result<Vec<Entry>, Flaw> {
+pub fn entries(origin: &Origin) -> Result<Vec<Entry>, FileError> {
     with_archive(&origin.path, &origin.entries, |archive| archive.entries())
 }
 
 /// The size is that of the file opened. One that has become a link or a pipe is neither followed nor waited for.
-fn open(path: &Path) -> Result<(File, u64), Flaw> {
+fn open(path: &Path) -> Result<(File, u64), FileError> {
     let file = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
     let metadata = file.metadata()?;
-    if metadata.is_file() { Ok((file, metadata.len())) } else { Err(Flaw::Special) }
+    if metadata.is_file() { Ok((file, metadata.len())) } else { Err(FileError::Special) }
 }
 
+/// Acts on the archive that `entries` lead to from the one at `path`, opening only those that are not open yet.
 fn with_archive<T>(
     path: &Path,
     entries: &[usize],
-    act: impl FnOnce(&mut Archive) -> Result<T, Flaw>,
-) -> Result<T, Flaw> {
+    act: impl FnOnce(&mut Archive) -> Result<T, FileError>,
+) -> Result<T, FileError> {
     OPEN.with_borrow_mut(|chain| {
         for depth in 0..=entries.len() {
             let origin = Origin { path: path.to_owned(), entries: entries[..depth].to_vec() };
@@ -53,7 +55,7 @@ fn with_archive<T>(
                 continue;
             }
             chain.truncate(depth);
-            let source: Box<dyn Source> = match chain.last_mut() {
+            let source: Box<dyn ReadSeek> = match chain.last_mut() {
                 Some((_, outer)) => Box::new(Cursor::new(outer.read(entries[depth - 1], limits::INNER_ARCHIVE)?)),
                 None => Box::new(BufReader::new(open(path)?.0)),
             };

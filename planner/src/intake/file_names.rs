@@ -1,4 +1,4 @@
-//! File names: their encodings, and the ones that are nobody's work.
+//! Decodes, splits and lists file names, and knows the ones that are nobody's work.
 
 use encoding_rs::Encoding;
 use unicode_normalization::UnicodeNormalization;
@@ -10,24 +10,28 @@ const CP437: &str = "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£�
 const CP437_SHARP_S: u8 = 0xe1;
 
 /// Decodes the names of one folder or archive, whose names that are not UTF-8 share a code page.
-pub struct Decoder(Option<&'static Encoding>);
+pub enum NameDecoder {
+    /// Zip's own default, which `encoding_rs` lacks.
+    Cp437,
+    Other(&'static Encoding),
+}
 
-impl Decoder {
+impl NameDecoder {
     pub fn new<'a>(names: impl Iterator<Item = &'a [u8]>) -> Self {
         let foreign = names.filter(|name| str::from_utf8(name).is_err()).collect::<Vec<_>>().join(&b'\n');
         if foreign.iter().all(|byte| cp437(*byte).is_some()) {
-            return Self(None);
+            return Self::Cp437;
         }
-        Self(Some(text::likeliest_encoding(&foreign)))
+        Self::Other(text::likeliest_encoding(&foreign))
     }
 
     /// In composed form, since macOS writes `é` as two characters.
     pub fn decode(&self, name: &[u8]) -> String {
-        match (str::from_utf8(name), self.0) {
+        match (str::from_utf8(name), self) {
             (Ok(name), _) if name.is_ascii() => name.to_owned(),
             (Ok(name), _) => name.nfc().collect(),
-            (_, Some(encoding)) => text::decode_as(name, encoding).text,
-            (_, None) => name.iter().filter_map(|byte| cp437(*byte)).collect(),
+            (_, Self::Other(encoding)) => text::decode_as(name, encoding).text,
+            (_, Self::Cp437) => name.iter().filter_map(|byte| cp437(*byte)).collect(),
         }
     }
 }
@@ -41,7 +45,7 @@ fn cp437(byte: u8) -> Option<char> {
 }
 
 /// What operating systems, editors and tools leave behind. Compiled Python is among it: `[rules]` could not read it.
-pub fn is_litter(name: &str, is_folder: bool) -> bool {
+pub fn is_junk(name: &str, is_folder: bool) -> bool {
     if is_folder {
         return name.starts_with('.') || matches!(name, "__MACOSX" | "__pycache__" | "node_modules" | "site-packages");
     }
@@ -104,7 +108,7 @@ mod tests {
             (gbk("张三/lab.py"), "张三/lab.py"),
             (gbk("作业乗\\lab.py"), "作业乗\\lab.py"),
         ] {
-            assert_eq!(Decoder::new([&bytes[..]].into_iter()).decode(&bytes), name);
+            assert_eq!(NameDecoder::new([&bytes[..]].into_iter()).decode(&bytes), name);
         }
     }
 }

@@ -1,0 +1,105 @@
+//! The class: everyone to grade. This is what the rest of sealmark sees of intake.
+
+use std::path::{Path, PathBuf};
+
+use sealmark_formats::plan::{Input, Item, Student, Submission};
+use tracing::debug;
+
+use super::error::Error;
+use super::file_tree::Node;
+use super::layout::{self, FoundSubmission};
+use super::member::Member;
+use super::roster::Roster;
+use super::{duplicate_ids, name_match, python_file, roster_match, staging};
+
+/// Everyone to grade, with an index of their files.
+pub struct Class {
+    inputs: Vec<Input>,
+    warnings: Vec<String>,
+    wanted: Vec<String>,
+    members: Vec<Member>,
+}
+
+impl Class {
+    /// Reads each `SUBMISSIONS` argument. `wanted` names the files under test, of every item.
+    pub fn find(inputs: &[PathBuf], roster: Option<&Path>, wanted: &[String]) -> Result<Self, Error> {
+        let roster = roster.map(Roster::read).transpose()?;
+        let roster_ids = roster.as_ref().map(Roster::ids).unwrap_or_default();
+        let mut found = layout::find_submissions(inputs, wanted, &roster_ids)?;
+        let mut members = found.submissions.into_iter().map(|submission| Member::new(submission, wanted)).collect();
+        duplicate_ids::merge(&mut members);
+        if let Some(roster) = roster {
+            found.warnings.extend(roster.warning.clone());
+            roster_match::apply(&roster, &mut members)?;
+            duplicate_ids::merge(&mut members);
+        }
+        for Member { student, label, file_list, .. } in &members {
+            let files = file_list.files.len();
+            debug!(student = student.id, label, files, absence = ?student.absence, "found a student");
+        }
+        Ok(Self { inputs: found.inputs, warnings: found.warnings, wanted: wanted.to_vec(), members })
+    }
+
+    /// Takes these files and folders as one student's. One file for one wanted name is graded whatever it is called.
+    pub fn single(files: &[PathBuf], wanted: &[String]) -> Result<Self, Error> {
+        let mut submission = FoundSubmission::default();
+        let mut inputs = Vec::new();
+        for file in files {
+            let (path, node) = Node::given(file)?;
+            inputs.push(Input { path, layout: "files".to_owned() });
+            submission.parts.push(if node.is_folder() { node.named("") } else { node });
+        }
+        if let [part] = &mut submission.parts[..]
+            && let [name, others @ ..] = wanted
+            && others.iter().all(|other| other == name)
+            && !part.is_folder()
+            && !part.is_archive()
+        {
+            part.name.clone_from(name);
+        }
+        submission.student.id = "submission".to_owned();
+        Ok(Self {
+            inputs,
+            warnings: Vec::new(),
+            wanted: wanted.to_vec(),
+            members: vec![Member::new(submission, wanted)],
+        })
+    }
+
+    /// Leaves out a folder of the teacher's, such as the tests, that lies among the students' folders.
+    pub fn exclude(&mut self, folder: &Path) {
+        if let Ok(folder) = folder.canonicalize() {
+            self.members.retain(|member| member.folder.as_ref() != Some(&folder));
+        }
+    }
+
+    pub fn inputs(&self) -> Vec<Input> {
+        self.inputs.clone()
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = self.warnings.clone();
+        warnings.extend(roster_match::warnings(&self.members));
+        warnings.extend(duplicate_ids::letter_case_warning(&self.members));
+        warnings
+    }
+
+    /// Sorted by id, with `units` left 0.
+    pub fn students(&self) -> Vec<Student> {
+        self.members.iter().map(|member| member.student.clone()).collect()
+    }
+
+    /// Reads one student's files, and stages them for each item. The index is into [`Self::students`].
+    pub fn submissions(&self, student: usize, items: &[Item]) -> Vec<Submission> {
+        let member = &self.members[student];
+        staging::submissions(&member.file_list.files, &member.student.id, items, &self.wanted)
+    }
+
+    /// The path and text of each Python file and notebook of one student that can be read.
+    pub fn sources(&self, student: usize) -> Vec<(String, String)> {
+        let files = self.members[student].file_list.files.iter().filter(|file| name_match::is_python(&file.path));
+        files
+            .filter_map(|file| Some((file.path.clone(), python_file::load(file, &file.path).ok()?.decoded.text)))
+            .collect()
+    }
+}

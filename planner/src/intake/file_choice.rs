@@ -1,0 +1,180 @@
+//! Chooses which of a student's files is the one that a spec asks for. Where that is in doubt, the teacher decides.
+
+use std::cmp::Reverse;
+
+use sealmark_formats::plan::{Item, Obstacle, Target, Unit};
+
+use super::file_list::ListedFile;
+use super::file_names::{self, listed};
+use super::name_match::{self, NameMatch, compare};
+use super::python_file;
+use crate::python;
+
+/// No more files than this are read to see what they define.
+const MAX_READ: usize = 50;
+
+/// One student's files, and all that the bundle asks of them.
+pub struct Chooser<'a> {
+    pub files: &'a [ListedFile],
+    /// The student's id.
+    pub student: &'a str,
+    pub items: &'a [Item],
+    /// The files of every item.
+    pub wanted: &'a [String],
+}
+
+pub struct Choice<'a> {
+    pub file: &'a ListedFile,
+    /// Plausible files that lost to the exact name.
+    pub passed_over: Vec<&'a ListedFile>,
+}
+
+impl<'a> Chooser<'a> {
+    pub fn choose(&self, name: &str) -> Result<Choice<'a>, Obstacle> {
+        let plausible = self.plausible(name);
+        let winners: Vec<_> = plausible.iter().filter(|file| wins_by_name(file, name, &plausible)).collect();
+        if let [file] = winners[..] {
+            let passed_over = plausible.iter().copied().filter(|other| other.path != file.path).collect();
+            return Ok(Choice { file, passed_over });
+        }
+        match &plausible[..] {
+            [] if self.files.is_empty() => Err(Obstacle::NoFile(format!("no {name}: the submission is empty"))),
+            [] => {
+                Err(Obstacle::NoFile(format!("no {name} among {}", listed(self.files.iter().map(|file| &file.path)))))
+            }
+            [file] => Ok(Choice { file, passed_over: Vec::new() }),
+            [file, others @ ..] if are_copies(file, others, name) => Ok(Choice { file, passed_over: Vec::new() }),
+            files => Err(Obstacle::Review(format!(
+                "more than one file could be {name}: {}; keep one and grade again",
+                listed(files.iter().map(|file| &file.path))
+            ))),
+        }
+    }
+
+    /// The files that could be `name`. The less a file's own name resembles it, the more its content has to show.
+    fn plausible(&self, name: &str) -> Vec<&'a ListedFile> {
+        let mut close = Vec::new();
+        let mut loose = Vec::new();
+        let mut unrelated = Vec::new();
+        let mut python_files = 0;
+        for file in self.files.iter().filter(|file| !self.belongs_to_another(file, name)) {
+            let is_python = name_match::is_python(&file.path);
+            python_files += usize::from(is_python);
+            match compare(&file.path, name) {
+                Some(NameMatch::Exact | NameMatch::Respelt | NameMatch::Copy) => close.push(file),
+                Some(NameMatch::Loose) => loose.push(file),
+                None if is_python && !name_match::is_another_exercise(&file.path, name) => unrelated.push(file),
+                None => {}
+            }
+        }
+        if close.iter().any(|file| file.path == name) {
+            return close;
+        }
+
+        let targets = self.targets(name);
+        let is_only_python = |file: &ListedFile| python_files == 1 && name_match::is_python(&file.path);
+        let mut found = close;
+        for file in loose.into_iter().take(MAX_READ) {
+            if defines_any(file, name, &targets) || (targets.is_empty() && is_only_python(file)) {
+                found.push(file);
+            }
+        }
+        if !found.is_empty() {
+            return found;
+        }
+
+        // Whatever it defines, `<id>.py` will do for the only exercise.
+        let is_only_exercise = self.wanted.iter().all(|other| other == name);
+        for file in unrelated.into_iter().take(MAX_READ) {
+            let is_named_after_student = compare(&file.path, self.student) == Some(NameMatch::Respelt);
+            if (is_only_exercise && is_only_python(file) && is_named_after_student) || defines_any(file, name, &targets)
+            {
+                found.push(file);
+            }
+        }
+        found
+    }
+
+    /// The file is at least as close to a name that another item wants, or is a copy of one of the teacher's.
+    fn belongs_to_another(&self, file: &ListedFile, name: &str) -> bool {
+        let own = Distance::between(&file.path, name);
+        let other_names = self.wanted.iter().filter(|other| *other != name);
+        let mut other_distances = other_names.filter_map(|other| Distance::between(&file.path, other));
+        if other_distances.any(|other| own.is_none_or(|own| other <= own)) {
+            return true;
+        }
+        let resembles_name = own.is_some_and(|own| own.name_match != NameMatch::Loose);
+        let mut given =
+            self.items.iter().flat_map(|item| item.shared.iter().chain(&item.data_files).chain(&item.prelude));
+        !resembles_name && given.any(|path| file_names::split(path).1 == file_names::split(&file.path).1)
+    }
+
+    /// The functions and classes that the cases call in this file. `main` is left out, as any program may have one.
+    fn targets(&self, name: &str) -> Vec<&'a str> {
+        let items = self.items.iter().filter(|item| item.files.first().is_some_and(|first| first == name));
+        let mut targets = Vec::new();
+        for call in items.flat_map(|item| &item.units).flat_map(Unit::calls) {
+            match &call.target {
+                Target::Function { name } => targets.push(name.as_str()),
+                Target::Expression { code } => targets.extend(python::called_names(code)),
+                _ => {}
+            }
+        }
+        targets.retain(|target| *target != "main");
+        targets.sort_unstable();
+        targets.dedup();
+        targets
+    }
+}
+
+/// How far a file's path is from a wanted one. The fields count in their order, and less is closer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Distance {
+    name_match: NameMatch,
+    ends_differently: bool,
+    is_another_path: bool,
+    /// `a/pkg/lab.py` is closer to `pkg/lab.py` than to `lab.py`.
+    wanted_length: Reverse<usize>,
+}
+
+impl Distance {
+    fn between(path: &str, wanted: &str) -> Option<Self> {
+        Some(Self {
+            name_match: compare(path, wanted)?,
+            ends_differently: folder_before(path, wanted).is_none(),
+            is_another_path: path != wanted,
+            wanted_length: Reverse(wanted.len()),
+        })
+    }
+}
+
+/// `a/` for `a/pkg/lab.py`, if `pkg/lab.py` is wanted.
+fn folder_before<'a>(path: &'a str, wanted: &str) -> Option<&'a str> {
+    path.strip_suffix(wanted).filter(|folder| folder.is_empty() || folder.ends_with('/'))
+}
+
+/// The exact name wins in an enclosing folder too, unless a rival lies outside that folder.
+fn wins_by_name(file: &ListedFile, name: &str, rivals: &[&ListedFile]) -> bool {
+    folder_before(&file.path, name).is_some_and(|folder| rivals.iter().all(|rival| rival.path.starts_with(folder)))
+}
+
+fn defines_any(file: &ListedFile, name: &str, targets: &[&str]) -> bool {
+    if targets.is_empty() {
+        return false;
+    }
+    let Some(code) = code(file, name) else { return false };
+    python::top_level_definitions(&code).iter().any(|defined| targets.contains(defined))
+}
+
+/// The same code handed in twice leaves nothing to choose.
+fn are_copies(file: &ListedFile, others: &[&ListedFile], name: &str) -> bool {
+    if others.len() >= MAX_READ {
+        return false;
+    }
+    let first = code(file, name);
+    first.is_some() && others.iter().all(|other| code(other, name) == first)
+}
+
+fn code(file: &ListedFile, name: &str) -> Option<String> {
+    Some(python_file::load(file, name).ok()?.decoded.text)
+}

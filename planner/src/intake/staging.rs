@@ -1,0 +1,302 @@
+//! Lays a student's files out as an item's units will find them.
+//!
+//! A *graded* file gets the name that the spec asks for. The student's other files, its *companions*, keep their places
+//! relative to it, so that its imports and its `open` calls work.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+use std::ptr;
+
+use sealmark_formats::plan::{self, Content, Item, Obstacle, Submission, SubmittedFile};
+use tracing::debug;
+
+use super::error::{Error, FileError};
+use super::file_choice::{Choice, Chooser};
+use super::file_list::ListedFile;
+use super::file_names::{self, listed};
+use super::limits::{self, mib};
+use super::python_file::{self, PythonFile};
+use super::{name_match, origin};
+use crate::python;
+
+/// For each wanted name, the file that was chosen or why none was.
+type Choices<'a> = BTreeMap<&'a str, Result<Choice<'a>, Obstacle>>;
+
+/// One student's submission for each item. `wanted` may name more files than these items do.
+pub fn submissions(files: &[ListedFile], student: &str, items: &[Item], wanted: &[String]) -> Vec<Submission> {
+    let mut wanted: Vec<_> = wanted.iter().chain(items.iter().flat_map(|item| &item.files)).cloned().collect();
+    wanted.sort();
+    wanted.dedup();
+    let chooser = Chooser { files, student, items, wanted: &wanted };
+    let mut choices = Choices::new();
+    for name in &wanted {
+        let choice = chooser.choose(name);
+        match &choice {
+            Ok(choice) => debug!(student, wanted = name, file = choice.file.path, "chose a file"),
+            Err(obstacle) => debug!(student, wanted = name, ?obstacle, "chose no file"),
+        }
+        choices.insert(name, choice);
+    }
+    let mut stager = Stager { files, choices: &choices, companions: HashMap::new() };
+    items.iter().map(|item| stager.submission(item)).collect()
+}
+
+/// The bytes that a unit's folder gets for this file.
+pub fn read(file: &SubmittedFile) -> Result<Vec<u8>, Error> {
+    let (bytes, place) = match &file.content {
+        Content::Text(text) => (text.clone().into_bytes(), Path::new(&file.path)),
+        Content::Origin(origin) => {
+            let bytes = read_companion(origin, &file.path).map_err(|error| Error::input(&origin.path, error))?;
+            (bytes, origin.path.as_path())
+        }
+    };
+    if plan::sha256(&bytes) != file.sha256 {
+        return Err(Error::Changed(place.to_owned()));
+    }
+    Ok(bytes)
+}
+
+/// Python is staged as UTF-8 text, and data as it is. [`stage_companion`] took the digest of the same bytes.
+fn read_companion(origin: &plan::Origin, path: &str) -> Result<Vec<u8>, FileError> {
+    let bytes = origin::read(origin, limits::FILE)?;
+    if path.ends_with(".py") {
+        Ok(python_file::from_script(&bytes, path)?.decoded.text.into_bytes())
+    } else {
+        Ok(bytes)
+    }
+}
+
+#[derive(Clone)]
+struct StagedFile {
+    file: SubmittedFile,
+    /// Its text, if it is Python.
+    code: Option<String>,
+    /// What the teacher should know about how it was found and read.
+    notes: Vec<String>,
+}
+
+/// A unit's folder in the making.
+#[derive(Default)]
+struct UnitFolder {
+    files: BTreeMap<String, SubmittedFile>,
+    notes: Vec<String>,
+    /// The text of each Python file in it, to see which files they mention.
+    sources: Vec<String>,
+    companion_bytes: u64,
+}
+
+impl UnitFolder {
+    /// No file has this path, lies under it, or stands where one of its folders would.
+    fn is_free(&self, path: &str) -> bool {
+        let as_folder = format!("{path}/");
+        let next_file = self.files.range(as_folder.clone()..).next();
+        let has_files_under = next_file.is_some_and(|(other, _)| other.starts_with(&as_folder));
+        let is_blocked = as_folder.match_indices('/').any(|(end, _)| self.files.contains_key(&path[..end]));
+        !has_files_under && !is_blocked
+    }
+
+    /// Whether the code imports this module, or has the name of this other file anywhere.
+    fn mentions(&self, path: &str) -> bool {
+        let name = file_names::split(path).1;
+        match name.strip_suffix(".py") {
+            Some(module) => {
+                // Searching is much quicker than tokenizing, and rules out most files.
+                let mut candidates = self.sources.iter().filter(|source| source.contains(module));
+                candidates.any(|source| python::names_in_imports(source).contains(&module))
+            }
+            None => self.sources.iter().any(|source| source.contains(name)),
+        }
+    }
+
+    fn add(&mut self, staged: StagedFile) {
+        self.sources.extend(staged.code);
+        self.notes.extend(staged.notes);
+        self.files.insert(staged.file.path.clone(), staged.file);
+    }
+}
+
+/// Where a companion goes.
+struct Placement<'a> {
+    file: &'a ListedFile,
+    /// In the unit's folder.
+    path: String,
+    /// The student had it outside the graded file's folder.
+    is_from_outside: bool,
+}
+
+struct Stager<'a> {
+    files: &'a [ListedFile],
+    choices: &'a Choices<'a>,
+    /// Each companion by its own path and its staged one, so that it is read once for all items.
+    companions: HashMap<(&'a str, String), Result<StagedFile, String>>,
+}
+
+impl<'a> Stager<'a> {
+    fn submission(&mut self, item: &Item) -> Submission {
+        let mut folder = UnitFolder::default();
+        let obstacle = self.fill(&mut folder, item).err();
+        let files: Vec<_> = if obstacle.is_none() { folder.files.into_values().collect() } else { Vec::new() };
+        let digests: Vec<_> = files.iter().map(|file| (&file.path, &file.sha256)).collect();
+        Submission { digest: plan::digest_of(&digests), files, obstacle, notes: folder.notes }
+    }
+
+    fn fill(&mut self, folder: &mut UnitFolder, item: &Item) -> Result<(), Obstacle> {
+        // The student's folder that becomes the unit's: the one in which the first graded file has its wanted path.
+        let mut root = None;
+        for name in &item.files {
+            let Some(choice) = self.choices.get(name.as_str()) else { continue };
+            let choice = choice.as_ref().map_err(Obstacle::clone)?;
+            folder.add(stage_graded(choice, name).map_err(Obstacle::Review)?);
+            let (found_in, _) = file_names::split(&choice.file.path);
+            let (wanted_in, _) = file_names::split(name);
+            root.get_or_insert(found_in.strip_suffix(wanted_in).unwrap_or(found_in));
+        }
+        self.add_companions(folder, item, root.unwrap_or_default()).map_err(Obstacle::Review)
+    }
+
+    /// A companion that cannot come along is an error only if the code refers to it.
+    fn add_companions(&mut self, folder: &mut UnitFolder, item: &Item, root: &str) -> Result<(), String> {
+        let mut left_out = Vec::new();
+        let mut copies_by_original = BTreeMap::<String, Vec<&ListedFile>>::new();
+        for Placement { file, path, .. } in self.placements(item, root) {
+            if !folder.is_free(&path) || is_teachers(item, &path) {
+                continue;
+            }
+            let (parent, name) = file_names::split(&path);
+            if let Some(original) = name_match::original_name(name) {
+                copies_by_original.entry(format!("{parent}{original}")).or_default().push(file);
+            }
+            if let Err(reason) = self.add_companion(folder, file, &path) {
+                left_out.push((path, reason));
+            }
+        }
+        // Canvas renames every file of a second attempt, so `import helper` has to find `helper-1.py`.
+        for (path, copies) in copies_by_original {
+            if let [file] = copies[..]
+                && folder.is_free(&path)
+                && !is_teachers(item, &path)
+                && folder.mentions(&path)
+            {
+                self.add_companion(folder, file, &path)?;
+                folder.notes.push(format!("used \"{}\" as {path}", file.path));
+            }
+        }
+        if let Some((_, reason)) = left_out.iter().take(limits::STAGED_FILES).find(|(path, _)| folder.mentions(path)) {
+            return Err(format!("{reason}, and the code refers to it"));
+        }
+        match &left_out[..] {
+            [] => {}
+            [(_, reason)] => folder.notes.push(format!("{reason}, and was left out")),
+            [(_, reason), rest @ ..] => {
+                folder.notes.push(format!("{reason}; it and {} more files were left out", rest.len()))
+            }
+        }
+        Ok(())
+    }
+
+    /// Where each companion goes. Those that matter most come first, since the folder has limits.
+    fn placements(&self, item: &Item, root: &str) -> Vec<Placement<'a>> {
+        // An archive around the graded file counts as its folder. Any other comes along whole, without being unpacked.
+        let archives = self.files.iter().filter(|file| file.is_opened_archive).map(|file| format!("{}/", file.path));
+        let (around, beside): (HashSet<_>, HashSet<_>) = archives.partition(|archive| root.starts_with(archive));
+        let mut placements = Vec::new();
+        for file in self.files.iter().filter(|file| file.origin.is_ok()) {
+            let names = self.names_chosen_for(file);
+            if names.iter().any(|name| item.files.contains(name)) {
+                continue;
+            }
+            if !names.is_empty() {
+                // Another item's graded file comes along under its wanted name.
+                placements.extend(names.into_iter().map(|path| Placement { file, path, is_from_outside: false }));
+                continue;
+            }
+            let is_in_archive_beside = file.path.match_indices('/').any(|(end, _)| beside.contains(&file.path[..=end]));
+            let is_archive_around = file.is_opened_archive && around.contains(&format!("{}/", file.path));
+            if !is_in_archive_beside && !is_archive_around {
+                let path = path_from_root(&file.path, root).to_owned();
+                placements.push(Placement { file, path, is_from_outside: !file.path.starts_with(root) });
+            }
+        }
+        placements.sort_by_key(|placed| (placed.is_from_outside, !placed.path.ends_with(".py"), placed.file.size));
+        placements
+    }
+
+    fn names_chosen_for(&self, file: &ListedFile) -> Vec<String> {
+        let mut names = Vec::new();
+        for (name, choice) in self.choices {
+            if choice.as_ref().is_ok_and(|choice| ptr::eq(choice.file, file)) {
+                names.push((*name).to_owned());
+            }
+        }
+        names
+    }
+
+    fn add_companion(&mut self, folder: &mut UnitFolder, file: &'a ListedFile, path: &str) -> Result<(), String> {
+        let bytes = folder.companion_bytes.saturating_add(file.size);
+        if folder.files.len() >= limits::STAGED_FILES || bytes > limits::STAGED_BYTES {
+            let limit = format!("{} files and {}", limits::STAGED_FILES, mib(limits::STAGED_BYTES));
+            return Err(format!("\"{}\" is past the limit of {limit}", file.path));
+        }
+        folder.companion_bytes = bytes;
+        let staged =
+            self.companions.entry((&file.path, path.to_owned())).or_insert_with(|| stage_companion(file, path));
+        folder.add(staged.clone()?);
+        Ok(())
+    }
+}
+
+/// The path without as much of `root` as it shares: beside `project/src/`, `project/data/x.csv` becomes `data/x.csv`.
+fn path_from_root<'a>(path: &'a str, root: &str) -> &'a str {
+    let mut enclosing_folders = root.rmatch_indices('/').map(|(end, _)| &root[..=end]);
+    enclosing_folders.find_map(|folder| path.strip_prefix(folder)).unwrap_or(path)
+}
+
+fn stage_graded(choice: &Choice, name: &str) -> Result<StagedFile, String> {
+    let PythonFile { decoded, cells } = python_file::load(choice.file, name)?;
+    let path = &choice.file.path;
+    let mut notes = Vec::new();
+    if path != name {
+        notes.push(format!("graded \"{path}\" as {name}"));
+    }
+    if !choice.passed_over.is_empty() {
+        let others = listed(choice.passed_over.iter().map(|file| &file.path));
+        notes.push(format!("graded \"{path}\" and not {others}"));
+    }
+    if decoded.encoding != "UTF-8" || !decoded.is_certain() {
+        notes.push(format!("read \"{path}\" as {}", decoded.read_as()));
+    }
+    let sha256 = plan::sha256(decoded.text.as_bytes());
+    let file = SubmittedFile { path: name.to_owned(), sha256, content: Content::Text(decoded.text.clone()), cells };
+    Ok(StagedFile { file, code: Some(decoded.text), notes })
+}
+
+/// The plan says where a companion lies, and holds its text only if JSON cannot hold its path.
+fn stage_companion(file: &ListedFile, path: &str) -> Result<StagedFile, String> {
+    let mut bytes = file.read()?;
+    let mut code = None;
+    let mut notes = Vec::new();
+    if path.ends_with(".py") {
+        let decoded = python_file::from_script(&bytes, path).map_err(|error| file.explain(error))?.decoded;
+        if !decoded.is_certain() {
+            notes.push(format!("read \"{}\" as {}", file.path, decoded.read_as()));
+        }
+        bytes = decoded.text.clone().into_bytes();
+        code = Some(decoded.text);
+    }
+    let sha256 = plan::sha256(&bytes);
+    let content = match &file.origin {
+        Ok(origin) if origin.path.to_str().is_some() => Content::Origin(origin.clone()),
+        _ => Content::Text(String::from_utf8(bytes).map_err(|_| file.explain("has a path that is not UTF-8"))?),
+    };
+    Ok(StagedFile { file: SubmittedFile { path: path.to_owned(), sha256, content, cells: Vec::new() }, code, notes })
+}
+
+/// The teacher's data and shared modules replace the student's copies of them.
+fn is_teachers(item: &Item, path: &str) -> bool {
+    let lies_in =
+        |folder: &str| path.strip_prefix(folder.trim_end_matches('/')).is_some_and(|rest| rest.starts_with('/'));
+    let is_shared = item.shared.iter().any(|module| file_names::split(module).1 == path);
+    let is_data =
+        item.data_files.iter().any(|data| data == path || (lies_in(data) && item.teacher_files.contains_key(path)));
+    is_shared || is_data
+}
