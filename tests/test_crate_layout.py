@@ -78,7 +78,7 @@ def find_circle(graph):
     return None
 
 
-@pytest.mark.parametrize("crate", ["formats", "recorder", "confine", "cli"])
+@pytest.mark.parametrize("crate", MAY_USE)
 def test_a_crate_has_no_circle_of_modules(crate):
     graph = module_graph(ROOT / crate / "src")
     assert graph

@@ -227,6 +227,8 @@ def test_the_log_is_on_for_every_stage_and_shows_no_secret(piped, tmp_path):
     for stage in stages:
         assert f"started a stage stage=sealmark-{stage}" in logged.stderr
         assert f"a stage ended stage=sealmark-{stage}" in logged.stderr
+    for event in ("granting program=", "started a side", "ended a side", "gave a verdict"):
+        assert event in logged.stderr
     assert "hush" not in logged.stderr
     assert [student["grade"] for student in json.loads(logged.stdout)["students"]] == [100, 50]
     assert "DEBUG" not in run(*command, status=0).stderr

@@ -94,6 +94,13 @@ pub struct Blame {
     pub fault: Fault,
 }
 
+impl Origin {
+    /// Whether the code is the student's own.
+    pub fn is_student(self) -> bool {
+        matches!(self, Self::StudentLoad | Self::StudentSetup | Self::StudentCall | Self::Submission)
+    }
+}
+
 impl Fact {
     /// A failure in code that had received nothing from the student's, or in the student's own.
     pub const fn new(event: Event, origin: Origin) -> Self {
@@ -206,3 +213,6 @@ impl Blame {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,75 +1,24 @@
-//! The command line of `sealmark-harness`.
+//! The entry point of `sealmark-harness`.
 
-use std::io::{self, Write};
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::thread;
 
 use clap::Parser;
-use sealmark_planner::text::printable;
 
+use crate::context::shutdown;
 use crate::error::Error;
-use crate::{prepare, run, shutdown};
-
-/// Runs the units of a plan, each in a sandbox of its own.
-///
-/// Reads a plan from sealmark-planner on stdin, and writes frames for sealmark-recorder on stdout.
-/// To read the frames yourself, pipe them into `sealmark-recorder --decode`.
-#[derive(Parser)]
-#[command(name = "sealmark-harness", version)]
-pub struct Args {
-    /// The interpreter: a name, a path or a virtual environment [default: the plan's]
-    #[arg(long, value_name = "EXE")]
-    pub python: Option<PathBuf>,
-    /// How many units run at once [default: one a core]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
-    /// Run student code with all your own rights, and mark the output `unisolated`
-    #[arg(long)]
-    pub no_sandbox: bool,
-    /// Start a new interpreter for each side, instead of forking a warm one
-    #[arg(long)]
-    pub cold: bool,
-    /// A further path that no side may read, such as the results folder
-    #[arg(long, value_name = "PATH")]
-    pub hide: Vec<PathBuf>,
-    /// A file of unit keys, one a line: those units are reported as reused, and not run
-    #[arg(long, value_name = "FILE", conflicts_with = "prepare")]
-    pub skip: Option<PathBuf>,
-    /// Answer sealmark-planner's request: check teacher modules, run references, list suites' tests
-    #[arg(long)]
-    prepare: bool,
-}
-
-impl Args {
-    pub fn workers(&self) -> usize {
-        self.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
-    }
-}
+use crate::options::Options;
+use crate::{prepare, run};
 
 /// The entry point of `sealmark-harness`.
 pub fn main() -> ExitCode {
-    let args = Args::parse();
-    let outcome =
-        shutdown::on_signals().and_then(|()| if args.prepare { prepare::run(&args) } else { run::run(&args) });
-    match outcome {
+    sealmark_formats::log::init();
+    match execute(&Options::parse()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) => fail(&error),
+        Err(error) => shutdown::fail(&error),
     }
 }
 
-/// Ends the run with this error's message. A neighbour in the pipeline that has gone gives its own.
-pub fn fail(error: &Error) -> ! {
-    match error {
-        Error::Output(source) if source.kind() == io::ErrorKind::BrokenPipe => {}
-        _ => say(&error.to_string()),
-    }
-    shutdown::now(2)
-}
-
-pub fn say(message: &str) {
-    let lines: Vec<_> = message.lines().map(printable).collect();
-    // With stderr gone there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "sealmark-harness: {}", lines.join("\n"));
+fn execute(options: &Options) -> Result<(), Error> {
+    shutdown::on_signals()?;
+    if options.prepare { prepare::run(options) } else { run::run(options) }
 }

@@ -3,14 +3,14 @@
 use std::io;
 use std::path::PathBuf;
 
-use sealmark_planner::{plan, sibling};
+use sealmark_formats::{plan, stage_exe};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Plan(#[from] plan::ReadError),
     #[error(transparent)]
-    Sibling(#[from] sibling::Error),
+    Stage(#[from] stage_exe::Error),
     #[error(transparent)]
     Confine(#[from] sealmark_confine::Error),
     #[error(transparent)]
@@ -36,7 +36,7 @@ pub enum Error {
     #[error("cannot check the bundle: {0}")]
     Prepare(String),
     #[error("Python does not start in the sandbox: {0}. `sealmark doctor` says what this machine lacks")]
-    NoSide(#[source] io::Error),
+    NoSide(String),
     #[error("cannot write the output: {0}")]
     Output(#[source] io::Error),
     #[error("cannot start a thread: {0}")]

@@ -1,31 +1,29 @@
-//! Runs each unit as a sandboxed teacher side and student side, and writes what they find as [`frame`]s.
+//! The host: runs each unit of a plan in a sandbox, has its answers judged, and writes the verdicts as frames.
 //!
-//! This crate is the host: it starts the sides, joins their pipes and ends them. The sides are in `python/`.
+//! It is each unit's only supervisor. The Python that runs in the sandboxes is in `../python`.
+//! The modules are layers, and each uses only those below it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `run`, `prepare` | the two commands: run a plan, and check a bundle for the planner |
+//! | `worker` | one thread, which runs one unit at a time and tries it again if the machine failed |
+//! | `job` | one student's units of one item: what to ask of each side, and the verdicts |
+//! | `process` | the sides as processes: starting, talking to, timing and ending them |
+//! | `context`, `workdir` | what all workers share, and the folder that a unit runs in |
 
 #![forbid(unsafe_code)]
 
 mod cli;
+mod context;
 mod error;
-mod folder;
 pub mod frame;
-mod interpreter;
 mod job;
-mod kit;
-mod launcher;
-mod limits;
-mod lint;
-mod policy;
+mod options;
 mod prepare;
-mod queue;
+mod process;
 mod run;
-mod scratch;
-mod script;
-mod shutdown;
-mod site;
-mod student;
-mod teacher;
-mod tool;
+mod workdir;
 mod worker;
 
 pub use cli::main;
-pub use scratch::remove_scratch_of;
+pub use context::scratch::remove_scratch_of;

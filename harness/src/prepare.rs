@@ -1,98 +1,107 @@
 //! `--prepare`: does for the planner what needs Python, before any student runs.
+//!
+//! It finds the mistakes in each item, runs its references, and lists its suites' tests.
 
-mod plain;
+mod questions;
 mod reference;
 mod suite;
+mod validate;
 
 use std::collections::BTreeMap;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::Path;
+use std::time::Duration;
 
-use sealmark_planner::plan::{self, Item};
-use sealmark_planner::prepare::{Mistake, Prepared, Reply, Request};
-use serde::Deserialize;
+use sealmark_formats::plan::{self, Item};
+use sealmark_formats::prepare::{Mistake, Prepared, Reply, Request};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 
-use crate::cli::Args;
+use crate::context::{Course, RunContext, interpreter, shutdown};
 use crate::error::Error;
-use crate::frame::Part;
-use crate::interpreter;
-use crate::job::{Job, Report, Task};
-use crate::kit::Kit;
-use crate::lint;
-use crate::site::Site;
+use crate::job::item::LoadedItem;
+use crate::job::judges::JudgeSession;
+use crate::job::lint;
+use crate::options::Options;
+use crate::process::ProcessError;
+use crate::process::judge::Heard;
+use crate::process::judge::messages::Message;
 use crate::worker::Worker;
 
-#[derive(Deserialize)]
-struct Vetted {
-    mistakes: Vec<Mistake>,
-    sizes: BTreeMap<String, u64>,
-    /// For each unit.
-    teacher_code: Vec<bool>,
-}
-
-pub fn run(args: &Args) -> Result<(), Error> {
-    crate::shutdown::when_stdout_closes()?;
-    let input = io::BufReader::new(io::stdin().take(plan::MAX_LINE_BYTES as u64));
+pub fn run(options: &Options) -> Result<(), Error> {
+    shutdown::when_stdout_closes()?;
+    let input = BufReader::new(io::stdin().take(plan::MAX_LINE_BYTES as u64));
     let request: Request = serde_json::from_reader(input).map_err(Error::Request)?;
-    let python = args.python.as_deref().unwrap_or(Path::new(interpreter::DEFAULT));
-    let with_sides = !request.items.iter().all(plain::is_plain);
-    let site = Site::new(args, python, &request.bundle, &request.inputs, &request.items, with_sides)?;
+    let course = Course {
+        python: options.python.as_deref().unwrap_or(Path::new(interpreter::DEFAULT)),
+        bundle: &request.bundle,
+        submissions: &request.inputs,
+        items: &request.items,
+        needs_sides: request.items.iter().any(needs_python),
+    };
+    let context = RunContext::new(options, &course)?;
 
-    let mut worker = Worker::new(&site, 0)?;
-    let mut reply = Reply { python: site.interpreter.executable.clone(), items: Vec::new(), mistakes: Vec::new() };
+    let mut preparer = Preparer { context: &context, worker: Worker::new(&context, 0)?, mistakes: Vec::new() };
+    let mut items = Vec::new();
     for item in request.items {
-        reply.items.push(prepare(&site, &mut worker, item, &mut reply.mistakes)?);
+        items.push(preparer.prepare(item)?);
     }
+    let reply = Reply { python: context.interpreter.executable.clone(), items, mistakes: preparer.mistakes };
+
     let mut output = BufWriter::new(io::stdout());
-    serde_json::to_writer(&mut output, &reply)
-        .map_err(io::Error::from)
-        .and_then(|()| output.flush())
-        .map_err(Error::Output)
+    serde_json::to_writer(&mut output, &reply).map_err(|error| Error::Output(error.into()))?;
+    output.flush().map_err(Error::Output)
 }
 
-fn prepare(
-    site: &Site,
-    worker: &mut Worker<'_>,
-    mut item: Item,
-    mistakes: &mut Vec<Mistake>,
-) -> Result<Prepared, Error> {
-    mistakes.extend(lint::mistake(site, &item).map(|message| Mistake { file: item.spec.clone(), line: None, message }));
-    if plain::is_plain(&item) || suite::stands_alone(&item) {
-        suite::list(site, worker, &mut item, mistakes)?;
-        return Ok(Prepared { item, sizes: BTreeMap::new(), peaks: BTreeMap::new() });
-    }
-    let kit = Kit::load(&site.zones.bundle, item)?;
-    let report = worker.run(Job::new(Task::Vet, &kit));
-    let mut prepared = Prepared { item: kit.item, sizes: BTreeMap::new(), peaks: BTreeMap::new() };
-    if let Some(message) = teachers_fault(&report)? {
-        mistakes.push(Mistake { file: prepared.item.spec.clone(), line: None, message });
-        return Ok(prepared);
-    }
-    let vetted: Vetted = parse(report.results.first())?;
-    prepared.sizes = vetted.sizes;
-    for (unit, teacher_code) in prepared.item.units.iter_mut().zip(vetted.teacher_code) {
-        unit.teacher_code = teacher_code;
-    }
-    reference::answer(site, worker, &mut prepared, &vetted.mistakes, mistakes)?;
-    if vetted.mistakes.is_empty() {
-        suite::list(site, worker, &mut prepared.item, mistakes)?;
-    }
-    mistakes.extend(vetted.mistakes);
-    Ok(prepared)
+fn needs_python(item: &Item) -> bool {
+    !item.suite.is_empty() || reference::has_any(item) || !questions::about(item).is_empty()
 }
 
-/// How the teacher's own code broke the job, if it did. A side that cannot start is no mistake in the bundle.
-fn teachers_fault(report: &Report) -> Result<Option<String>, Error> {
-    match &report.end.broken {
-        Some(broken) if broken.part == Part::Spawn => Err(Error::Prepare(broken.message.clone())),
-        broken => Ok(broken.as_ref().map(|broken| format!("while the teacher's code was checked, {}", broken.message))),
+struct Preparer<'a> {
+    context: &'a RunContext,
+    worker: Worker<'a>,
+    mistakes: Vec<Mistake>,
+}
+
+impl Preparer<'_> {
+    fn prepare(&mut self, item: Item) -> Result<Prepared, Error> {
+        if let Some(message) = lint::mistake(self.context, &item) {
+            self.mistakes.push(Mistake { file: item.spec.clone(), line: None, message });
+        }
+        let mut prepared = Prepared { item, sizes: BTreeMap::new(), peaks: BTreeMap::new() };
+        let found = validate::validate(self, &mut prepared)?;
+        reference::add_answers(self, &mut prepared, &found)?;
+        if found.is_empty() {
+            suite::add_tests(self, &mut prepared.item)?;
+        }
+        self.mistakes.extend(found);
+        Ok(prepared)
     }
 }
 
-fn parse<T: DeserializeOwned>(result: Option<&impl AsRef<RawValue>>) -> Result<T, Error> {
-    let text = result.map_or("", |result| result.as_ref().get());
-    serde_json::from_str(text)
-        .map_err(|error| Error::Prepare(format!("the teacher side's result is not valid: {error}")))
+/// Asks the teacher side about an item. The inner error says how teacher code passed a limit.
+fn ask<T: DeserializeOwned>(
+    session: &mut JudgeSession<'_, '_>,
+    item: &LoadedItem,
+    request: &impl Serialize,
+    teacher_seconds: f64,
+) -> Result<Result<T, String>, ProcessError> {
+    let subject = (!session.is_open()).then(|| session.subject(item));
+    session.send(subject, request, &[], teacher_seconds)?;
+    loop {
+        match session.listen(Duration::MAX)? {
+            Heard::Message(Message::Reply(reply)) => return session.parse(&reply).map(Ok),
+            Heard::Message(_) => return Err(session.lose("a message that is not due".to_owned())),
+            Heard::Overran(overrun) => return Ok(Err(overrun.message)),
+            Heard::Silence => {}
+        }
+    }
+}
+
+/// The mistake, in words, if the teacher's own code caused this. A side that cannot start is no mistake in the bundle.
+fn teachers_mistake(error: ProcessError) -> Result<String, Error> {
+    match error {
+        ProcessError::JudgeLost(message) => Ok(format!("while the teacher's code was checked, {message}")),
+        ProcessError::NotStarted(_) | ProcessError::DiedIdle(_) => Err(Error::Prepare(error.to_string())),
+    }
 }

@@ -1,74 +1,102 @@
 //! Runs a plan: lines in, frames out.
 
+mod output;
+mod queue;
+
 use std::collections::{HashMap, HashSet};
-use std::fs;
-use std::io::{self, BufRead, BufReader, BufWriter, Stdout, Write};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
-use std::sync::Mutex;
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
-use sealmark_planner::plan::{self, Obstacle, UnitKind, UnitPlan, digest_of};
-use sealmark_planner::sibling::VERSION;
+use crossbeam_channel::RecvTimeoutError;
+use sealmark_formats::blame::{Event, Origin};
+use sealmark_formats::frame::{self, Frame, UnitStart};
+use sealmark_formats::plan::{self, Item, Obstacle, UnitPlan, digest_of};
+use sealmark_formats::stage_exe::VERSION;
+use tracing::debug_span;
 
-use crate::cli::{self, Args};
+use self::output::FrameWriter;
+use self::queue::{Batch, Queue};
+use crate::context::{Course, RunContext, shutdown};
 use crate::error::Error;
-use crate::frame::{self, Cause, Detail, End, Finding, Frame, Part, Start, Verdict};
-use crate::job::{Report, Task, broken};
-use crate::kit::{Kit, Work};
-use crate::lint;
-use crate::queue::{Batch, Queue};
-use crate::shutdown::{self, lock};
-use crate::site::Site;
+use crate::job::Job;
+use crate::job::item::LoadedItem;
+use crate::job::outcome::{Failure, UnitReport};
+use crate::job::requests::Purpose;
+use crate::job::submission::LoadedSubmission;
+use crate::options::Options;
+use crate::process::ProcessError;
 use crate::worker::Worker;
 
 /// Finished units go out this often. Waking the next stages for each one would cost a tenth of its time.
 const FLUSH_EVERY: Duration = Duration::from_millis(25);
+const INPUT_BUFFER_BYTES: usize = 1 << 16;
 
 struct Run<'a> {
-    site: &'a Site,
-    /// Each item, with a digest of all but the submission for each of its units.
-    kits: HashMap<&'a str, (Kit, Vec<String>)>,
+    context: &'a RunContext,
+    items: HashMap<&'a str, PlannedItem>,
+    /// The keys of the units that an earlier record has.
     skipped: HashSet<String>,
-    output: Mutex<BufWriter<Stdout>>,
+    output: FrameWriter,
 }
 
-pub fn run(args: &Args) -> Result<(), Error> {
-    let (plan, reader) = plan::Reader::open(BufReader::with_capacity(1 << 16, io::stdin()))?;
-    let inputs: Vec<_> = plan.inputs.iter().map(|input| input.path.clone()).collect();
-    let site = Site::new(args, args.python.as_ref().unwrap_or(&plan.python), &plan.bundle, &inputs, &plan.items, true)?;
-    let (isolation, interpreter) = (site.zones.isolation, site.interpreter.identity());
+struct PlannedItem {
+    loaded: LoadedItem,
+    /// For each unit, a digest of all that its verdicts depend on, other than the submission.
+    unit_digests: Vec<String>,
+}
 
-    let mut kits = HashMap::new();
+pub fn run(options: &Options) -> Result<(), Error> {
+    let (plan, reader) = plan::Reader::open(BufReader::with_capacity(INPUT_BUFFER_BYTES, io::stdin()))?;
+    let submissions: Vec<_> = plan.inputs.iter().map(|input| input.path.clone()).collect();
+    let python = options.python.as_ref().unwrap_or(&plan.python);
+    let course =
+        Course { python, bundle: &plan.bundle, submissions: &submissions, items: &plan.items, needs_sides: true };
+    let context = RunContext::new(options, &course)?;
+
+    let mut items = HashMap::new();
     for item in &plan.items {
-        if item.files.is_empty() || item.units.iter().any(|unit| unit.cases.is_empty()) {
-            return Err(Error::BadItem(item.name.clone()));
-        }
-        let settings = item
-            .unit_digests()
-            .iter()
-            .map(|unit| digest_of(&(unit, &interpreter.digest, isolation, VERSION)))
-            .collect();
-        kits.insert(item.name.as_str(), (Kit::load(&plan.bundle, item.clone())?, settings));
+        items.insert(item.name.as_str(), load_item(&context, item)?);
     }
-    let skipped = args.skip.as_deref().map(read_keys).transpose()?.unwrap_or_default();
-    let run = Run { site: &site, kits, skipped, output: Mutex::new(BufWriter::with_capacity(1 << 16, io::stdout())) };
+    let skipped = options.skip.as_deref().map(read_keys).transpose()?.unwrap_or_default();
+    let run = Run { context: &context, items, skipped, output: FrameWriter::new() };
 
-    let (format, version) = (frame::FORMAT.to_owned(), frame::VERSION);
-    run.emit([Frame::Header(Box::new(frame::Header { format, version, isolation, interpreter, plan: plan.clone() }))])?;
-    run.on_workers(&Queue::new(&plan, reader), args.workers())?;
-    run.emit([Frame::Done])?;
-    run.flush()
+    run.output.write(&[Frame::Header(Box::new(frame::Header {
+        format: frame::FORMAT.to_owned(),
+        version: frame::VERSION,
+        isolation: context.sandbox.isolation(),
+        interpreter: context.interpreter.identity(),
+        plan: plan.clone(),
+    }))])?;
+    run.on_workers(&Queue::new(&plan, reader), options.workers());
+    run.output.write(&[Frame::Done])?;
+    run.output.flush()
+}
+
+fn load_item(context: &RunContext, item: &Item) -> Result<PlannedItem, Error> {
+    if item.files.is_empty() || item.units.iter().any(|unit| unit.cases.is_empty()) {
+        return Err(Error::BadItem(item.name.clone()));
+    }
+    let interpreter = context.interpreter.identity().digest;
+    let isolation = context.sandbox.isolation();
+    let with_machine = |unit: &String| digest_of(&(unit, &interpreter, isolation, VERSION));
+    let unit_digests = item.unit_digests().iter().map(with_machine).collect();
+    let loaded = LoadedItem::load(context, item.clone(), Purpose::Grading)?;
+    Ok(PlannedItem { loaded, unit_digests })
 }
 
 fn read_keys(path: &Path) -> Result<HashSet<String>, Error> {
     let unreadable = |source| Error::Read { path: path.to_owned(), source };
-    BufReader::new(fs::File::open(path).map_err(unreadable)?).lines().collect::<Result<_, _>>().map_err(unreadable)
+    let file = fs::File::open(path).map_err(unreadable)?;
+    BufReader::new(file).lines().collect::<Result<_, _>>().map_err(unreadable)
 }
 
 impl Run<'_> {
-    fn on_workers(&self, queue: &Queue<'_, impl BufRead + Send>, count: usize) -> Result<(), Error> {
-        let (alive, all_ended) = std::sync::mpsc::channel::<()>();
+    /// Returns when the queue is empty and every worker has ended.
+    fn on_workers(&self, queue: &Queue<'_, impl BufRead + Send>, count: usize) {
+        // Nothing is ever sent. The channel closes when the last worker drops its end.
+        let (alive, all_ended) = crossbeam_channel::bounded::<()>(0);
         thread::scope(|scope| {
             for number in 0..count {
                 let alive = alive.clone();
@@ -77,85 +105,60 @@ impl Run<'_> {
                     self.work(queue, number).unwrap_or_else(|error| self.fail(&error));
                     drop(alive);
                 };
-                thread::Builder::new()
-                    .spawn_scoped(scope, work)
-                    .unwrap_or_else(|error| self.fail(&Error::Thread(error)));
+                if let Err(error) = thread::Builder::new().spawn_scoped(scope, work) {
+                    self.fail(&Error::Thread(error));
+                }
             }
             drop(alive);
-            while all_ended.recv_timeout(FLUSH_EVERY) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
-                self.flush().unwrap_or_else(|error| self.fail(&error));
+            while all_ended.recv_timeout(FLUSH_EVERY) == Err(RecvTimeoutError::Timeout) {
+                self.output.flush().unwrap_or_else(|error| self.fail(&error));
             }
         });
-        Ok(())
     }
 
     /// Ends the run at once, with the units that have finished.
     fn fail(&self, error: &Error) -> ! {
-        let _ = self.flush();
-        cli::fail(error)
+        let _ = self.output.flush();
+        shutdown::fail(error)
     }
 
     fn work(&self, queue: &Queue<'_, impl BufRead>, number: usize) -> Result<(), Error> {
-        let mut worker = Worker::new(self.site, number)?;
-        worker.warm_up().map_err(Error::NoSide)?;
+        let mut worker = Worker::new(self.context, number)?;
+        worker.warm_up().map_err(|error| Error::NoSide(error.to_string()))?;
         while let Some(batch) = queue.next()? {
             while let Some((sequence, plan)) = batch.take() {
-                let (kit, settings) = &self.kits[plan.item.as_str()];
+                let _span =
+                    debug_span!("unit", student = ?plan.student, item = ?plan.item, name = ?plan.name).entered();
+                let item = &self.items[plan.item.as_str()];
                 let submission = (&plan.submission.digest, &plan.submission.obstacle);
-                let key = digest_of(&(&settings[plan.unit], &plan.student, submission));
-                let report = if self.skipped.contains(&key) {
-                    Report { end: End { reused: true, ..End::default() }, ..Report::default() }
+                let key = digest_of(&(&item.unit_digests[plan.unit], &plan.student, submission));
+                if self.skipped.contains(&key) {
+                    self.output.write_reused_unit(UnitStart { sequence, key, plan })?;
                 } else {
-                    self.run_unit(&mut worker, kit, &batch, plan)
-                };
-                let start = Frame::Unit(Box::new(Start { sequence, key, plan: plan.clone() }));
-                self.emit([start].into_iter().chain(report.frames).chain([Frame::End(report.end)]))?;
+                    let report = run_unit(&mut worker, &item.loaded, &batch, &plan);
+                    self.output.write_unit(UnitStart { sequence, key, plan }, report)?;
+                }
             }
         }
         Ok(())
     }
+}
 
-    fn run_unit(&self, worker: &mut Worker<'_>, kit: &Kit, batch: &Batch, plan: &UnitPlan) -> Report {
-        let unit = &kit.item.units[plan.unit];
-        if let Some(obstacle) = &plan.submission.obstacle {
-            return obstructed(obstacle, unit.cases.len());
-        }
-        let work = match batch.work.get_or_init(|| Work::load(kit, &plan.submission)) {
-            Ok(work) => work,
-            Err(message) => return broken(Part::Spawn, message).into(),
-        };
-        match unit.kind {
-            UnitKind::Calls | UnitKind::Test { .. } => worker.run_unit(Task::Grade, kit, work, plan.unit),
-            UnitKind::Rules => worker.run_unit(Task::Rules, kit, work, plan.unit),
-            UnitKind::Lint => match lint::run(self.site, &worker.folder, &kit.item, &work.files) {
-                Ok(verdict) => Report { frames: vec![Frame::Verdict(Box::new(verdict))], ..Report::default() },
-                Err(error) => broken(Part::Spawn, error).into(),
-            },
-        }
+fn run_unit(worker: &mut Worker<'_>, item: &LoadedItem, batch: &Batch, plan: &UnitPlan) -> UnitReport {
+    if let Some(obstacle) = &plan.submission.obstacle {
+        return obstructed(obstacle, item.spec.units[plan.unit].cases.len());
     }
-
-    fn emit(&self, frames: impl IntoIterator<Item = Frame>) -> Result<(), Error> {
-        let mut bytes = Vec::new();
-        frames.into_iter().try_for_each(|frame| frame::write(&mut bytes, &frame)).map_err(Error::Output)?;
-        if shutdown::ending() {
-            return Ok(());
-        }
-        lock(&self.output).write_all(&bytes).map_err(Error::Output)
-    }
-
-    fn flush(&self) -> Result<(), Error> {
-        lock(&self.output).flush().map_err(Error::Output)
+    match batch.submission.get_or_init(|| LoadedSubmission::load(item, &plan.submission)) {
+        Ok(submission) => worker.run_unit(Job { item, submission }, plan.unit),
+        Err(message) => ProcessError::NotStarted(message.clone()).into(),
     }
 }
 
-/// The same verdict for every case of a unit that has no file to run.
-fn obstructed(obstacle: &Obstacle, cases: usize) -> Report {
-    let (cause, message) = match obstacle {
-        Obstacle::NoFile(message) => (Cause::NoFile, message),
-        Obstacle::Review(message) => (Cause::Review, message),
+/// The same outcome for every case of a unit that has no file to run.
+fn obstructed(obstacle: &Obstacle, cases: usize) -> UnitReport {
+    let failure = match obstacle {
+        Obstacle::NoFile(message) => Failure::of(Event::NoFile, Origin::Submission, message),
+        Obstacle::Review(message) => Failure::of(Event::Undecided, Origin::Submission, message),
     };
-    let detail = Detail { message: Some(message.clone()), ..Detail::default() };
-    let verdict =
-        |case| Frame::Verdict(Box::new(Verdict { case, finding: Finding::Failed(cause), detail: detail.clone() }));
-    Report { frames: (0..cases).map(verdict).collect(), ..Report::default() }
+    UnitReport { outcomes: vec![failure.into(); cases], ..UnitReport::default() }
 }

@@ -38,8 +38,9 @@ struct Args {
 
 /// The entry point of `sealmark-watchdog`.
 pub fn main() -> ExitCode {
+    sealmark_formats::log::init();
     sealmark_confine::wrapper_main(|Args { memory_mb, threads, timeout, command }| match memory_mb {
-        Some(memory_mb) => tree::run(&command, &tree::Limits { memory_mb, threads, deadline: timeout }),
+        Some(memory_mb) => tree::run(&command, &tree::TreeLimits { memory_mb, threads, deadline: timeout }),
         None => serve::serve().map(|()| 0),
     })
 }

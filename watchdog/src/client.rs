@@ -1,16 +1,20 @@
 //! Drives a `sealmark-watchdog` process.
 
+use std::env;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
+use crossbeam_channel::{Receiver, Sender};
+use sealmark_formats::log;
+
+use crate::meter::Watch;
+use crate::overrun::Overrun;
 use crate::protocol::{Report, Request, line};
-use crate::{Overrun, Watch};
 
 /// Why a process cannot be watched.
 #[derive(Debug, thiserror::Error)]
@@ -43,27 +47,39 @@ impl Client {
     pub fn start(watchdog_exe: &Path, on_death: impl FnOnce(String) + Send + 'static) -> Result<Self, Error> {
         let failed = |source| Error::Start { path: watchdog_exe.to_owned(), source };
         let (input, requests) = io::pipe().map_err(failed)?;
-        // In a group of its own it outlives Ctrl-C, and is there to end what it watches.
-        let spawned =
-            Command::new(watchdog_exe).env_clear().process_group(0).stdin(input).stdout(Stdio::piped()).spawn();
-        let child = spawned.map_err(failed)?;
-        let (sender, answers) = mpsc::channel();
+        let child = Command::new(watchdog_exe)
+            .env_clear()
+            .envs(env::var_os(log::VARIABLE).map(|level| (log::VARIABLE, level)))
+            // In a group of its own it outlives Ctrl-C, and is there to end what it watches.
+            .process_group(0)
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .spawn()
+            .map_err(failed)?;
+
+        let (sender, answers) = crossbeam_channel::unbounded();
         let closing = Arc::new(AtomicBool::new(false));
-        let expected = Arc::clone(&closing);
+        let death_is_expected = Arc::clone(&closing);
         let listener = thread::Builder::new().name("watchdog".into()).spawn(move || {
             let reason = listen(child, sender);
-            if !expected.load(Ordering::SeqCst) {
+            if !death_is_expected.load(Ordering::SeqCst) {
                 on_death(reason);
             }
         });
-        let (requests, listener) = (Mutex::new(Some(requests)), Some(listener.map_err(failed)?));
-        Ok(Self { requests, answers: Mutex::new(answers), tickets: AtomicU64::new(0), closing, listener })
+        Ok(Self {
+            requests: Mutex::new(Some(requests)),
+            answers: Mutex::new(answers),
+            tickets: AtomicU64::new(0),
+            closing,
+            listener: Some(listener.map_err(failed)?),
+        })
     }
 
     /// Has a process watched from the next tick on, without waiting for a reply.
     pub fn watch(&self, limits: Watch) -> Result<Ticket, Error> {
         let ticket = self.tickets.fetch_add(1, Ordering::Relaxed);
-        self.send(&Request::Watch { ticket, limits }).map(|()| Ticket(ticket))
+        self.send(&Request::Watch { ticket, limits })?;
+        Ok(Ticket(ticket))
     }
 
     /// Asks whether the watchdog ended the process, and why. The answer takes up to a tick.
@@ -83,7 +99,8 @@ impl Client {
     fn send(&self, request: &Request) -> Result<(), Error> {
         let line = line(request)?;
         let mut requests = self.requests.lock().unwrap_or_else(PoisonError::into_inner);
-        requests.as_mut().and_then(|pipe| pipe.write_all(&line).ok()).ok_or(Error::Ended)
+        let pipe = requests.as_mut().ok_or(Error::Ended)?;
+        pipe.write_all(&line).map_err(|_| Error::Ended)
     }
 }
 
@@ -92,7 +109,9 @@ impl Drop for Client {
         self.closing.store(true, Ordering::SeqCst);
         self.requests.get_mut().unwrap_or_else(PoisonError::into_inner).take();
         // `on_death` may itself drop the client.
-        if let Some(listener) = self.listener.take().filter(|it| it.thread().id() != thread::current().id()) {
+        if let Some(listener) = self.listener.take()
+            && listener.thread().id() != thread::current().id()
+        {
             let _ = listener.join();
         }
     }
@@ -100,10 +119,11 @@ impl Drop for Client {
 
 /// Passes on answers until the watchdog ends, and says how it did.
 fn listen(mut child: Child, answers: Sender<Option<Overrun>>) -> String {
-    for line in child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).lines().map_while(Result::ok))
-    {
-        if let Ok(Report::Answer { overrun, .. }) = serde_json::from_str(&line) {
-            let _ = answers.send(overrun);
+    if let Some(reports) = child.stdout.take() {
+        for line in BufReader::new(reports).lines().map_while(Result::ok) {
+            if let Ok(Report::Answer { overrun, .. }) = serde_json::from_str(&line) {
+                let _ = answers.send(overrun);
+            }
         }
     }
     let how = child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());

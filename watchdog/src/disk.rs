@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 use std::fs::{self, Metadata};
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Overrun;
-use crate::gauge::threads;
+use crate::overrun::Overrun;
+use crate::proc_status::threads;
 
 /// A folder, and how much may be in it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,8 +66,9 @@ impl Disk {
             let entries = match fs::read_dir(&folder) {
                 Ok(entries) => entries,
                 // Folders nested past the longest path could hold anything.
-                Err(error) if error.raw_os_error() == Some(libc::ENAMETOOLONG) => {
-                    return tally.files = self.files.saturating_add(1);
+                Err(error) if error.kind() == ErrorKind::InvalidFilename => {
+                    tally.files = self.files.saturating_add(1);
+                    return;
                 }
                 Err(_) => continue,
             };
@@ -76,7 +78,9 @@ impl Disk {
                 if tally.files > self.files {
                     return;
                 }
-                waiting.extend(file.is_dir().then(|| entry.path()));
+                if file.is_dir() {
+                    waiting.push(entry.path());
+                }
             }
         }
     }
@@ -103,11 +107,19 @@ impl Disk {
 }
 
 /// The inodes of the files from `folder` that are unlinked and still mapped.
+///
+/// `procfs` gives up on the whole list at a name that is not UTF-8, which would be a way to hide them all.
 fn unlinked_mappings(thread: &Path, folder: &Path) -> HashSet<u64> {
     let maps = fs::read(thread.join("maps")).unwrap_or_default();
-    let inode = |line: &str| {
-        let path = line.strip_suffix(" (deleted)")?.get(line.find('/')?..)?;
-        Path::new(path).starts_with(folder).then(|| line.split(' ').nth(4)?.parse().ok())?
-    };
-    String::from_utf8_lossy(&maps).lines().filter_map(inode).collect()
+    String::from_utf8_lossy(&maps).lines().filter_map(|line| unlinked_inode(line, folder)).collect()
+}
+
+/// A line of `maps` is: addresses, permissions, offset, device, inode, path.
+fn unlinked_inode(line: &str, folder: &Path) -> Option<u64> {
+    let line = line.strip_suffix(" (deleted)")?;
+    let path = Path::new(&line[line.find('/')?..]);
+    if !path.starts_with(folder) {
+        return None;
+    }
+    line.split(' ').nth(4)?.parse().ok()
 }

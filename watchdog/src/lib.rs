@@ -1,23 +1,34 @@
-//! Ends processes that pass their memory, disk or thread limits.
+//! Compares what a process uses with its limits. No other crate does.
 //!
-//! A [`Client`] drives `sealmark-watchdog`, which samples each [`Watch`] from outside.
+//! Memory, threads and disk can be passed at any moment, so `sealmark-watchdog` samples them from a process of its
+//! own and ends the offender. A [`Client`] drives it, and gives a [`WatchedProcess`] for each process. The comparison
+//! itself is in `meter.rs`. Time is counted call by call, so whoever makes the call holds a [`Stopwatch`].
+
+#![forbid(unsafe_code)]
 
 mod cli;
 mod client;
-mod clock;
 mod disk;
-mod gauge;
-mod handle;
+mod meter;
+mod overrun;
+mod pidfd;
+mod proc_status;
 mod protocol;
 mod serve;
+mod stopwatch;
 mod tree;
+mod watched;
 
 pub use cli::main;
 pub use client::{Client, Error, Ticket};
-pub use clock::{cpu_clock, waited_for_cpu};
 pub use disk::Disk;
-pub use gauge::{Gauge, Usage};
-pub use protocol::{Overrun, Watch};
+pub use meter::Watch;
+pub use overrun::Overrun;
+/// The released name of [`ProcStatus`].
+pub use proc_status::ProcStatus as Gauge;
+pub use proc_status::{ProcStatus, Usage};
+pub use stopwatch::{Expiry, Stopwatch, TimeLimit, cpu_clock, waited_for_cpu};
+pub use watched::{Allowance, ProcessState, WatchedProcess};
 
 /// The time between samples.
 const TICK: std::time::Duration = std::time::Duration::from_millis(5);

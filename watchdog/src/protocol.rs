@@ -2,31 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Disk, Usage};
-
-/// A process and its limits.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Watch {
-    pub pid: i32,
-    /// What the process used before its own work began.
-    #[serde(default)]
-    pub idle: Usage,
-    /// How much it may hold beyond `idle`.
-    pub memory_bytes: u64,
-    pub threads: u64,
-    pub disk: Option<Disk>,
-}
-
-/// The limit that a process passed, and what it had reached. Memory is counted beyond the idle share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Overrun {
-    Memory { used: u64 },
-    Threads { count: u64 },
-    DiskBytes { used: u64 },
-    DiskFiles { count: u64 },
-}
+use crate::meter::Watch;
+use crate::overrun::Overrun;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

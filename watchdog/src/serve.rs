@@ -7,13 +7,15 @@ use std::thread;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::signal::Signal;
 use nix::unistd::read;
+use rustix::process::Signal;
+use tracing::debug;
 
-use crate::gauge::is_gone;
-use crate::handle::Handle;
+use crate::TICK;
+use crate::meter::{DiskScan, Meter, Sample};
+use crate::overrun::Overrun;
+use crate::pidfd::ProcessHandle;
 use crate::protocol::{Report, Request, line};
-use crate::{Gauge, Overrun, TICK, Watch};
 
 const LONGEST_REQUEST: usize = 1 << 16;
 /// The disk costs more to measure than memory does, and fills more slowly.
@@ -22,67 +24,81 @@ const TICKS_PER_DISK_CHECK: u64 = 4;
 const TICKS_OF_GRACE: u64 = 4;
 
 pub fn serve() -> io::Result<()> {
-    let mut watchdog = Watchdog { watched: HashMap::new(), unread: Vec::new(), open: true };
+    debug!("started");
+    let mut watchdog = Watchdog { targets: HashMap::new(), unread: Vec::new(), stdin_open: true };
     let result = watchdog.run();
     // Nothing may go on unwatched.
-    for watched in watchdog.watched.values() {
-        Handle::open(watched.limits.pid).signal(Signal::SIGKILL);
+    for target in watchdog.targets.values() {
+        if let Some(handle) = ProcessHandle::open(target.meter.watch.pid) {
+            handle.signal(Signal::KILL);
+        }
     }
+    debug!(still_watched = watchdog.targets.len(), "ended");
     result
 }
 
 struct Watchdog {
-    watched: HashMap<u64, Watched>,
+    /// By ticket.
+    targets: HashMap<u64, Target>,
     /// The start of a request whose end has not come yet.
     unread: Vec<u8>,
-    open: bool,
+    stdin_open: bool,
 }
 
 impl Watchdog {
     fn run(&mut self) -> io::Result<()> {
-        while self.open {
-            if !self.drain()? && self.watched.is_empty() && self.open {
+        loop {
+            let had_requests = self.obey_waiting_requests()?;
+            if !self.stdin_open {
+                return Ok(());
+            }
+            if !had_requests && self.targets.is_empty() {
                 has_input(PollTimeout::NONE)?;
                 continue;
             }
             self.tick()?;
             // Sleeping, not polling: most processes are released within a tick, and need not wake anyone.
-            if self.open {
-                thread::sleep(TICK);
-            }
+            thread::sleep(TICK);
         }
-        Ok(())
     }
 
     fn tick(&mut self) -> io::Result<()> {
-        let mut found = Vec::new();
-        for (&ticket, watched) in &mut self.watched {
-            found.extend(watched.tick()?.map(|overrun| (ticket, overrun, Handle::open(watched.limits.pid))));
+        let mut offenders = Vec::new();
+        for (&ticket, target) in &mut self.targets {
+            if let Some(overrun) = target.tick()?
+                && let Some(handle) = ProcessHandle::open(target.meter.watch.pid)
+            {
+                offenders.push((ticket, overrun, handle));
+            }
         }
-        if found.is_empty() {
+        if offenders.is_empty() {
             return Ok(());
         }
         // A pid is released before it is reaped. So if it is still watched after this, the handle is to its process.
-        self.drain()?;
-        for (ticket, overrun, handle) in found {
-            let Some(watched) = self.watched.get_mut(&ticket) else { continue };
+        self.obey_waiting_requests()?;
+        for (ticket, overrun, handle) in offenders {
+            let Some(target) = self.targets.get_mut(&ticket) else {
+                continue;
+            };
+            debug!(pid = target.meter.watch.pid, ?overrun, "ending a process");
             report(&Report::Overrun { ticket, overrun })?;
-            handle.signal(Signal::SIGABRT);
-            watched.ending = Some(Ending { overrun, handle, since: watched.age });
+            handle.signal(Signal::ABORT);
+            target.abort = Some(Abort { overrun, handle, at_age: target.age });
         }
         Ok(())
     }
 
     /// Obeys every request that has come, and says whether there was any.
-    fn drain(&mut self) -> io::Result<bool> {
-        let (mut buffer, mut any) = ([0; 1 << 14], false);
-        while self.open && has_input(PollTimeout::ZERO)? {
+    fn obey_waiting_requests(&mut self) -> io::Result<bool> {
+        let mut buffer = [0; 1 << 14];
+        let mut had_requests = false;
+        while self.stdin_open && has_input(PollTimeout::ZERO)? {
+            had_requests = true;
             let length = read(io::stdin().as_fd(), &mut buffer)?;
-            (self.open, any) = (length > 0, true);
+            self.stdin_open = length > 0;
             self.unread.extend_from_slice(&buffer[..length]);
-            let whole = self.unread.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-            let rest = self.unread.split_off(if self.open { whole } else { self.unread.len() });
-            let lines = std::mem::replace(&mut self.unread, rest);
+
+            let lines = self.take_whole_lines();
             for request in serde_json::Deserializer::from_slice(&lines).into_iter() {
                 self.obey(request.map_err(bad_request)?)?;
             }
@@ -90,7 +106,17 @@ impl Watchdog {
                 return Err(bad_request(format!("it is longer than {LONGEST_REQUEST} bytes")));
             }
         }
-        Ok(any)
+        Ok(had_requests)
+    }
+
+    /// At the end of the input, the last line needs no line end.
+    fn take_whole_lines(&mut self) -> Vec<u8> {
+        let whole = if self.stdin_open {
+            self.unread.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)
+        } else {
+            self.unread.len()
+        };
+        self.unread.drain(..whole).collect()
     }
 
     fn obey(&mut self, request: Request) -> io::Result<()> {
@@ -98,69 +124,70 @@ impl Watchdog {
             // To `kill`, these numbers mean whole groups of processes.
             Request::Watch { limits, .. } if limits.pid <= 0 => Err(bad_request("a pid must be positive")),
             Request::Watch { ticket, limits } => {
-                self.watched.insert(ticket, Watched { limits, age: 0, gauge: None, peak: None, ending: None });
+                self.targets.insert(ticket, Target { meter: Meter::new(limits, None), age: 0, abort: None });
                 Ok(())
             }
             Request::Ask { ticket } => {
-                let ending = self.watched.get(&ticket).and_then(|watched| watched.ending.as_ref());
-                report(&Report::Answer { ticket, overrun: ending.map(|ending| ending.overrun) })
+                let abort = self.targets.get(&ticket).and_then(|target| target.abort.as_ref());
+                report(&Report::Answer { ticket, overrun: abort.map(|abort| abort.overrun) })
             }
-            Request::Release { ticket } => {
-                let Some(watched) = self.watched.remove(&ticket) else { return Ok(()) };
-                watched.ending.inspect(|ending| ending.handle.signal(Signal::SIGKILL));
-                watched.peak.map_or(Ok(()), |memory_bytes| report(&Report::Peak { ticket, memory_bytes }))
-            }
+            Request::Release { ticket } => self.release(ticket),
+        }
+    }
+
+    fn release(&mut self, ticket: u64) -> io::Result<()> {
+        let Some(target) = self.targets.remove(&ticket) else {
+            return Ok(());
+        };
+        if let Some(abort) = &target.abort {
+            abort.handle.signal(Signal::KILL);
+        }
+        match target.meter.peak_bytes {
+            Some(memory_bytes) => report(&Report::Peak { ticket, memory_bytes }),
+            None => Ok(()),
         }
     }
 }
 
-struct Watched {
-    limits: Watch,
+/// A process that is being watched.
+struct Target {
+    meter: Meter,
     /// In ticks.
     age: u64,
-    gauge: Option<Gauge>,
-    peak: Option<u64>,
-    ending: Option<Ending>,
+    abort: Option<Abort>,
 }
 
-struct Ending {
+/// The process has been sent SIGABRT, and SIGKILL is to follow.
+struct Abort {
     overrun: Overrun,
-    handle: Handle,
-    since: u64,
+    handle: ProcessHandle,
+    at_age: u64,
 }
 
-impl Watched {
+impl Target {
     /// Takes a sample, and returns an overrun the first time that there is one.
     fn tick(&mut self) -> io::Result<Option<Overrun>> {
         self.age += 1;
-        let Some(ending) = &self.ending else { return if self.age > 1 { self.sample() } else { Ok(None) } };
-        // A process that catches the abort and goes on growing gets no grace.
-        let before = self.peak;
-        let (since, _) = (ending.since, self.sample());
-        if self.age >= since + TICKS_OF_GRACE || self.peak > before {
-            self.ending.iter().for_each(|ending| ending.handle.signal(Signal::SIGKILL));
+        if let Some(abort) = &self.abort {
+            let peak_before = self.meter.peak_bytes;
+            // A sample that fails changes nothing: the process is killed when its grace is over.
+            let _ = self.meter.sample(DiskScan::None);
+            // A process that catches the abort and goes on growing gets no grace.
+            if self.age >= abort.at_age + TICKS_OF_GRACE || self.meter.peak_bytes > peak_before {
+                abort.handle.signal(Signal::KILL);
+            }
+            return Ok(None);
         }
-        Ok(None)
-    }
-
-    fn sample(&mut self) -> io::Result<Option<Overrun>> {
-        let Watch { pid, idle, memory_bytes, threads, disk } = &mut self.limits;
-        let gauge = match self.gauge.take().map_or_else(|| Gauge::open(*pid), Ok) {
-            Ok(gauge) => self.gauge.insert(gauge),
-            Err(error) => return if is_gone(&error) { Ok(None) } else { Err(error) },
-        };
-        let Some(usage) = gauge.read()? else { return Ok(None) };
-        let used = usage.sample_beyond(idle);
-        self.peak = self.peak.max(Some(used));
-        Ok(if usage.threads > *threads {
-            Some(Overrun::Threads { count: usage.threads })
-        } else if used > *memory_bytes {
-            Some(Overrun::Memory { used })
-        } else {
-            disk.as_ref()
-                .filter(|_| self.age.is_multiple_of(TICKS_PER_DISK_CHECK))
-                .and_then(|it| it.overrun(Some(*pid)))
-        })
+        // Most processes are released before their second tick, and so cost nothing.
+        if self.age == 1 {
+            return Ok(None);
+        }
+        let disk_is_due = self.age.is_multiple_of(TICKS_PER_DISK_CHECK);
+        let scan = if disk_is_due { DiskScan::FolderAndUnlinked } else { DiskScan::None };
+        match self.meter.sample(scan)? {
+            Sample::Over(overrun) => Ok(Some(overrun)),
+            Sample::Within | Sample::Ended => Ok(None),
+        }
     }
 }
 

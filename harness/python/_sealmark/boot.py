@@ -2,6 +2,9 @@
 
 Descriptors 0 and 1 start as sockets from and to the host. They carry descriptors, pids and exit statuses, and never
 a test, an answer or a submission, because a child can read all of its server's memory.
+
+The host names an entry module, which makes this a student side or a teacher side: one of the four `server` modules.
+Its `warm_up` runs once, here, and its `serve` in each side.
 """
 
 from __future__ import annotations
@@ -32,10 +35,11 @@ _CANNOT_START = 125
 def main() -> NoReturn:
     gc.disable()
     _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
-    role, recipe, canary, prefix, path, preload = sys.argv[1:]
+    # The first argument, `student` or `teacher`, is there for people who list the processes.
+    recipe, canary, prefix, path, modules = sys.argv[2:]
     sys.argv = [""]
     sys.prefix = sys.exec_prefix = prefix
-    _check(canary)
+    _check_sandbox(canary)
     if canary:
         times.install()
     null = os.open(os.devnull, os.O_RDWR)
@@ -52,37 +56,25 @@ def main() -> NoReturn:
 
         child_layer = ChildLayer(recipe, canary)
     sys.path[:] = path.split("\n")
-    serve = _load(role, preload.split())
-    if child_layer and role == "student":
-        from .runner.rehearsal import rehearse
-
-        rehearse(serve)
-        if suite := sys.modules.get("_sealmark.rpc.warmup"):
-            suite.rehearse()
-            suite.fill_gaps()
+    entry_name, *libraries = modules.split()
+    __import__(entry_name)
+    entry = sys.modules[entry_name]
+    entry.warm_up(libraries, will_fork=child_layer is not None)
     sys.stdout.flush()
     gc.freeze()
     os.closerange(1, _RULESET + 1)
     write(host, b"R")
+    if child_layer:
+        is_side = _fork_each(control, host)
+    else:
+        is_side = bool(control.recvmsg(1, _ROOM)[0])
     # One call for both, so that a recursion has the same room warm and cold.
-    if _fork_each(control, host) if child_layer else control.recvmsg(1, _ROOM)[0]:
-        _become(child_layer, serve)
+    if is_side:
+        _become(child_layer, entry.serve)
     os._exit(0)
 
 
-def _load(role: str, modules: list[str]) -> Callable[[], None]:
-    if role == "student":
-        from .runner import session
-
-        session.warm_up(modules)
-        return session.serve
-    from .judge import jobs
-
-    jobs.warm_up(modules)
-    return jobs.serve
-
-
-def _check(canary: str) -> None:
+def _check_sandbox(canary: str) -> None:
     if not canary:
         return
     try:

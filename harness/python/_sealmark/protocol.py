@@ -1,13 +1,17 @@
-"""The two pipes between the sides of a unit.
+"""The two pipes to and from the student side.
 
-A request is a length and a marshalled tuple: the student side may trust the teacher side. An answer is a length, one
-of the kinds below and a payload in the transfer encoding: the teacher side trusts nothing in it.
+A request is a length, then a marshalled pair: the name of a method of `runner.session.Session`, and its arguments by
+name. The student side may trust it. An answer is a length, one of the kinds below, and a payload. Nothing in an answer
+is trusted.
 """
 
 PREFIX = 4
+"""The size of a length, which is big-endian."""
 
 DONE = b"D"
 """Nothing to report, and no payload."""
+
+# These have a payload in the transfer encoding.
 VALUE = b"V"
 """What was asked for."""
 RAISED = b"E"
@@ -18,9 +22,15 @@ STARVED = b"I"
 """The code wanted more input than it was given: the folded traceback."""
 UNSERIALISABLE = b"U"
 """The value cannot cross: why not."""
-CODE = b"C"
-"""From the reader alone: a path, a NUL and bytecode, which only that student's sides ever load."""
+
+# The request `analyse` has many answers, which the host reads itself: `STARTED`, each `FINDING`, then `DONE`.
+STARTED = b"S"
+FINDING = b"F"
+"""The fields of one of `analysis.read`'s events, with a NUL between each two."""
 
 MAX_NAMES = 500
 MAX_TEXT = 2000
 MAX_FRAMES = 12
+
+NEVER_PRELOADED = ("this", "antigravity", "__hello__", "__phello__", "__main__", "idlelib")
+"""Importing one of these does something, such as print, so neither side does it ahead of the line that asks for it."""

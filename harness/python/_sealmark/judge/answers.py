@@ -1,24 +1,23 @@
-"""Checks that an answer claims no more than its request could produce, and says what it means for the case."""
+"""Reads the student side's answers. It checks that each claims no more than its request could produce."""
 
 from __future__ import annotations
 
 import builtins
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
-from .. import protocol
-from .host import Json
+from .. import protocol, wire
+from .failure import Failure, Origin, StackEntry, garbled
+from .host import Host
 from .show import cut
-from .student import Student
-from .trace import Sources, place
-from .verdict import Failure
 
-_FRAMES = [(str, int, str, int)]
+STACK_SHAPE = [(str, int, str, int)]
+STEPPED_OVER_SHAPE = [(str, int, str)]
 _SHAPES: dict[bytes, Any] = {
-    protocol.RAISED: ([str], str, _FRAMES, bool, object),
+    protocol.RAISED: ([str], str, STACK_SHAPE, bool, object),
     protocol.ABSENT: (str, [str]),
-    protocol.STARVED: _FRAMES,
+    protocol.STARVED: STACK_SHAPE,
     protocol.UNSERIALISABLE: str,
 }
 _STARVED = "the program asked for more input than this case gives"
@@ -29,64 +28,112 @@ def has_shape(value: Any, shape: Any) -> bool:
     if isinstance(shape, tuple):
         return type(value) is tuple and len(value) == len(shape) and all(map(has_shape, value, shape))
     if isinstance(shape, list):
-        return type(value) is list and len(value) <= protocol.MAX_NAMES and all(has_shape(v, shape[0]) for v in value)
-    return shape is object or type(value) is shape and (shape is not str or len(value) <= protocol.MAX_TEXT)
+        is_short_list = type(value) is list and len(value) <= protocol.MAX_NAMES
+        return is_short_list and all(has_shape(item, shape[0]) for item in value)
+    if shape is str:
+        return type(value) is str and len(value) <= protocol.MAX_TEXT
+    return shape is object or type(value) is shape
+
+
+def misfit() -> Failure:
+    return garbled("its answer did not fit the question")
 
 
 class Raised(Failure):
     """The student's code raised an exception, which may be what the case expects."""
 
-    def __init__(self, names: list[str], text: str, trace: list[Json], starved: bool, arguments: object) -> None:
-        self.names = names
-        self.arguments = arguments
-        self.name = cut(names[0].rpartition(".")[2]) if names else "an exception"
+    def __init__(
+        self, origin: Origin, type_names: list[str], text: str, stack: Sequence[StackEntry], starved: bool
+    ) -> None:
+        self.type_names = type_names
+        """The dotted names of its type, and of that type's bases."""
+        self.name = cut(type_names[0].rpartition(".")[2]) if type_names else "an exception"
         self.summary = f"{self.name}: {cut(text)}" if text else self.name
+        self.arguments: object = None
+        """The call's arguments as it left them, if those were asked for."""
         if starved:
-            super().__init__("input", _STARVED, trace=trace)
+            super().__init__("input_exhausted", origin, _STARVED, stack=stack)
         elif self.is_a("SystemExit"):
-            super().__init__("exited", f"the code called exit(){place(trace)}", trace=trace)
+            super().__init__("called_exit", origin, "the code called exit()", stack=stack, locate=True)
         elif self.is_a("MemoryError"):
-            super().__init__("memory", f"ran out of memory{place(trace)}", trace=trace)
+            super().__init__("out_of_memory", origin, "ran out of memory", stack=stack, locate=True)
         else:
-            super().__init__("raised", self.summary + place(trace), trace=trace)
+            super().__init__("raised", origin, self.summary, stack=stack, locate=True)
 
     def is_a(self, expected: str) -> bool:
         """Whether it is that type or a subclass. A student's namesake of a built-in type is not that type."""
         built_in = getattr(builtins, expected, None)
         if isinstance(built_in, type):
-            return f"builtins.{built_in.__name__}" in self.names
-        return any(name.rpartition(".")[2] == expected.rpartition(".")[2] for name in self.names)
+            return f"builtins.{built_in.__name__}" in self.type_names
+        return any(name.rpartition(".")[2] == expected.rpartition(".")[2] for name in self.type_names)
 
 
 class Absent(Failure):
     """There is no function, method or attribute of that name."""
 
-    def __init__(self, name: str, others: list[str]) -> None:
+    def __init__(self, origin: Origin, name: str, others: list[str]) -> None:
         self.name = name
         self.others = others
-        super().__init__("no_target", f"{cut(name)} is not defined")
+        super().__init__("undefined", origin, f"{cut(name)} is not defined")
 
     def lookalike(self) -> str | None:
         """The one name that differs only in case or underscores, if there is exactly one."""
-        found = {other for other in self.others if _plain(other) == _plain(self.name) and other.isidentifier()}
-        return found.pop() if len(found) == 1 and not self.name.startswith("__") else None
+        if self.name.startswith("__"):
+            return None
+        found = {other for other in self.others if _letters(other) == _letters(self.name) and other.isidentifier()}
+        return found.pop() if len(found) == 1 else None
 
 
-def _plain(name: str) -> str:
+def _letters(name: str) -> str:
     return name.replace("_", "").casefold()
 
 
-def failure(
-    student: Student, sources: Sources, answer: tuple[bytes, bytes], shared: Mapping[str, ModuleType]
-) -> Failure:
-    """What an answer that is neither a value nor `DONE` means."""
-    kind, payload = answer
-    if kind not in _SHAPES or not has_shape(value := student.decode(payload, shared), _SHAPES[kind]):
-        student.refuse("its answer did not fit the question")
+def read(answer: bytes, due: bytes, origin: Origin, shared: Mapping[str, ModuleType]) -> Any:
+    """The value in an answer of the kind that is `due`. Any other answer is raised as a `Failure`."""
+    kind, payload = answer[:1], answer[1:]
+    if answer == due == protocol.DONE:
+        return None
+    if kind == due == protocol.VALUE:
+        return _decode(payload, shared)
+    if kind not in _SHAPES:
+        raise misfit()
+    fields = _decode(payload, shared)
+    if not has_shape(fields, _SHAPES[kind]):
+        raise misfit()
     if kind == protocol.RAISED:
-        return Raised(value[0], value[1], sources.trace(value[2]), value[3], value[4])
+        type_names, text, stack, starved, arguments = fields
+        raised = Raised(origin, type_names, text, stack, starved)
+        raised.arguments = arguments
+        raise raised
     if kind == protocol.ABSENT:
-        return Absent(*value)
+        raise Absent(origin, *fields)
     if kind == protocol.STARVED:
-        return Failure("input", _STARVED, trace=sources.trace(value))
-    return Failure("unserialisable", cut(value))
+        raise Failure("input_exhausted", origin, _STARVED, stack=fields)
+    raise Failure("cannot_cross", origin, cut(fields))
+
+
+def _decode(payload: bytes, shared: Mapping[str, ModuleType]) -> Any:
+    try:
+        return wire.decode(payload, shared)
+    except wire.Malformed:
+        raise garbled("its answer was garbled") from None
+
+
+def while_loading(path: str, failure: Failure) -> Failure:
+    """The same failure, told as one of the top level of this file."""
+    if failure.event in ("out_of_memory", "garbled"):
+        return failure
+    message = failure.detail["message"]
+    if isinstance(failure, Raised) and failure.is_a("SyntaxError"):
+        return Failure("syntax_error", "student_load", message, stack=failure.stack, locate=True)
+    if failure.event == "input_exhausted":
+        message = "it calls input()"
+    message = f"{path} could not be loaded: {message}"
+    return Failure(failure.event, "student_load", message, stack=failure.stack, locate=True)
+
+
+def note_stepped_over(host: Host, statements: Sequence[tuple[str, int, str]]) -> None:
+    """Each has the file, the line, and `input` or `exit`, of a top-level statement that was cut short."""
+    for path, line, what in statements[: protocol.MAX_FRAMES]:
+        function = "input" if what == "input" else "exit"
+        host.note(f"a top-level {function}() was skipped", at=(path, line, "<module>", 0))

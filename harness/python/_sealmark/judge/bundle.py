@@ -7,20 +7,18 @@ import functools
 import importlib
 import marshal
 import os
-import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from types import CodeType, ModuleType
 from typing import Any
 
-from .host import Json
 from .show import cut
+from .spec import Item
 from .values import from_plan, parts
-from .verdict import Failure
 
-CPU_SECONDS = 10
-_WALL_SECONDS = 60
+# The host keeps a UTF-8 copy of each teacher's file that was saved otherwise here, under the file's whole path.
+_RECODED = os.environ.pop("SEALMARK_RECODED", None)
+_MAX_PATH_CHARS = 4096
 # What an expression can name without an import, besides the standard and allowed modules themselves.
 _AT_HAND = {
     "Decimal": "decimal",
@@ -35,22 +33,25 @@ _SHORT_NAMES = {"np": "numpy", "pd": "pandas"}
 class Bundle:
     """One item's vars and teacher modules."""
 
-    def __init__(self, folder: str, item: Json) -> None:
+    def __init__(self, folder: str, item: Item) -> None:
         self.folder = folder
         self.item = item
         self.variables: dict[str, Any] = from_plan(item["vars"]) if "vars" in item else {}
         self.shared: dict[str, ModuleType] = {}
         self.exports: dict[str, Any] = {}
+        self._loaded_paths: set[str] = set()
+        self._seen: set[str] = set()
 
     def load(self, path: str) -> ModuleType:
         """Imports one of `shared` or `imports`, with the bundle as the working folder."""
         file = os.path.normpath(os.path.join(self.folder, path))
-        beside, name = os.path.dirname(file), module_name(path)
-        sys.path += [folder for folder in (beside, self.folder) if folder not in sys.path]
+        name = module_name(path)
+        sys.path += [folder for folder in (os.path.dirname(file), self.folder) if folder not in sys.path]
         module = sys.modules.get(name)
         if module is None or getattr(module, "__file__", None) != file:
             # A teacher's module may be a namesake of a library, which must stay what it is.
-            name = name if module is None and name not in sys.stdlib_module_names else f"teacher_{name}"
+            if module is not None or name in sys.stdlib_module_names:
+                name = f"teacher_{name}"
             module = sys.modules[name] = ModuleType(name)
             module.__file__ = file
             os.chdir(self.folder)
@@ -59,7 +60,17 @@ class Bundle:
             self.shared[module_name(path)] = module
         self.exports.setdefault(module_name(path), module)
         self.exports.update((key, value) for key, value in vars(module).items() if not key.startswith("__"))
+        self._loaded_paths.add(path)
         return module
+
+    def is_fully_loaded(self) -> bool:
+        return self._loaded_paths.issuperset(self.module_paths())
+
+    def first_time(self, name_or_code: str) -> bool:
+        """True once for each export or expression, so that what many cases share is examined once."""
+        is_new = name_or_code not in self._seen
+        self._seen.add(name_or_code)
+        return is_new
 
     def module_paths(self) -> list[str]:
         return [*self.item.get("shared", ()), *self.item.get("imports", ())]
@@ -68,7 +79,9 @@ class Bundle:
         return compile_file(os.path.join(self.folder, path), path)
 
     def prelude(self) -> bytes | None:
-        return _prelude(os.path.join(self.folder, self.item["prelude"])) if "prelude" in self.item else None
+        if "prelude" not in self.item:
+            return None
+        return marshal.dumps(compile_file(os.path.join(self.folder, self.item["prelude"]), "<prelude>"))
 
     def has(self, name: str) -> bool:
         return name in self.variables or name in self.exports
@@ -80,7 +93,7 @@ class Bundle:
         """What is wrong with each path into the bundle inside a value that is meant for student code."""
         for part in parts(value):
             text = os.fsdecode(part) if isinstance(part, str | bytes | os.PathLike) else ""
-            if text.startswith("/") and len(text) < 4096 and "\0" not in text:
+            if text.startswith("/") and len(text) < _MAX_PATH_CHARS and "\0" not in text:
                 if (os.path.realpath(text) + "/").startswith(self.folder + "/"):
                     fix = "list the file in `data_files` and pass its relative name"
                     yield f"holds {text}, a path into the bundle, which student code cannot read: {fix}"
@@ -111,22 +124,11 @@ def compile_file(file: str, shown_as: str) -> CodeType:
 
 
 def read_source(file: str) -> bytes:
-    """Reads a teacher's file, even one that Windows saved as UTF-16 or in a code page."""
+    """A teacher's file, in an encoding that Python reads."""
+    if _RECODED and os.path.exists(copy := _RECODED + os.path.realpath(file)):
+        file = copy
     with open(file, "rb") as source:
-        data = source.read()
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        data = data.decode("utf-16").encode()
-    elif b"coding" not in data[:200]:
-        try:
-            data.decode()
-        except UnicodeDecodeError:
-            data = data.decode("cp1252", "replace").encode()
-    return data
-
-
-@functools.cache
-def _prelude(file: str) -> bytes:
-    return marshal.dumps(compile_file(file, "<prelude>"))
+        return source.read()
 
 
 @functools.lru_cache(maxsize=1024)
@@ -139,7 +141,7 @@ def names_in(code: CodeType) -> frozenset[str]:
     """The global names that compiled code reads."""
     if not code.co_names and not any(isinstance(constant, CodeType) for constant in code.co_consts):
         return frozenset()
-    import dis
+    import dis  # Most bundles have no expression that needs it.
 
     names = {step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_NAME", "LOAD_GLOBAL")}
     return frozenset(names.union(*(names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType))))
@@ -153,22 +155,12 @@ def describe(error: BaseException) -> str:
     return cut(f"{type(error).__name__}: {text}" if text else type(error).__name__, 1000)
 
 
-@contextmanager
-def timed(cause: str, what: str, seconds: float = CPU_SECONDS, **detail: Json) -> Iterator[None]:
-    """Fails with `cause` if the teacher's code inside takes too long. The host ends code that ignores this."""
-
-    def expire(*_: object) -> None:
-        raise Failure(cause, f"{what} did not finish in {seconds:g} s", **detail)
-
-    timers = (
-        (signal.SIGPROF, signal.ITIMER_PROF, seconds),
-        (signal.SIGALRM, signal.ITIMER_REAL, _WALL_SECONDS + seconds),
-    )
-    for number, timer, limit in timers:
-        signal.signal(number, expire)
-        signal.setitimer(timer, limit)
-    try:
-        yield
-    finally:
-        for _, timer, _ in timers:
-            signal.setitimer(timer, 0)
+def line_of_error(error: BaseException, path_ending: str) -> int | None:
+    """The last line of this file that the error came through, or else a syntax error's own."""
+    line = getattr(error, "lineno", None)
+    entry = error.__traceback__
+    while entry:
+        if entry.tb_frame.f_code.co_filename.endswith(path_ending):
+            line = entry.tb_lineno
+        entry = entry.tb_next
+    return line if type(line) is int and line > 0 else None

@@ -6,183 +6,191 @@ import json
 import numbers
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import wire
-from . import compare
-from .bundle import describe, expression, names_in, timed
-from .host import Json
-from .judge import given_names, parameters
+from . import compare, script_input
+from .bundle import describe, expression, names_in
+from .failure import Detail, Event, Failure
+from .scenario import Scenario, Step
 from .show import cut, show
-from .verdict import Failure
+from .spec import Check
 
 if TYPE_CHECKING:
     from inspect import Parameter
 
-    from .calls import Calls
-    from .judge import Same
-
+Same = Callable[[object, object], bool]
 ALWAYS_GIVEN = ("result", "expected", "stdout", "source")
-_MAX_JSON_PARTS = 2_000_000
-_MAX_JSON_DEPTH = 100
-_MAX_JSON_BYTES = 32 << 20
+_MAX_SEARCHED_CHARS = 1 << 20
 
 
-def signature(function: Callable[..., Any], knows: Callable[[str], bool]) -> tuple[bool, list[Parameter]]:
-    """Whether a checker's second parameter is the expected value, and its parameters that are filled by name."""
-    import inspect
+class Signature(NamedTuple):
+    """How a teacher's function is called as a checker. Its first parameter gets the result."""
 
-    listed = list(inspect.signature(function).parameters.values())
-    if listed and listed[0].kind == listed[0].VAR_POSITIONAL:
-        return True, []
-    named = [p for p in listed[1:] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-    if named and named[0].kind != named[0].KEYWORD_ONLY and not any(p.name == "expected" for p in named[1:]):
-        second = named[0]
-        by_name = second.name in ("stdout", "source") or knows(second.name) or second.default is not second.empty
-        if second.name == "expected" or not by_name:
-            return True, named[1:]
-    return False, named
+    second_is_expected: bool
+    by_name: list[Parameter]
+
+
+def signature(function: Callable[..., Any], knows: Callable[[str], bool]) -> Signature:
+    import inspect  # It is slow to import, and the resident judge never needs it.
+
+    parameters = list(inspect.signature(function).parameters.values())
+    if parameters and parameters[0].kind == parameters[0].VAR_POSITIONAL:
+        return Signature(True, [])
+    others = [other for other in parameters[1:] if other.kind not in (other.VAR_POSITIONAL, other.VAR_KEYWORD)]
+    if not others:
+        return Signature(False, [])
+    second, *rest = others
+    if second.kind == second.KEYWORD_ONLY or any(other.name == "expected" for other in rest):
+        return Signature(False, others)
+    has_own_value = second.name in ("stdout", "source") or knows(second.name) or second.default is not second.empty
+    if second.name == "expected" or not has_own_value:
+        return Signature(True, rest)
+    return Signature(False, others)
 
 
 class Checker:
-    def __init__(self, unit: Calls, case: Json, check: Json) -> None:
-        self._unit = unit
-        self._case = case
-        self._check = check
-        self._kind: str = check["kind"]
-        self._name: str = cut(check.get("name") or check.get("path") or check.get("code") or check["pattern"], 200)
+    def __init__(self, scenario: Scenario, step: Step, spec: Check) -> None:
+        self._scenario = scenario
+        self._step = step
+        self._spec = spec
+        self._kind = spec["kind"]
+        self._name = cut(spec.get("name") or spec.get("path") or spec.get("code") or spec["pattern"], 200)
+        self._shown: Detail = {}
+        """What any failure of this checker's shows."""
         self.takes_expected = self._kind in ("builtin", "python")
         """It replaces the plain comparison."""
         if self._kind == "expr":
-            self.takes_expected = "expected" in names_in(expression(check["code"]))
+            self.takes_expected = "expected" in names_in(expression(spec["code"]))
         elif self._kind == "function":
-            self._parameters = parameters(unit, case)
-            self._second, self._by_name = signature(unit.bundle[check["name"]], self._knows)
-            self.takes_expected = self._second or any(p.name == "expected" for p in self._by_name)
+            self._parameters = scenario.parameters(step)
+            self._signature = signature(scenario.bundle[spec["name"]], self._knows)
+            is_named = any(parameter.name == "expected" for parameter in self._signature.by_name)
+            self.takes_expected = self._signature.second_is_expected or is_named
 
     def _knows(self, name: str) -> bool:
-        return name in self._parameters or self._unit.knows(name)
+        return name in self._parameters or self._scenario.knows(name)
+
+    def _failure(self, event: Event, message: str) -> Failure:
+        failure = Failure(event, "checker", message, after_student=True)
+        failure.detail.update(self._shown)
+        return failure
 
     def run(self, result: object, expected: object, same: Same, stdout: str) -> None:
         """Raises a `Failure` unless the checker accepts."""
         # Shown first, as a checker may change what it is given.
-        shown = {"actual": cut(result) if result is stdout else show(result)}
+        is_output = result is stdout
+        self._shown["actual"] = cut(stdout) if is_output else show(result)
         if expected is not compare.MISSING:
-            shown["expected"] = cut(expected) if result is stdout and isinstance(expected, str) else show(expected)
-        try:
-            if self._kind == "builtin":
-                if refusal := compare.builtin(self._name, result, expected, self._check.get("tolerance"), same):
-                    raise Failure("wrong", cut(refusal))
-                return
-            given = {
-                "result": result,
-                "expected": None if expected is compare.MISSING else expected,
-                "stdout": stdout,
-                "source": self._unit.sources.text(self._unit.path),
-            }
-            self._accept(self._ask(given), shown["actual"])
-        except Failure as failure:
-            if failure.cause in ("wrong", "rejected", "checker"):
-                failure.detail.update(shown, **({} if self._kind == "builtin" else {"checker": self._name}))
-            raise
+            self._shown["expected"] = cut(expected) if is_output and isinstance(expected, str) else show(expected)
+        if self._kind == "builtin":
+            if refusal := compare.builtin(self._name, result, expected, self._spec.get("tolerance"), same):
+                raise self._failure("said_no", cut(refusal))
+            return
 
-    def _ask(self, given: dict[str, Any]) -> object:
-        if self._kind == "python":
-            return self._ask_script(given)
-        # A student's values are fetched outside the checker's timer and its `try`: how that ends is the student's.
+        self._shown["checker"] = self._name
+        given = {
+            "result": result,
+            "expected": None if expected is compare.MISSING else expected,
+            "stdout": stdout,
+            "source": self._scenario.subject["sources"].get(self._scenario.graded_file, ""),
+        }
+        verdict = self._ask_script(given) if self._kind == "python" else self._ask_code(given)
+        self._accept(verdict)
+
+    def _ask_code(self, given: dict[str, Any]) -> object:
+        # A student's values are fetched outside the checker's time and its `try`: how that ends is the student's.
         check = self._bind(given)
-        with timed("checker", f"the checker {self._name}"):
+        with self._scenario.host.timing("checker", f"the checker {self._name}", True, self._shown):
             try:
                 return check()
             except SystemExit:
-                raise Failure("checker", f"the checker {self._name} called exit()") from None
+                raise self._failure("called_exit", f"the checker {self._name} called exit()") from None
             except Exception as error:
-                said = isinstance(error, AssertionError) and error.args
-                message = describe(error).partition(": ")[2] if said else f"the checker raised {describe(error)}"
-                raise Failure("rejected", message) from None
+                if isinstance(error, AssertionError) and error.args:
+                    raise self._failure("raised", describe(error).partition(": ")[2]) from None
+                raise self._failure("raised", f"the checker raised {describe(error)}") from None
 
     def _bind(self, given: dict[str, Any]) -> Callable[[], object]:
-        unit, check, result = self._unit, self._check, given["result"]
+        bundle = self._scenario.bundle
         if self._kind == "regex":
-            text = given["stdout"] if result is None else result if isinstance(result, str) else show(result, 1 << 20)
+            text = _text_to_search(given["result"], given["stdout"])
             refusal = f"{show(text, 200)} does not match the pattern {self._name}"
-            return lambda: (bool(re.search(check["pattern"], text)), refusal)
+            return lambda: (bool(re.search(self._spec["pattern"], text)), refusal)
         if self._kind == "expr":
-            names = given_names(unit, self._case, check["code"]) | given
-            return lambda: _as_verdict(unit.bundle.evaluate(check["code"], names))
+            names = self._scenario.names_for(self._step, self._spec["code"]) | given
+            return lambda: _as_verdict(bundle.evaluate(self._spec["code"], names))
+
         known = self._parameters | given
-        names = {
-            p.name: known[p.name] if p.name in known else unit.lookup(p.name)
-            for p in self._by_name
-            if p.name in known or unit.knows(p.name)
-        }
-        positional = (result, given["expected"]) if self._second else (result,)
-        return lambda: unit.bundle[check["name"]](*positional, **names)
+        keywords = {}
+        for parameter in self._signature.by_name:
+            if parameter.name in known:
+                keywords[parameter.name] = known[parameter.name]
+            elif self._scenario.knows(parameter.name):
+                keywords[parameter.name] = self._scenario.lookup(parameter.name)
+        positional = [given["result"]]
+        if self._signature.second_is_expected:
+            positional.append(given["expected"])
+        return lambda: bundle[self._spec["name"]](*positional, **keywords)
 
     def _ask_script(self, given: dict[str, Any]) -> object:
-        call = self._case["call"]
+        assert self._step.case
         context = {
-            "case": self._case["name"],
-            "args": call.get("args", []),
-            "stdin": call.get("stdin"),
-            "vars": self._unit.bundle.variables,
+            "case": self._step.case["name"],
+            "args": self._step.call.get("args", []),
+            "stdin": self._step.call.get("stdin"),
+            "vars": self._scenario.bundle.variables,
             "stdout": given["stdout"],
             "source": given["source"],
         }
         try:
-            message = {"result": given["result"], "expected": given["expected"], "context": context}
-            text = json.dumps(_as_json(message, 0, [_MAX_JSON_PARTS]))
-            if len(text) > _MAX_JSON_BYTES:
-                raise ValueError
-        except ValueError:
-            raise Failure("rejected", "the value is too large, too deep or cyclic for the checker's JSON") from None
-        reply = self._unit.host.ask({"script": {"path": self._check["path"], "input": text}})
-        if "raised" in reply:
-            raise Failure("rejected", f"the checker raised {cut(reply['raised'], 1000)}")
-        if "failed" in reply:
-            raise Failure("checker", f"the checker {self._name} {cut(reply['failed'], 1000)}")
+            stdin = script_input.as_json({"result": given["result"], "expected": given["expected"], "context": context})
+        except script_input.TooLarge:
+            raise self._failure("raised", "the value is too large, too deep or cyclic for the checker's JSON") from None
+        outcome = self._scenario.host.run_script(self._spec["path"], stdin)
+        if "raised" in outcome:
+            raise self._failure("raised", f"the checker raised {cut(outcome['raised'], 1000)}")
+        if "failed" in outcome:
+            raise self._failure("no_verdict", f"the checker {self._name} {cut(outcome['failed'], 1000)}")
         try:
-            verdict = json.loads(reply["printed"])
+            verdict = json.loads(outcome["printed"])
             return verdict["pass"], verdict.get("message") or ""
         except (ValueError, TypeError, KeyError):
-            printed = show(reply["printed"], 200)
-            raise Failure("checker", f'the checker {self._name} printed {printed}, not {{"pass": ...}}') from None
+            printed = show(outcome["printed"], 200)
+            message = f'the checker {self._name} printed {printed}, not {{"pass": ...}}'
+            raise self._failure("no_verdict", message) from None
 
-    def _accept(self, verdict: object, actual: str) -> None:
-        score, message = verdict if isinstance(verdict, tuple | list) and len(verdict) == 2 else (verdict, None)
-        share = float(score) if isinstance(score, numbers.Real) or _is_numpy_bool(score) else None  # type: ignore[arg-type]
-        if share is None or not 0 <= share <= 1 or not isinstance(message, str | None):
+    def _accept(self, verdict: Any) -> None:
+        is_pair = isinstance(verdict, tuple | list) and len(verdict) == 2
+        score, message = verdict if is_pair else (verdict, None)
+        share = _as_share(score)
+        if share is None or not isinstance(message, str | None):
             returned = f"the checker {self._name} returned {show(verdict, 200)}"
-            raise Failure("checker", f"{returned}, not a bool, a (bool, message) pair or a share from 0 to 1")
-        if share < 1:
-            message = message or f"{cut(actual, 200)} was {'partly' if share else 'not'} accepted by {self._name}"
-            raise Failure("wrong", cut(message), **({"share": share} if share else {}))
+            raise self._failure("no_verdict", f"{returned}, not a bool, a (bool, message) pair or a share from 0 to 1")
+        if share == 1:
+            return
+        if not message:
+            how = "partly" if share else "not"
+            message = f"{cut(self._shown['actual'], 200)} was {how} accepted by {self._name}"
+        failure = self._failure("said_no", cut(message))
+        if share:
+            failure.detail["share"] = share
+        raise failure
 
 
-def _is_numpy_bool(value: object) -> bool:
-    return type(value).__module__ == "numpy" and type(value).__name__.startswith("bool")
+def _text_to_search(result: object, stdout: str) -> str:
+    if result is None:
+        return stdout
+    return result if isinstance(result, str) else show(result, _MAX_SEARCHED_CHARS)
+
+
+def _as_share(score: Any) -> float | None:
+    is_numpy_bool = type(score).__module__ == "numpy" and type(score).__name__.startswith("bool")
+    if (isinstance(score, numbers.Real) or is_numpy_bool) and 0 <= score <= 1:
+        return float(score)
+    return None
 
 
 def _as_verdict(value: object) -> object:
     """An expression is a condition, so any value counts as true or false, but for a share or a pair."""
-    pair = type(value) is tuple and len(value) == 2 and isinstance(value[1], str)
-    return value if pair or isinstance(value, float) else bool(value)
-
-
-def _as_json(value: Any, depth: int, parts_left: list[int]) -> Json:
-    parts_left[0] -= 1 + (len(value) >> 4 if isinstance(value, str) else 0)
-    if depth > _MAX_JSON_DEPTH or parts_left[0] < 0:
-        raise ValueError
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, wire.Snapshot):
-        value = wire.Snapshot.fields(value)
-    elif hasattr(type(value), "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {k if isinstance(k, str) else show(k): _as_json(v, depth + 1, parts_left) for k, v in value.items()}
-    if isinstance(value, set | frozenset):
-        value = sorted(value, key=lambda item: (0, item) if isinstance(item, int | float) else (1, show(item)))
-    if isinstance(value, list | tuple) or type(value).__name__ in ("deque", "range"):
-        return [_as_json(item, depth + 1, parts_left) for item in value]
-    return show(value)
+    is_pair = type(value) is tuple and len(value) == 2 and isinstance(value[1], str)
+    return value if is_pair or isinstance(value, float) else bool(value)

@@ -1,54 +1,149 @@
-"""The teacher side's line to the Rust host: jobs and replies in, frames out."""
+"""The teacher side's line to the host. `harness/src/process/judge/messages.rs` has the messages that it sends."""
 
 from __future__ import annotations
 
 import _socket
 import json
+from binascii import a2b_base64, b2a_base64
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import _exit, read, write
-from typing import Any
+from typing import Any, NoReturn, TypedDict
 
+from ..protocol import PREFIX
 from ..wire.layout import BUILTINS
+from .failure import Detail, Failure, Origin, StackEntry
 
 # A suite's test may patch any built-in, and anything in a library.
 __builtins__ = BUILTINS
-Json = Any
-_JOBS, _FRAMES = 3, 4
-_PREFIX = 4
-_ROOM = _socket.CMSG_SPACE(4 * 4)
+
+_REQUESTS = 3
+_MESSAGES = 4
+_FIRST_READ_BYTES = 1 << 14
+_LATER_READ_BYTES = 1 << 20
+_ROOM_FOR_DESCRIPTORS = _socket.CMSG_SPACE(4 * 4)
+_MAX_LINE = (1 << 32) - 1
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 _decode = json.JSONDecoder().raw_decode
 
 
+class ScriptOutcome(TypedDict, total=False):
+    """One of its keys is set."""
+
+    printed: str
+    raised: str
+    failed: str
+
+
 class Host:
     def __init__(self) -> None:
-        self._jobs = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, _JOBS)
-        self._unsent: list[bytes] = []
+        self._requests = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, _REQUESTS)
+        self.descriptors: list[int] = []
+        """Those that came with the last request."""
 
-    def receive(self) -> tuple[Json, list[int]]:
-        """The host's next message, with the descriptors sent along. The process ends when there are no more."""
-        data, ancillary, _, _ = self._jobs.recvmsg(1 << 14, _ROOM)
-        missing = int.from_bytes(data[:_PREFIX], "big") + _PREFIX - len(data)
-        parts = [data[_PREFIX:]]
+    def receive(self) -> Any:
+        """The host's next request, or its answer to a question. The process ends when there are no more."""
+        data, ancillary, _, _ = self._requests.recvmsg(_FIRST_READ_BYTES, _ROOM_FOR_DESCRIPTORS)
+        if ancillary:
+            self.descriptors = memoryview(ancillary[0][2]).cast("i").tolist()
+        missing = int.from_bytes(data[:PREFIX], "big") + PREFIX - len(data)
+        parts = [data[PREFIX:]]
         while missing > 0:
-            data = read(_JOBS, min(missing, 1 << 20))
+            data = read(_REQUESTS, min(missing, _LATER_READ_BYTES))
             if not data:
                 _exit(0)
             missing -= len(data)
             parts.append(data)
-        return _decode(b"".join(parts).decode())[0], memoryview(ancillary[0][2]).cast("i").tolist() if ancillary else []
+        return _decode(b"".join(parts).decode())[0]
 
-    def tell(self, frame: Json) -> None:
-        """Queues a frame. It goes out with the next question, or at the end of the job."""
-        body = _encode(frame).encode()
-        self._unsent += (len(body).to_bytes(_PREFIX, "big"), body)
+    def _send(self, message: object) -> None:
+        body = _encode(message).encode()
+        unsent = memoryview(len(body).to_bytes(PREFIX, "big") + body)
+        while unsent:
+            unsent = unsent[write(_MESSAGES, unsent) :]
 
-    def flush(self) -> None:
-        data = memoryview(b"".join(self._unsent))
-        self._unsent.clear()
-        while data:
-            data = data[write(_FRAMES, data) :]
+    def _ask(self, message: object) -> Any:
+        self._send(message)
+        return self.receive()
 
-    def ask(self, frame: Json) -> Json:
-        self.tell(frame)
-        self.flush()
-        return self.receive()[0]
+    # Ending a request.
+
+    def reply(self, value: object) -> None:
+        self._send({"reply": value})
+
+    def fail(self, failure: Failure) -> None:
+        fact = {"event": failure.event, "origin": failure.origin, "after_student": failure.after_student}
+        stack = [_frame(entry) for entry in failure.stack]
+        self._send({"failed": {"fact": fact, "detail": failure.detail, "stack": stack, "locate": failure.locate}})
+
+    def wait_to_be_ended(self) -> NoReturn:
+        self.receive()
+        _exit(0)
+
+    # During a request.
+
+    def note(self, text: str, at: StackEntry | None = None) -> None:
+        self._send({"note": {"text": text, "at": _frame(at) if at else None}})
+
+    def start_timing(self, origin: Origin, what: str, after_student: bool, detail: Detail | None = None) -> None:
+        """Teacher code is about to run. If it overruns, the host ends this process, and the verdict has `detail`."""
+        self._send(
+            {"running": {"origin": origin, "what": what, "after_student": after_student, "detail": detail or {}}}
+        )
+
+    @contextmanager
+    def timing(
+        self, origin: Origin, what: str, after_student: bool = False, detail: Detail | None = None
+    ) -> Iterator[None]:
+        """Has the host time the teacher code inside."""
+        self.start_timing(origin, what, after_student, detail)
+        try:
+            yield
+        finally:
+            self._send("finished")
+
+    def fetch(self, request: bytes) -> bytes | None:
+        """The student side's answer to this request. If there is none, the host knows why."""
+        answer = self._ask({"fetch": to_base64(request)})
+        return None if answer is None else from_base64(answer)
+
+    def run_script(self, path: str, stdin: str) -> ScriptOutcome:
+        outcome: ScriptOutcome = self._ask({"script": {"path": path, "input": stdin}})
+        return outcome
+
+    # During a suite's test.
+
+    def progress(self, messages: int, size: int, waiting: bool) -> None:
+        self._send({"progress": {"messages": messages, "bytes": size, "waiting": waiting}})
+
+    def printed(self, stdout: bytes, stderr: bytes) -> None:
+        self._send({"printed": {"stdout": to_base64(stdout), "stderr": to_base64(stderr)}})
+
+    def loading(self, path: str) -> None:
+        self._ask({"loading": path})
+
+    def loaded(self) -> None:
+        self._ask("loaded")
+
+    def hung_up(self) -> NoReturn:
+        self._send("hung_up")
+        self.wait_to_be_ended()
+
+
+def to_base64(data: bytes) -> str:
+    return b2a_base64(data, newline=False).decode()
+
+
+def from_base64(text: str) -> bytes:
+    return a2b_base64(text)
+
+
+def _frame(entry: StackEntry) -> dict[str, object]:
+    """The student side may have made it up, so each part is brought into the range that the host reads."""
+    path, line, function, repeats = entry
+    return {
+        "path": path.encode("utf-8", "replace").decode(),
+        "line": line if 0 < line <= _MAX_LINE else 0,
+        "function": function.encode("utf-8", "backslashreplace").decode(),
+        "repeats": min(max(repeats, 0), _MAX_LINE),
+    }

@@ -1,39 +1,34 @@
-"""Runs the teacher's reference as a student would be run, and keeps what it does as the answers."""
+"""Keeps what the teacher's reference did in a case as that case's answers."""
 
 from __future__ import annotations
 
-import binascii
-
 from .. import wire
-from .calls import YIELDS, Calls
-from .host import Json
-from .judge import Outcome, read_file
+from . import left_files
+from .expectations import Observed
+from .host import to_base64
+from .requests import ReferenceAnswers
+from .scenario import Scenario, Step
 from .show import show
 from .values import size
 
 
-class Reference(Calls):
-    def wanted(self, case: Json) -> tuple[int, bool, bool]:
-        reference = case["expect"].get("reference", {})
-        returns = reference.get("returns") and case["call"]["target"]["kind"] != "script"
-        return YIELDS if returns else 0, False, "files" in reference
+def answers_from(scenario: Scenario, step: Step, observed: Observed) -> ReferenceAnswers:
+    reference = step.expect.get("reference", {})
+    files = {path: left_files.read_text(scenario.folder, path) for path in reference.get("files", ())}
+    answers: ReferenceAnswers = {"files": files}
+    returns = reference.get("returns", False)
 
-    def right_answer(self, case: Json) -> None:
-        return None
+    if raised := observed.unexpected_error(step):
+        # None allows no exception, and the empty name allows any.
+        allowed = reference.get("raises", step.expect.get("error"))
+        is_allowed = raised.is_a(allowed) if allowed else (allowed == "" and raised.event == "raised")
+        if not is_allowed:
+            raise raised
+        answers["error"] = allowed or raised.name
+    elif returns and not step.is_script:
+        encoded = wire.encode(observed.value, scenario.bundle.shared)
+        answers["answer"] = {"wire": to_base64(encoded), "shown": show(observed.value), "size": size(observed.value)}
 
-    def conclude(self, case: Json, outcome: Outcome) -> None:
-        reference = case["expect"].get("reference", {})
-        script = case["call"]["target"]["kind"] == "script"
-        answers: Json = {"files": {path: read_file(self.job["folder"], path) for path in reference.get("files", ())}}
-        raised = outcome.raised
-        if raised and not (script and raised.cause == "exited"):
-            allowed = reference.get("raises", case["expect"].get("error"))
-            if allowed is None or not (raised.is_a(allowed) if allowed else raised.cause == "raised"):
-                raise raised
-            answers["error"] = allowed or raised.name
-        elif self.wanted(case)[0]:
-            encoded = binascii.b2a_base64(wire.encode(outcome.value, self.bundle.shared), newline=False)
-            answers["answer"] = {"wire": encoded.decode(), "shown": show(outcome.value), "size": size(outcome.value)}
-        if reference.get("stdout") or script and reference.get("returns"):
-            answers["stdout"] = outcome.stdout
-        self.host.tell({"result": answers})
+    if reference.get("stdout") or (returns and step.is_script):
+        answers["stdout"] = observed.stdout
+    return answers

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .. import wire
-from .host import Json
+from .spec import PlanValue
 
 _MAX_COUNTED = 5_000_000
 
 
-def from_plan(value: Json, named: Callable[[str, str], Any] | None = None) -> Any:
+def from_plan(value: PlanValue, named: Callable[[str, str], Any] | None = None) -> Any:
     """Undoes the plan's `$` tags. `named` may stand in for a `$ref` or a `$time`, given the tag and its text."""
     if type(value) is list:
         return [from_plan(item, named) if type(item) in (list, dict) else item for item in value]

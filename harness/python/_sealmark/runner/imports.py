@@ -14,6 +14,7 @@ import builtins
 import sys
 
 from ..analysis.student_files import ALWAYS_STANDARD
+from ..protocol import NEVER_PRELOADED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,8 +30,6 @@ _machinery: Any = sys.modules["_frozen_importlib_external"]
 _spec_from_file: Callable[[str, str], ModuleSpec | None] = _machinery.spec_from_file_location
 _real_import = builtins.__import__
 _RANDOM_MODULES = ("random", "numpy.random")
-# Importing one of these does something, such as print, so it is left to the student's own line.
-_NEVER_PRELOADED = ("this", "antigravity", "__hello__", "__phello__", "__main__", "idlelib")
 # Goes before a namesake's name in `sys.modules`, where the plain name is the library's.
 NAMESAKE_PREFIX = "submitted_"
 
@@ -68,7 +67,7 @@ class ImportGuard:
             self.shared[name] = _real_import(name)
         for name in names:
             top_name = name.partition(".")[0]
-            if self.is_library(top_name) and top_name not in _NEVER_PRELOADED and not name.endswith(".__main__"):
+            if self.is_library(top_name) and top_name not in NEVER_PRELOADED and not name.endswith(".__main__"):
                 try:
                     _real_import(name)
                 except BaseException:  # The student's own import will meet the same error.

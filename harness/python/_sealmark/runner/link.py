@@ -19,10 +19,10 @@ _REQUESTS, _ANSWERS = 3, 4
 _OUTPUTS = (sys.stdout, sys.stderr)
 
 
-def receive() -> tuple[Any, ...]:
-    """The next request. Raises `EOFError` when there are no more."""
+def receive() -> tuple[str, dict[str, Any]]:
+    """The next request's name and fields. Raises `EOFError` when there are no more."""
     data = read(_REQUESTS, 2048)
-    # The teacher side writes the prefix with the start of the body, and never a second request before the answer.
+    # The prefix is written with the start of the body, and no second request comes before the answer.
     missing = int.from_bytes(data[:PREFIX], "big") + PREFIX - len(data)
     parts = [data[PREFIX:]]
     while missing > 0:
@@ -31,12 +31,12 @@ def receive() -> tuple[Any, ...]:
             raise EOFError
         missing -= len(data)
         parts.append(data)
-    request: tuple[Any, ...] = loads(b"".join(parts))
+    request: tuple[str, dict[str, Any]] = loads(b"".join(parts))
     return request
 
 
 def send(kind: bytes, payload: bytes = b"") -> None:
-    """Answers, after all that was printed, so that the teacher side can tell which call printed it."""
+    """Answers, after all that was printed, so that the host can tell which call printed it."""
     for stream in (sys.stdout, *_OUTPUTS):
         try:
             stream.flush()

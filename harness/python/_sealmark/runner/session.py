@@ -1,71 +1,25 @@
-"""Answers the teacher side's requests, one at a time."""
+"""One unit on the student side: what each request does."""
 
 from __future__ import annotations
 
 import builtins
-import faulthandler
 import marshal
-import resource
 import sys
 
-from .. import analysis, protocol, wire
-from . import errors, link, site_builtins, stdin
+from .. import protocol, wire
+from . import errors, stdin
 from .imports import ImportGuard
 from .modules import Modules, finish_program, flush_open_files, renew_streams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from types import ModuleType
-    from typing import Any, NoReturn
+    from typing import Any
 
     Answer = tuple[bytes, bytes]
 
 _DONE = (protocol.DONE, b"")
-# The harness's own frames lie under the student's, and must not use up depth that plain Python would give.
-_HARNESS_FRAMES = 20
-
-
-def warm_up(modules: list[str]) -> None:
-    """Does once, before any fork, all that is the same for every unit."""
-    for name in modules:
-        __import__(name)
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        pyplot.switch_backend("agg")
-    stdin.install()
-    site_builtins.install()
-    sys.setrecursionlimit(sys.getrecursionlimit() + _HARNESS_FRAMES)
-    # On a crash, or the SIGABRT that precedes a kill, this says where the student's code was.
-    faulthandler.enable(2, all_threads=False)
-
-
-def serve() -> None:
-    request = link.receive()
-    if request[0] == "read":
-        # Reading runs no student code, so the host may go on to use this process for that student's first unit.
-        resource.setrlimit(resource.RLIMIT_AS, (request[1], resource.getrlimit(resource.RLIMIT_AS)[1]))
-        _read(*request[2:])
-        request = link.receive()
-    _, limit, settings, idle, request = request
-    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-    session = Session(*settings)
-    answer = session.attempt(session.prepare, idle)
-    # Where there is no idle share to wait for, the first request comes along.
-    if request is None or answer != _DONE:
-        link.send(*answer)
-        request = link.receive()
-    while True:
-        link.send(*session.attempt(getattr(session, request[0]), request[1:]))
-        request = link.receive()
-
-
-def _read(sources: dict[str, str], graded: list[str], rules: dict[str, list[str]] | None) -> None:
-    for event in analysis.read(sources, graded, rules):
-        if event[0] == "code":
-            link.send(protocol.CODE, event[1].encode() + b"\0" + event[2])
-        else:
-            link.send(protocol.VALUE, wire.encode(event))
-    link.send(protocol.DONE)
 
 
 class _Absent(BaseException):
@@ -73,7 +27,7 @@ class _Absent(BaseException):
 
 
 class Session:
-    """One unit. Each public method is a request."""
+    """Each public method but `attempt` is a request."""
 
     def __init__(
         self,
@@ -83,12 +37,12 @@ class Session:
         own: Sequence[str],
         allowed: Sequence[str],
         seed: int,
-        strict: bool,
+        strict_load: bool,
         answer_bytes: int,
     ) -> None:
         self.path = path
         self.answer_bytes = answer_bytes
-        self.modules = Modules(folder, compiled, strict)
+        self.modules = Modules(folder, compiled, strict_load)
         self.guard = ImportGuard(self.modules, own, allowed, seed)
         self.given: dict[str, Any] = {}
         """What the student's module starts with: the vars, and what the prelude defined."""
@@ -96,9 +50,11 @@ class Session:
         self.kept: dict[str, object] = {}
         """The results of calls that have an `id`."""
 
-    def attempt(self, handler: Callable[..., Answer], arguments: tuple[Any, ...]) -> Answer:
+    def attempt(self, request: str, fields: dict[str, Any]) -> Answer:
+        """Runs a request, and turns whatever it raises into an answer."""
         try:
-            return handler(*arguments)
+            answer: Answer = getattr(self, request)(**fields)
+            return answer
         except _Absent as absent:
             return protocol.ABSENT, wire.encode(absent.args)
         except wire.Unserialisable as error:
@@ -107,7 +63,7 @@ class Session:
             return self._raised(error, None)
 
     def _raised(self, error: BaseException, arguments: list[object] | None) -> Answer:
-        starved = isinstance(error, stdin.Starved) or isinstance(error, EOFError) and stdin.source.ends > 0
+        starved = isinstance(error, stdin.Starved) or (isinstance(error, EOFError) and stdin.source.ends > 0)
         stdin.source.settle()
         names, text, frames = errors.describe(error, self.modules.folder)
         if starved and isinstance(error, stdin.Starved):
@@ -118,11 +74,11 @@ class Session:
         return wire.encode(value, self.guard.shared, yields=yields, limit=self.answer_bytes)
 
     def prepare(
-        self, imports: Sequence[str], shared: Sequence[str], variables: bytes | None, prelude: bytes | None
+        self, libraries: Sequence[str], shared: Sequence[str], variables: bytes | None, prelude: bytes | None
     ) -> Answer:
         """Loads the idle share. No student code has run when this answers."""
         sys.argv[0] = self.path
-        self.guard.preload(imports, shared)
+        self.guard.preload(libraries, shared)
         self.module = self.guard.module_for(self.path)
         namespace = vars(self.module)
         if variables:
@@ -143,12 +99,6 @@ class Session:
         stepped_over = self.modules.stepped_over
         return (protocol.VALUE, wire.encode(stepped_over)) if stepped_over else _DONE
 
-    def converse(self, message: bytes) -> NoReturn:
-        """Hands the rest of the unit to a suite's test."""
-        from ..suite.student_side.conversation import Conversation
-
-        Conversation(self).serve(message)
-
     def keep(self, name: str, value: bytes) -> Answer:
         """Takes a value that a teacher's setup function made."""
         self.kept[name] = wire.decode(value, self.guard.shared)
@@ -164,44 +114,51 @@ class Session:
 
     def call(
         self,
-        target: tuple[Any, ...],
-        arguments: tuple[list[Any], dict[str, Any], dict[str, bytes] | None],
-        text: str | None,
+        target: dict[str, Any],
+        args: list[Any],
+        kwargs: dict[str, Any],
+        named: dict[str, bytes] | None,
+        typed: str | None,
         keep_as: str | None,
-        wanted: tuple[int, bool, bool],
+        yields: int,
+        wants_arguments: bool,
+        wants_files: bool,
     ) -> Answer:
-        """`wanted` is how much of an iterator to send (0 for no value at all), the arguments, and files flushed."""
-        args, kwargs, named = arguments
-        yields, args_wanted, files_wanted = wanted
+        """Runs one step.
+
+        `named` is set if the arguments hold placeholders, and has the values that are not kept here. `typed` is the
+        step's stdin. `yields` is how much of an iterator to send, or 0 for no value at all.
+        """
         if named is not None:
             values = self.kept | {name: wire.decode(value, self.guard.shared) for name, value in named.items()}
-            args, kwargs = _fill(args, values), _fill(kwargs, values)
-        stdin.give(text)
+            args = _fill(args, values)
+            kwargs = _fill(kwargs, values)
+        stdin.give(typed)
         try:
             value = self._run(target, args, kwargs)
         except (_Absent, MemoryError):
             raise
         except BaseException as error:
-            return self._raised(error, args if args_wanted else None)
+            return self._raised(error, args if wants_arguments else None)
         finally:
-            if files_wanted:
+            if wants_files:
                 flush_open_files()
         if keep_as:
             self.kept[keep_as] = value
-        if args_wanted:
+        if wants_arguments:
             return protocol.VALUE, self._encode((value if yields else None, args), yields)
         return (protocol.VALUE, self._encode(value, yields)) if yields else _DONE
 
-    def _run(self, target: tuple[Any, ...], args: list[Any], kwargs: dict[str, Any]) -> object:
-        kind = target[0]
+    def _run(self, target: dict[str, Any], args: list[Any], kwargs: dict[str, Any]) -> object:
+        kind = target["kind"]
         if kind == "function":
-            return _member(self.module, target[1], True)(*args, **kwargs)
+            return _member(self.module, target["name"], to_call=True)(*args, **kwargs)
         if kind == "method":
-            return _member(self.kept[target[2]], target[1], True)(*args, **kwargs)
+            return _member(self.kept[target["object"]], target["name"], to_call=True)(*args, **kwargs)
         if kind == "attribute":
-            return _member(self.kept[target[2]], target[1], False)
+            return _member(self.kept[target["object"]], target["name"], to_call=False)
         if kind == "expression":
-            return self._evaluate(target[1])
+            return self._evaluate(target["code"])
         self._run_program(args)
         return None
 
@@ -211,7 +168,7 @@ class Session:
             return eval(marshal.loads(code), namespace | self.kept if self.kept else namespace)
         except NameError as error:
             if error.name and not errors.frames(error, self.modules.folder):
-                raise _Absent(error.name, _names(self.module, True)) from None
+                raise _Absent(error.name, _names(self.module, to_call=True)) from None
             raise
 
     def _run_program(self, args: list[Any]) -> None:
@@ -230,7 +187,7 @@ class Session:
 def _member(owner: object, name: str, to_call: bool) -> Any:
     if "." in name:
         outer, _, name = name.rpartition(".")
-        owner = _member(owner, outer, False)
+        owner = _member(owner, outer, to_call=False)
     try:
         return getattr(owner, name)
     except AttributeError:

@@ -104,7 +104,7 @@ class Conversation(Connection):
         self.busy = True
         link.send(protocol.VALUE, data)
         self.busy = False
-        reply: bytes = link.receive()[1]
+        reply: bytes = link.receive()[1]["message"]
         return reply
 
     def abort(self, error: BaseException, sending: bool) -> NoReturn:

@@ -1,6 +1,6 @@
 """The teacher side of a suite. No code of a student's may run here, since this process gives the verdict.
 
-There are three ways in. `server` readies the fork server, `listing` fixes a file's tests before grading, and `unit`
+`server` is the way in. `preload` readies the fork server, `listing` fixes a file's tests before grading, and `unit`
 runs one test against one student.
 
     reading a test file         `source`

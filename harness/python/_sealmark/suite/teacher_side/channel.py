@@ -1,76 +1,154 @@
-"""The pipe to the student side during a test: it carries messages, keeps the time budget, and collects output."""
+"""The pipes to the student side, which the host lends to a test.
+
+The host keeps the clocks and the limits, and ends either process. This tells it what it cannot see for itself: how
+much has crossed, which side is at work, and what the student's code has printed.
+"""
 
 from __future__ import annotations
 
+import select
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from marshal import dumps
+from os import read, write
+from typing import NoReturn
 
 from ... import protocol
+from ...judge import answers
+from ...judge.failure import Failure, garbled
+from ...judge.host import Host
 from ...judge.show import cut
-from ...judge.student import Budget, Student
-from ...judge.verdict import Failure, Unready
+from ...protocol import PREFIX
 from ...wire.layout import BUILTINS
 
 __builtins__ = BUILTINS
 
-EndTest = Callable[[Failure | Unready], NoReturn]
+EndTest = Callable[[Failure], NoReturn]
 """Gives the verdict at once and ends this process, so that no `except` in the test can swallow it."""
 
-# What a message costs the student side. That is sealmark's doing, so it is added to the budget.
-_SECONDS_PER_MESSAGE = 100e-6
-_SECONDS_PER_BYTE = 50e-9
-_LEAST_LOAD_SECONDS = 2
-_KEPT_OUTPUT_BYTES = 1 << 16
-
-
-class PausedBudget(NamedTuple):
-    budget: Budget
-    cpu_when_paused: float
+_READ_BYTES = 1 << 16
+# The host hears of a wait for the student side once it has lasted this long, and of crossings in batches this large.
+_QUICK_MILLISECONDS = 10
+_BATCH_MESSAGES = 32
+_BATCH_BYTES = 1 << 16
 
 
 class Channel:
-    def __init__(self, student: Student, seconds: float, end: EndTest) -> None:
-        self._student = student
+    def __init__(self, host: Host, answer_bytes: int, end: EndTest, on_first_use: Callable[[], None]) -> None:
+        self._host = host
         self._end = end
-        self._budget = Budget(student, seconds)
-        self.max_message_bytes = student.answer_bytes
+        self._on_first_use = on_first_use
+        self._requests, self._answers, self._stdout, self._stderr = host.descriptors
+        self.max_message_bytes = answer_bytes
         self.used = False
         """Whether any message has crossed. A failure before that cannot be the student's doing."""
-        self.printed = (bytearray(), bytearray())
-        """The start of what the student's code has written to stdout and to stderr."""
+        self._unsent = memoryview(b"")
+        self._received = bytearray()
+        self._printed = {self._stdout: bytearray(), self._stderr: bytearray()}
+        self._untold_messages = 0
+        self._untold_bytes = 0
+        self._host_knows_of_wait = False
+        self._poll = select.poll()
+        # The answers are polled first, so a poll that finds an answer also finds what was printed before it.
+        for descriptor in (self._answers, self._stdout, self._stderr):
+            self._poll.register(descriptor, select.POLLIN)
 
     def exchange(self, message: bytes) -> bytes:
         """Sends a message, and returns the student side's next. Ends the test if none comes."""
-        self.used = True
-        allowance = _SECONDS_PER_MESSAGE + _SECONDS_PER_BYTE * len(message)
-        self._budget.cpu_deadline += allowance
-        self._budget.wall_left += 2 * allowance
-        try:
-            kind, payload = self._student.ask(("converse", message), self._budget)
-            if kind not in (protocol.VALUE, protocol.UNSERIALISABLE):
-                self._student.refuse("its answer did not fit the question")
-        except (Failure, Unready) as stop:
-            self._end(stop)
+        if not self.used:
+            self.used = True
+            self._on_first_use()
+        self._untold_messages += 1
+        self._untold_bytes += len(message)
+        if self._untold_messages >= _BATCH_MESSAGES or self._untold_bytes >= _BATCH_BYTES:
+            self._tell_host(waiting=False)
+        self._send(dumps(("converse", {"message": message})))
+        answer = self._receive()
+        if self._host_knows_of_wait:
+            self._tell_host(waiting=False)
+
+        kind, payload = answer[:1], answer[1:]
         if kind == protocol.UNSERIALISABLE:
-            self._end(Failure("unserialisable", cut(payload, protocol.MAX_TEXT)))
+            self._end(Failure("cannot_cross", "student_call", cut(payload, protocol.MAX_TEXT)))
+        if kind != protocol.VALUE:
+            self._end(answers.misfit())
         return payload
 
     def take_output(self) -> tuple[bytes, bytes]:
         """What was written to stdout and to stderr since this was last called."""
-        output = self._student.take_output()
-        if any(output):
-            for kept, data in zip(self.printed, output, strict=True):
-                room = max(_KEPT_OUTPUT_BYTES - len(kept), 0)
-                kept += data[:room]
+        stdout, stderr = self._printed.values()
+        output = bytes(stdout), bytes(stderr)
+        stdout.clear()
+        stderr.clear()
         return output
 
-    def begin_load(self, path: str | None) -> PausedBudget:
-        """Loading a file has a budget of its own, and takes nothing from the test's. Pass the result to `end_load`."""
-        paused = PausedBudget(self._budget, self._student.cpu)
-        seconds = max(self._budget.seconds, _LEAST_LOAD_SECONDS)
-        self._budget = Budget(self._student, seconds, f"loading {path} ")
-        return paused
+    def _tell_host(self, waiting: bool) -> None:
+        self._host.progress(self._untold_messages, self._untold_bytes, waiting)
+        self._untold_messages = 0
+        self._untold_bytes = 0
+        self._host_knows_of_wait = waiting
 
-    def end_load(self, paused: PausedBudget) -> None:
-        self._budget = paused.budget
-        self._budget.cpu_deadline += self._student.cpu - paused.cpu_when_paused
+    def _send(self, body: bytes) -> None:
+        self._unsent = memoryview(len(body).to_bytes(PREFIX, "big") + body)
+        self._write_more()
+        if self._unsent:
+            self._poll.register(self._requests, select.POLLOUT)
+
+    def _write_more(self) -> None:
+        try:
+            self._unsent = self._unsent[write(self._requests, self._unsent) :]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:
+            self._host.hung_up()
+
+    def _receive(self) -> bytes:
+        """Waits for the next answer, and for all that was printed before it."""
+        is_printing = False
+        while (end := self._end_of_answer()) is None:
+            is_printing = self._wait()
+        while is_printing:
+            is_printing = self._read_output(self._poll.poll(0))
+        if len(self._received) > end or self._unsent:
+            self._end(garbled("it sent something that nobody had asked for"))
+        answer = bytes(self._received[PREFIX:])
+        self._received.clear()
+        return answer
+
+    def _end_of_answer(self) -> int | None:
+        """None until a whole answer has arrived."""
+        if len(self._received) < PREFIX:
+            return None
+        length = int.from_bytes(self._received[:PREFIX], "big")
+        if not 0 < length <= 1 + self.max_message_bytes:
+            self._end(garbled("it announced an answer of an impossible size"))
+        return PREFIX + length if len(self._received) >= PREFIX + length else None
+
+    def _wait(self) -> bool:
+        """Moves what is ready through the pipes, and says whether anything was printed."""
+        ready = self._poll.poll(None if self._host_knows_of_wait else _QUICK_MILLISECONDS)
+        was_printed = self._read_output(ready)
+        has_answer = False
+        for descriptor, _ in ready:
+            if descriptor == self._requests:
+                self._write_more()
+                if not self._unsent:
+                    self._poll.unregister(descriptor)
+            elif descriptor == self._answers:
+                self._received += read(descriptor, _READ_BYTES) or self._host.hung_up()
+                has_answer = self._end_of_answer() is not None
+        if not has_answer and not self._host_knows_of_wait:
+            self._tell_host(waiting=True)
+        return was_printed
+
+    def _read_output(self, ready: list[tuple[int, int]]) -> bool:
+        chunks = {}
+        for descriptor, _ in ready:
+            if descriptor in self._printed:
+                if data := read(descriptor, _READ_BYTES):
+                    chunks[descriptor] = data
+                    self._printed[descriptor] += data
+                else:
+                    self._poll.unregister(descriptor)
+        if chunks:
+            self._host.printed(chunks.get(self._stdout, b""), chunks.get(self._stderr, b""))
+        return bool(chunks)

@@ -8,9 +8,9 @@ import types
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from ...judge.failure import Failure
+from ...judge.scenario import Scenario
 from ...judge.show import cut
-from ...judge.unit import Unit
-from ...judge.verdict import Failure
 from ...rpc import names
 from ...rpc.connection import Connection, why_unsendable
 from ...rpc.messages import Change, Message
@@ -36,16 +36,16 @@ _COPIER_KEY = "sealmark"
 
 
 class TeacherConnection(Connection):
-    def __init__(self, unit: Unit, seed: int, end: EndTest) -> None:
-        self.channel = Channel(unit.student, unit.item["timeout"], end)
-        super().__init__(TEACHER_NUMBERS, unit.bundle.shared, self.channel.max_message_bytes)
+    def __init__(self, scenario: Scenario, channel: Channel, seed: int, end: EndTest) -> None:
+        super().__init__(TEACHER_NUMBERS, scenario.bundle.shared, channel.max_message_bytes)
+        self._channel = channel
         self.end = end
-        self.folder: str = unit.job["folder"]
+        self.folder = scenario.folder
         """The unit's working folder, which holds the student's files."""
-        self._bundle: str = unit.job["bundle"]
-        self._data_files: Sequence[str] = unit.item.get("data_files", ())
-        self._trust_eq = bool(unit.item.get("trust_eq"))
-        self._allowed_packages = {name.partition(".")[0] for name in unit.item.get("allowed_imports", ())}
+        self._bundle = scenario.bundle.folder
+        self._data_files: Sequence[str] = scenario.item.get("data_files", ())
+        self._trust_eq = scenario.item.get("trust_eq", False)
+        self._allowed_packages = {name.partition(".")[0] for name in scenario.item.get("allowed_imports", ())}
         self._guard = AccessGuard(self, self._bundle, self.folder)
         self.state = StateCapture(self, self._bundle, seed)
         self.atoms = AtomIdentity()
@@ -56,13 +56,14 @@ class TeacherConnection(Connection):
         """The last error from reading a proxy's attribute. If it ends the test, the student left something out."""
 
     def end_as_unsupported(self, what: str) -> NoReturn:
-        self.end(Failure("test", f"this test cannot run with the student's code in another process: {what}"))
+        message = f"this test cannot run with the student's code in another process: {what}"
+        self.end(Failure("cannot_cross", "suite_test", message))
 
     # Messages.
 
     def exchange(self, data: bytes) -> bytes:
-        reply = self.channel.exchange(data)
-        stdout, stderr = self.channel.take_output()
+        reply = self._channel.exchange(data)
+        stdout, stderr = self._channel.take_output()
         if stdout or stderr:
             self.state.streams.write_output(stdout, stderr)
         return reply
@@ -70,7 +71,8 @@ class TeacherConnection(Connection):
     def abort(self, error: BaseException, sending: bool) -> NoReturn:
         if sending:
             self.end_as_unsupported(why_unsendable(error))
-        self.end(Failure("protocol", f"the program's answer could not be understood ({cut(repr(error), 200)})"))
+        message = f"the program's answer could not be understood ({cut(repr(error), 200)})"
+        self.end(Failure("garbled", "student_call", message))
 
     def new_encoder(self) -> MessageEncoder:
         return _TeacherEncoder(self, self.table)
@@ -117,7 +119,7 @@ class TeacherConnection(Connection):
     # The student's exceptions.
 
     def replace_forbidden_error(self, cls: type) -> NoReturn:
-        self.end(Failure("raised", f"the code raised {cls.__name__}, which only a test may"))
+        self.end(Failure("raised", "student_call", f"the code raised {cls.__name__}, which only a test may"))
 
     def vet_error(self, error: BaseException) -> BaseException:
         """Ends the test for an exception that it must not get the chance to catch, or to act on."""
@@ -125,7 +127,7 @@ class TeacherConnection(Connection):
             return error
         # One that the code raised on purpose has a message. So has numpy's real one.
         if isinstance(error, MemoryError) and (not error.args or names.package_of(type(error)) == "numpy"):
-            self.end(Failure("memory", "ran out of memory"))
+            self.end(Failure("out_of_memory", "student_call", "ran out of memory"))
         for base in mro_of(type(error)):
             if base.__name__ in _STEERING_ERRORS and names.package_of(base) in names.FRAMEWORKS:
                 self.replace_forbidden_error(base)

@@ -16,6 +16,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from ...judge.bundle import module_name
+from ...judge.spec import Item
 from ...wire.layout import BUILTINS
 from . import source
 from .source import TeacherSource, TestFile
@@ -39,7 +40,7 @@ def paths_by_module(files: Iterable[str]) -> dict[str, str]:
 class StudentImporter:
     """The finder and loader for the student's modules, and the test's `__import__`."""
 
-    def __init__(self, file: TestFile, item: dict[str, Any]) -> None:
+    def __init__(self, file: TestFile, item: Item) -> None:
         self.file = file
         self.item = item
         self.paths = paths_by_module(item["files"])

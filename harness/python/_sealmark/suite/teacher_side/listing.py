@@ -7,17 +7,18 @@ import os
 import sys
 from typing import Any, TypedDict
 
-from ...judge.bundle import Bundle, describe, timed
-from ...judge.host import Json
+from ...judge.bundle import Bundle, describe, line_of_error
+from ...judge.requests import ListTests
+from ...judge.scenario import Scenario
 from ...judge.show import cut
+from ...judge.spec import Item
 from . import gradescope
 from .importer import StudentImporter, paths_by_module
 from .listing_importers import NeedsSolution, PlaceholderImporter, SolutionImporter
 from .outcome import ListedTest
-from .server import runner_for
+from .preload import runner_for
 from .source import TestFile, is_installed, test_file
 
-_SECONDS = 30
 _MAX_MESSAGE = 1000
 _MAX_NAME = 200
 _VISIBILITIES = ("visible", "hidden", "after_due_date", "after_published")
@@ -55,29 +56,17 @@ class _TeachersMistake(Exception):
     """Its text tells the teacher what to change."""
 
 
-def list_suite(job: Json) -> Listing | Refusal:
-    """Lists the one test file that the job's unit names."""
-    name = job["unit"]["kind"]["test"]["file"]
-    path = os.path.normpath(os.path.join(job["bundle"], name))
+def list_tests(scenario: Scenario, request: ListTests) -> Listing | Refusal:
+    name = request["file"]
     try:
-        with timed("test", "listing the tests", _SECONDS):
-            return _list(job["bundle"], job["item"], name)
+        with scenario.host.timing("suite_test", "listing the tests"):
+            return _list(scenario.bundle.folder, scenario.item, name)
     except _TeachersMistake as mistake:
         return {"mistake": {"file": name, "message": str(mistake)}}
     except BaseException as error:
-        message = cut(_explain(error, has_solution="solution" in job["item"]), _MAX_MESSAGE)
-        return {"mistake": {"file": name, "line": _line_of(error, path), "message": message}}
-
-
-def _line_of(error: BaseException, path: str) -> int | None:
-    """The last line of this file that the error came through, or else a syntax error's own."""
-    line = getattr(error, "lineno", None)
-    entry = error.__traceback__
-    while entry:
-        if entry.tb_frame.f_code.co_filename == path:
-            line = entry.tb_lineno
-        entry = entry.tb_next
-    return line if type(line) is int else None
+        message = cut(_explain(error, has_solution="solution" in scenario.item), _MAX_MESSAGE)
+        line = line_of_error(error, os.path.normpath(os.path.join(scenario.bundle.folder, name)))
+        return {"mistake": {"file": name, "line": line, "message": message}}
 
 
 def _explain(error: BaseException, has_solution: bool) -> str:
@@ -89,7 +78,7 @@ def _explain(error: BaseException, has_solution: bool) -> str:
     return f"the tests cannot be listed: {describe(error)}. If that comes from using the student's code, {advice}"
 
 
-def _list(bundle_folder: str, item: Json, name: str) -> Listing:
+def _list(bundle_folder: str, item: Item, name: str) -> Listing:
     file = test_file(bundle_folder, name)
     item["files"] = _student_files(item["files"], file)
     if _needs_pytest(file) and not file.uses_pytest:

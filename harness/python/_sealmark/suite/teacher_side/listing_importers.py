@@ -11,6 +11,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from ...judge.bundle import Bundle, compile_file
+from ...judge.spec import Item
 from ...rpc.special_methods import FORWARDED
 from ...wire.layout import BUILTINS
 from .importer import StudentImporter
@@ -99,7 +100,7 @@ class PlaceholderImporter(StudentImporter):
 class SolutionImporter(StudentImporter):
     """The solution is the teacher's own code, so it is simply imported."""
 
-    def __init__(self, file: TestFile, item: dict[str, Any], bundle: Bundle) -> None:
+    def __init__(self, file: TestFile, item: Item, bundle: Bundle) -> None:
         super().__init__(file, item)
         self._bundle = bundle
         self._solution = os.path.join(file.bundle, item["solution"])

@@ -13,7 +13,6 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType
 from typing import Any, NoReturn
 
-from ...judge.trace import Sources
 from ...rpc import proxies
 from ...rpc.proxies import is_proxy
 from ...wire.layout import BUILTINS
@@ -48,7 +47,9 @@ def _looks_like_test_module(namespace: dict[str, Any]) -> bool:
 
 
 class CodeRedirector:
-    def __init__(self, file: TestFile, paths: list[str], sources: Sources, connection: TeacherConnection) -> None:
+    def __init__(
+        self, file: TestFile, paths: list[str], sources: dict[str, str], connection: TeacherConnection
+    ) -> None:
         self._file = file
         self._paths = paths
         """The student's files that the spec lists."""
@@ -156,7 +157,7 @@ class CodeRedirector:
         for text in self._connection.atoms.student_texts:
             if text == code or (len(text) >= _SHORTEST_TRACED_TEXT and text in code):
                 return True
-        return any(code == file["text"] for file in self._sources.files.values() if file["text"])
+        return bool(code) and code in self._sources.values()
 
     def _file_with_code(self, code: object) -> str | None:
         """The student's file that this text or code object is, if any."""
@@ -168,7 +169,7 @@ class CodeRedirector:
         for path in self._paths:
             # The student's code may have rewritten its own file since it was staged.
             with open(os.path.join(self._connection.folder, path), errors="replace") as file:
-                if text in (file.read(), self._sources.text(path)):
+                if text in (file.read(), self._sources.get(path, "")):
                     return path
         return None
 

@@ -8,9 +8,10 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from ...judge import answers, reading
-from ...judge.unit import Unit
-from ...judge.verdict import Failure
+from ...judge import answers
+from ...judge.failure import Failure
+from ...judge.scenario import Scenario
+from ...protocol import NEVER_PRELOADED
 from ...rpc.proxies import is_proxy
 from ...rpc.special_methods import mro_of
 from ...wire.layout import BUILTINS
@@ -23,8 +24,6 @@ __builtins__ = BUILTINS
 
 # With one of these, a test can use a name that it never spells out.
 _DYNAMIC_LOOKUPS = ("globals", "vars", "eval", "dir", "getattr", "locals")
-# Importing one of these is an act, so a student must not cause it here.
-_ACTS_ON_IMPORT = ("this", "antigravity")
 
 
 class _Imported(NamedTuple):
@@ -37,7 +36,7 @@ class _Imported(NamedTuple):
     """The file, the line and `input` or `exit`, for each top-level statement that was cut short."""
 
 
-_IMPORTED_SHAPE = (object, object, [(str, int, str)])
+_IMPORTED_SHAPE = (object, object, answers.STEPPED_OVER_SHAPE)
 
 
 class FailedImport(NamedTuple):
@@ -46,11 +45,11 @@ class FailedImport(NamedTuple):
 
 
 class RemoteImporter(StudentImporter):
-    def __init__(self, file: TestFile, unit: Unit, connection: TeacherConnection) -> None:
-        super().__init__(file, unit.item)
-        self._unit = unit
+    def __init__(self, file: TestFile, scenario: Scenario, connection: TeacherConnection) -> None:
+        super().__init__(file, scenario.item)
+        self._host = scenario.host
         self._connection = connection
-        self._redirector = CodeRedirector(file, list(self.paths.values()), unit.sources, connection)
+        self._redirector = CodeRedirector(file, list(self.paths.values()), scenario.subject["sources"], connection)
         self._ever_created: set[str] = set()
         self._just_created: set[str] = set()
         """The modules for which the import system's call of `exec_module` is still to come."""
@@ -70,10 +69,6 @@ class RemoteImporter(StudentImporter):
         self._connection.state.watch_library(name)
         self._redirector.hook_library(name)
 
-    def check_syntax(self, path: str) -> None:
-        """Raises a `Failure` if the student's file has a syntax error."""
-        reading.check_syntax(self._unit.job["reading"], self._unit.sources, path)
-
     # `from lab import *`
 
     def star_names(self, module: ModuleType) -> list[str]:
@@ -87,7 +82,7 @@ class RemoteImporter(StudentImporter):
     def star_value(self, module: ModuleType, name: str) -> Any:
         value = getattr(module, name)
         claims_to_be_library = name in sys.stdlib_module_names and is_proxy(value) and isinstance(value, ModuleType)
-        if claims_to_be_library and not self.is_students_module(name) and name not in _ACTS_ON_IMPORT:
+        if claims_to_be_library and not self.is_students_module(name) and name not in NEVER_PRELOADED:
             # A test that leans on the student's `import math` gets a `math` that it can trust.
             return __import__(name)
         return value
@@ -97,7 +92,7 @@ class RemoteImporter(StudentImporter):
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         path = self.paths.get(spec.name)
         imported = self._import_remotely(spec.name, path)
-        self._unit.note_stepped_over(imported.stepped_over)
+        answers.note_stepped_over(self._host, imported.stepped_over)
         # The import system's own attributes are kept on the proxy, so that the student cannot steer later imports.
         local = object.__getattribute__(imported.module, "__dict__")
         local.update(__name__=spec.name, __spec__=spec, __loader__=self, __package__=spec.parent)
@@ -113,7 +108,8 @@ class RemoteImporter(StudentImporter):
     def _import_remotely(self, name: str, path: str | None) -> _Imported:
         connection = self._connection
         connection.state.patches.note_mock_modules()
-        paused = connection.channel.begin_load(path)
+        # Loading a file has a budget of its own, and takes nothing from the test's.
+        self._host.loading(path or name)
         try:
             answer = connection.request("import", name, path, name in self._ever_created)
         except BaseException as error:
@@ -122,9 +118,9 @@ class RemoteImporter(StudentImporter):
                 self.failed = FailedImport(path or name, error)
             raise
         finally:
-            connection.channel.end_load(paused)
+            self._host.loaded()
         if not answers.has_shape(answer, _IMPORTED_SHAPE) or ModuleType not in mro_of(type(answer[0])):
-            connection.end(Failure("load", f"{path or name} did not give a module"))
+            connection.end(Failure("cannot_cross", "student_load", f"{path or name} did not give a module"))
         return _Imported(*answer)
 
     def exec_module(self, module: ModuleType) -> None:

@@ -1,200 +1,192 @@
-"""Runs one test against one student, and gives its verdict."""
+"""Runs one test against one student, and reports how it ended."""
 
 from __future__ import annotations
 
 import binascii
 import linecache
 import os
-import signal
 import sys
 import unittest
-from os import _exit
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ...judge import answers
 from ...judge.bundle import describe
-from ...judge.host import Json
+from ...judge.failure import Event, Failure
+from ...judge.requests import RunTest
+from ...judge.scenario import Scenario
 from ...judge.show import cut
-from ...judge.unit import Unit
-from ...judge.verdict import Failure, Unready
 from ...rpc import names
 from ...wire.layout import BUILTINS
 from . import gradescope
+from .channel import Channel
 from .connection import TeacherConnection
 from .outcome import Outcome, TestNotDefined
-from .remote_importer import RemoteImporter
-from .server import runner_for
+from .preload import runner_for
+from .remote_importer import FailedImport, RemoteImporter
 from .source import test_file
 
 __builtins__ = BUILTINS
 
-_DESCRIPTION = ([str], str, [(str, int, str, int)])
-_TRUST = "{} was not asked, because the other value is the test's. `trust_eq = true` would allow that"
+_DESCRIPTION_SHAPE = ([str], str, answers.STACK_SHAPE)
+_TRUST_HINT = "\n({} was not asked, because the other value is the test's. `trust_eq = true` would allow that)"
 
 
-class Test(Unit):
-    def run(self) -> NoReturn:
-        self.connection: TeacherConnection | None = None
-        try:
-            self.prepare()
-        except Failure as failure:
-            self.end(failure)
-        place, folder = self.spec["kind"]["test"], self.job["folder"]
-        file = test_file(self.job["bundle"], place["file"])
-        runner = runner_for(file)
-        sys.argv = [self.path]
-        os.environ["TMPDIR"] = folder
+def run_test(scenario: Scenario, request: RunTest) -> NoReturn:
+    _Test(scenario, request).run()
+
+
+class _Test:
+    def __init__(self, scenario: Scenario, request: RunTest) -> None:
+        unit = scenario.subject["unit"]
+        assert unit
+        self._scenario = scenario
+        self._host = scenario.host
+        self._id = unit["kind"]["test"]["id"]
+        self._file = test_file(scenario.bundle.folder, unit["kind"]["test"]["file"])
+        self._runner = runner_for(self._file)
+        self._enter_unit_folder()
+        self._channel = Channel(self._host, request["answer_bytes"], self._fail, self._start_timing)
+        self._connection = TeacherConnection(scenario, self._channel, binascii.crc32(unit["name"].encode()), self._fail)
+        self._importer = RemoteImporter(self._file, scenario, self._connection)
+
+    def _enter_unit_folder(self) -> None:
+        sys.argv = [self._scenario.graded_file]
+        os.environ["TMPDIR"] = self._scenario.folder
         if tempfile := sys.modules.get("tempfile"):
-            tempfile.tempdir = folder  # type: ignore[attr-defined]
-        self.connection = TeacherConnection(self, binascii.crc32(self.spec["name"].encode()), self.end)
-        self.importer = RemoteImporter(file, self, self.connection)
-        self.importer.install()
-        self.start_timers()
+            vars(tempfile)["tempdir"] = self._scenario.folder
+
+    def _start_timing(self) -> None:
+        self._host.start_timing("suite_test", "the test itself", after_student=self._channel.used)
+
+    def run(self) -> NoReturn:
+        self._importer.install()
+        self._start_timing()
         outcome = Outcome()
         try:
-            runner.run_test(self.importer, place["id"], outcome, folder)
+            self._runner.run_test(self._importer, self._id, outcome, self._scenario.folder)
         except unittest.SkipTest as skip:
             outcome.skipped = str(skip)
         except BaseException as error:
             outcome.add_error(error)
-        self.conclude(outcome)
 
-    def start_timers(self) -> None:
-        """A test can loop for ever on what the student's code gave it."""
-        seconds = 3 * self.item["timeout"] + 5
+        if failure := self._failure_in(outcome):
+            self._fail(failure)
+        self._host.reply("passed" if outcome.skipped is None else {"skipped": cut(outcome.skipped, 500)})
+        self._host.wait_to_be_ended()
 
-        def expire(*_: object) -> None:
-            used = self.connection and self.connection.channel.used
-            self.end(Failure("timeout" if used else "test", f"the test itself did not finish in {seconds:g} s"))
+    def _fail(self, failure: Failure) -> NoReturn:
+        """Ends the test wherever it has got to."""
+        self._host.fail(failure)
+        self._host.wait_to_be_ended()
 
-        signal.signal(signal.SIGPROF, expire)
-        signal.setitimer(signal.ITIMER_PROF, seconds)
+    def _test_failure(self, event: Event, message: str) -> Failure:
+        """A failure in the test's own code."""
+        return Failure(event, "suite_test", message, after_student=self._channel.used)
 
-    def conclude(self, outcome: Outcome) -> NoReturn:
+    def _failure_in(self, outcome: Outcome) -> Failure | None:
+        share = _partial_credit(outcome)
         if outcome.errors:
-            error, subtest = outcome.errors[0]
-            failure = self.failure(error)
-            if subtest:
-                failure.detail["message"] = f"{subtest} {failure.detail['message']}"
-            if failure.cause != "test" and (hidden := gradescope.label_of(outcome.labelled, "hide_errors")):
-                failure.detail = {"message": str(hidden)}
-            self.end(failure, self.share(outcome) or None)
-        if outcome.skipped is not None:
+            failure = self._first_error(outcome)
+        elif outcome.skipped is not None:
             # A test that skips itself when the import fails would lower the maximum.
-            if self.importer.failed:
-                self.end(self.failure(self.importer.failed.error))
-            self.finish("skipped", {"message": cut(outcome.skipped, 500)})
-        if not outcome.passed:
-            self.end(Failure("test", "the test runner gave no result"))
-        if (share := self.share(outcome)) is not None and share < 1:
-            self.end(Failure("wrong", f"the test gave {share:.0%} of its points"), share)
-        self.finish("passed", {})
-
-    def share(self, outcome: Outcome) -> float | None:
-        """What a test with `@partial_credit` gave."""
-        weight = gradescope.label_of(outcome.labelled, "weight")
-        if not gradescope.scores or not weight:
+            return self._load_failure(self._importer.failed) if self._importer.failed else None
+        elif not outcome.passed:
+            return self._test_failure("no_verdict", "the test runner gave no result")
+        elif share is not None and share < 1:
+            failure = self._test_failure("said_no", f"the test gave {share:.0%} of its points")
+        else:
             return None
-        score = gradescope.scores[-1]
-        return min(score / weight, 1) if type(score) in (int, float) and score > 0 else 0
+        if share:
+            failure.detail["share"] = share
+        return failure
 
-    def failure(self, error: BaseException) -> Failure:
+    def _first_error(self, outcome: Outcome) -> Failure:
+        error, subtest = outcome.errors[0]
+        failure = self._meaning_of(error)
+        if subtest:
+            failure.detail["message"] = f"{subtest} {failure.detail['message']}"
+        replacement = gradescope.label_of(outcome.labelled, "hide_errors")
+        is_about_student = failure.origin != "suite_test" or failure.after_student or failure.event == "said_no"
+        if replacement and is_about_student and failure.event != "no_verdict":
+            return Failure(failure.event, failure.origin, str(replacement), after_student=failure.after_student)
+        return failure
+
+    def _meaning_of(self, error: BaseException) -> Failure:
         """What an exception that ended the test means."""
-        assert self.connection
-        if self.importer.failed and not _judges(error) or self.importer.failed and error is self.importer.failed.error:
-            return self.load_failure(*self.importer.failed)
+        failed_import = self._importer.failed
+        if failed_import and (error is failed_import.error or not _says_no(error)):
+            return self._load_failure(failed_import)
         if isinstance(error, TestNotDefined):
-            return self.load_failure(*self.importer.failed) if self.importer.failed else self.unlisted()
-        failure = self.students_error(error) if self.connection.is_students_error(error) else self.tests_error(error)
-        if line := self.last_line(error):
+            return self._test_failure("undefined", "with this submission, the test file does not define this test")
+        if self._connection.is_students_error(error):
+            failure = self._students_error(error)
+        else:
+            failure = self._tests_error(error)
+        if line := self._last_line(error):
             failure.detail["call"] = cut(line, 500)
         return failure
 
-    def unlisted(self) -> Failure:
-        assert self.connection
-        cause = "no_target" if self.connection.channel.used else "test"
-        return Failure(cause, "with this submission, the test file does not define this test")
+    def _load_failure(self, failed: FailedImport) -> Failure:
+        for problem in self._scenario.subject["syntax_errors"]:
+            if problem["path"] == failed.path:
+                stack = [(failed.path, problem["line"], "<module>", 0)]
+                return Failure("syntax_error", "submission", problem["message"], stack=stack, locate=True)
+        return answers.while_loading(failed.path, self._students_error(failed.error))
 
-    def load_failure(self, path: str, error: BaseException) -> Failure:
+    def _students_error(self, error: BaseException) -> Failure:
         try:
-            self.importer.check_syntax(path)
-        except Failure as failure:
-            return failure
-        self.path = path
-        return self.as_load_failure(self.students_error(error))
-
-    def students_error(self, error: BaseException) -> Failure:
-        assert self.connection
-        try:
-            described = self.connection.request("describe", error)
+            description = self._connection.request("describe", error)
         except BaseException:
-            described = None
-        if not answers.has_shape(described, _DESCRIPTION):
-            return Failure("raised", type(error).__name__)
-        kinds, text, frames = described
-        if error is self.connection.last_attribute_error and not frames:
-            return Failure("no_target", cut(text))
+            description = None
+        if not answers.has_shape(description, _DESCRIPTION_SHAPE):
+            return Failure("raised", "student_call", cut(type(error).__name__))
+        type_names, text, stack = description
+        if error is self._connection.last_attribute_error and not stack:
+            return Failure("undefined", "student_call", cut(text))
         starved = type(error).__name__ in ("Starved", "EOFError")
-        return answers.Raised(kinds, text, self.sources.trace(frames), starved, None)
+        return answers.Raised("student_call", type_names, text, stack, starved)
 
-    def tests_error(self, error: BaseException) -> Failure:
-        assert self.connection
-        not_asked = self.connection.method_not_asked
-        hint = f"\n({_TRUST.format(not_asked)})" if not_asked else ""
-        if _judges(error):
-            return Failure("wrong", cut(_text(error) or "an assertion failed") + hint)
+    def _tests_error(self, error: BaseException) -> Failure:
+        not_asked = self._connection.method_not_asked
+        hint = _TRUST_HINT.format(not_asked) if not_asked else ""
+        if _says_no(error):
+            return self._test_failure("said_no", cut(_text_of(error) or "an assertion failed") + hint)
         if type(error).__name__ == "FixtureLookupError":
-            return Failure("test", f"there is no fixture named {getattr(error, 'argname', '')}")
-        if not self.connection.channel.used:
-            return Failure("test", f"the test failed before it used the student's code: {describe(error)}")
-        imported = isinstance(error, ImportError) and self.importer.is_students_module(error.name or "")
-        if imported or (type(error) is NameError and self.importer.used_star):
-            return Failure("no_target", cut(_text(error).partition(" (")[0]))
-        return Failure("rejected", describe(error) + hint)
+            return self._test_failure("no_verdict", f"there is no fixture named {getattr(error, 'argname', '')}")
+        if not self._channel.used:
+            return self._test_failure("raised", f"the test failed before it used the student's code: {describe(error)}")
+        is_missing_import = isinstance(error, ImportError) and self._importer.is_students_module(error.name or "")
+        if is_missing_import or (type(error) is NameError and self._importer.used_star):
+            return self._test_failure("undefined", cut(_text_of(error).partition(" (")[0]))
+        return self._test_failure("raised", describe(error) + hint)
 
-    def last_line(self, error: BaseException) -> str:
+    def _last_line(self, error: BaseException) -> str:
         """The line of the test that was running."""
-        line, entry = "", error.__traceback__
+        path = self._file.source.path
+        line = ""
+        entry = error.__traceback__
         while entry:
-            if entry.tb_frame.f_code.co_filename == self.importer.file.source.path:
-                line = linecache.getline(self.importer.file.source.path, entry.tb_lineno)
+            if entry.tb_frame.f_code.co_filename == path:
+                line = linecache.getline(path, entry.tb_lineno)
             entry = entry.tb_next
         return line.strip()
 
-    def end(self, failure: Failure | Unready, share: float | None = None) -> NoReturn:
-        if isinstance(failure, Unready):
-            self.host.tell({"unready": str(failure)})
-            self.leave()
-        self.finish({"failed": failure.cause}, {**failure.detail, "share": share})
 
-    def finish(self, finding: Json, detail: Json) -> NoReturn:
-        """Gives the verdict, and ends this process wherever the test has got to."""
-        _block_signals(signal.SIG_BLOCK, (signal.SIGPROF, signal.SIGALRM))
-        earlier = self.connection.channel.printed if self.connection else (b"", b"")
-        for key, kept, later in zip(("stdout", "stderr"), earlier, self.student.take_output(), strict=True):
-            if kept or later:
-                detail[key] = cut(bytes(kept) + later)
-        self.report(0, finding, detail)
-        self.leave()
-
-    def leave(self) -> NoReturn:
-        self.host.tell("done")
-        self.host.flush()
-        # Leaving now would close the student side's pipes before the host has read its peaks.
-        self.host.receive()
-        _exit(0)
+def _partial_credit(outcome: Outcome) -> float | None:
+    """The share that a test with `@partial_credit` gave."""
+    weight = gradescope.label_of(outcome.labelled, "weight")
+    if not gradescope.scores or not weight:
+        return None
+    score = gradescope.scores[-1]
+    return min(score / weight, 1) if type(score) in (int, float) and score > 0 else 0
 
 
-_block_signals: Any = signal.pthread_sigmask
-
-
-def _judges(error: BaseException) -> bool:
-    """Whether it is how a test says no."""
+def _says_no(error: BaseException) -> bool:
+    """Whether it is how a test fails on purpose: an assertion, or `pytest.fail`."""
     cls = type(error)
-    return isinstance(error, AssertionError) or (
-        cls.__name__ == "Failed" and names.package_of(cls) in (*names.FRAMEWORKS, "builtins")
-    )
+    is_pytests = cls.__name__ == "Failed" and names.package_of(cls) in (*names.FRAMEWORKS, "builtins")
+    return isinstance(error, AssertionError) or is_pytests
 
 
-def _text(error: BaseException) -> str:
+def _text_of(error: BaseException) -> str:
     return describe(error).partition(": ")[2]

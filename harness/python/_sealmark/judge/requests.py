@@ -1,0 +1,98 @@
+"""What the host asks, and the replies. `harness/src/job/requests.rs` has the same types, and describes them."""
+
+from __future__ import annotations
+
+from typing import Literal, TypedDict
+
+from .spec import Item, StoredAnswer, Unit
+
+Base64 = str
+Holders = dict[str, Literal["student", "teacher", "both"]]
+"""Where the result of each step with an `id` is."""
+
+
+class SyntaxProblem(TypedDict):
+    path: str
+    line: int
+    message: str
+
+
+class Subject(TypedDict):
+    """What the requests are about."""
+
+    bundle: str
+    folder: str
+    item: Item
+    purpose: Literal["grading", "reference"]
+    unit: Unit | None
+    sources: dict[str, str]
+    syntax_errors: list[SyntaxProblem]
+
+
+class ComposeCall(TypedDict):
+    step: int
+
+
+class RunTeacherStep(TypedDict):
+    step: int
+    holders: Holders
+
+
+class HandOver(TypedDict):
+    id: str
+
+
+class Explain(TypedDict):
+    answered: Literal["prepare", "load", "bookkeeping"]
+    answer: Base64
+
+
+class Judge(TypedDict):
+    step: int
+    answer: Base64
+    stdout: Base64
+    holders: Holders
+    is_retry: bool
+
+
+class RunTest(TypedDict):
+    answer_bytes: int
+
+
+class ListTests(TypedDict):
+    file: str
+
+
+class IdleShare(TypedDict):
+    variables: Base64 | None
+    prelude: Base64 | None
+
+
+class ComposedStep(TypedDict):
+    shown: str
+    needs: list[str]
+    request: Base64 | None
+    right_answer: Base64 | None
+
+
+class Retry(TypedDict):
+    alias: Base64 | None
+    request: Base64
+
+
+class ReferenceAnswers(TypedDict, total=False):
+    answer: StoredAnswer
+    error: str
+    stdout: str
+    files: dict[str, str]
+
+
+class RetryRuling(TypedDict):
+    retry: Retry
+
+
+class AnswersRuling(TypedDict):
+    answers: ReferenceAnswers
+
+
+Ruling = Literal["passed"] | RetryRuling | AnswersRuling

@@ -1,0 +1,114 @@
+"""One unit as the teacher side knows it: its steps, and the names that teacher code can use in them."""
+
+from __future__ import annotations
+
+import marshal
+from typing import Any, NamedTuple
+
+from .. import protocol
+from . import answers
+from .bundle import Bundle, expression, names_in
+from .failure import Failure, Origin, garbled
+from .host import Host
+from .requests import Holders, Subject
+from .spec import Call, Case, Expect, PlanValue
+from .values import from_plan, parse_time
+
+YIELDS = 10_000
+"""How much of an iterator is read, where the case does not say how much it expects."""
+
+
+class Step(NamedTuple):
+    """A setup call, or a case's."""
+
+    position: int
+    call: Call
+    case: Case | None
+
+    @property
+    def expect(self) -> Expect:
+        return self.case.get("expect", {}) if self.case else {}
+
+    @property
+    def is_script(self) -> bool:
+        return self.call["target"]["kind"] == "script"
+
+    @property
+    def origin(self) -> Origin:
+        return "student_call" if self.case else "student_setup"
+
+
+class Scenario:
+    """A lone case is a scenario of one step. A suite's test, or a request about a whole item, has none."""
+
+    def __init__(self, host: Host, subject: Subject) -> None:
+        self.host = host
+        self.subject = subject
+        self.item = subject["item"]
+        self.folder = subject["folder"]
+        """The unit's working folder."""
+        self.bundle = Bundle(subject["bundle"], self.item)
+        self.steps: list[Step] = []
+        self.has_teacher_code = False
+        if unit := subject["unit"]:
+            self.has_teacher_code = unit.get("teacher_code", False)
+            for call in unit.get("setup", ()):
+                self.steps.append(Step(len(self.steps), call, None))
+            for case in unit["cases"]:
+                if "call" in case:
+                    self.steps.append(Step(len(self.steps), case["call"], case))
+        self.holders: Holders = {}
+        """As of the host's last request."""
+        self.made: dict[str, Any] = {}
+        """What the teacher's setup functions returned, by id."""
+        self._ids = self.ids_before(len(self.steps))
+
+    @property
+    def graded_file(self) -> str:
+        return self.item["files"][0]
+
+    def ids_before(self, position: int) -> set[str]:
+        return {step.call["id"] for step in self.steps[:position] if "id" in step.call}
+
+    def knows(self, name: str) -> bool:
+        return name in self._ids or self.bundle.has(name)
+
+    def lookup(self, name: str) -> Any:
+        """A var, an export or an id, for teacher code. A student's value is read as it is now."""
+        holder = self.holders.get(name)
+        if holder == "student":
+            return self._fetch(name)
+        if holder:
+            return self.made[name]
+        if self.bundle.has(name):
+            return self.bundle[name]
+        raise Failure(
+            "missing_result", "student_call", f"this step needs {name}, which an earlier step did not produce"
+        )
+
+    def _fetch(self, name: str) -> Any:
+        answer = self.host.fetch(marshal.dumps(("fetch", {"name": name, "yields": YIELDS})))
+        if answer is None:
+            raise garbled("it gave no answer")
+        return answers.read(answer, protocol.VALUE, "student_call", self.bundle.shared)
+
+    def resolve(self, value: PlanValue) -> Any:
+        """A value of the plan for teacher code, with each `$name` looked up."""
+        return from_plan(value, lambda tag, text: parse_time(text) if tag == "$time" else self.lookup(text))
+
+    def parameters(self, step: Step) -> dict[str, Any]:
+        """A generated case's arguments by name."""
+        names = step.expect.get("parameters")
+        if not names:
+            return {}
+        return dict(zip(names, self.resolve(step.call.get("args", [])), strict=False))
+
+    def names_for(self, step: Step, code: str) -> dict[str, Any]:
+        """The parameters and ids that a teacher's expression uses, and `args` unless that name is taken."""
+        used = names_in(expression(code))
+        names = {}
+        if "args" in used:
+            names["args"] = self.resolve(step.call.get("args", []))
+        names.update({name: self.lookup(name) for name in used if self.knows(name)})
+        names.update(self.parameters(step))
+        return names

@@ -1,0 +1,83 @@
+//! What all the workers of a run share.
+
+pub mod interpreter;
+pub mod limits;
+pub mod policies;
+pub mod sandbox;
+pub mod scratch;
+pub mod shutdown;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use sealmark_formats::plan::Item;
+use tracing::debug;
+
+use self::interpreter::Interpreter;
+use self::policies::{Policies, PrivatePaths};
+use self::sandbox::Sandbox;
+use self::scratch::Scratch;
+use crate::error::Error;
+use crate::options::Options;
+
+/// Their names must fit in one environment variable. Any further test file is compiled by each of its units.
+const PRECOMPILED_SUITES: usize = 400;
+
+/// What a run is about.
+pub struct Course<'a> {
+    pub python: &'a Path,
+    /// The tests folder.
+    pub bundle: &'a Path,
+    pub submissions: &'a [PathBuf],
+    pub items: &'a [Item],
+    /// Whether any side will be started. Compiling their code is a third of a small class's time.
+    pub needs_sides: bool,
+}
+
+pub struct RunContext {
+    pub interpreter: Interpreter,
+    pub sandbox: Box<dyn Sandbox>,
+    pub policies: Policies,
+    pub scratch: Scratch,
+    /// The bundle and its test files as a JSON list, for a fork server to compile.
+    pub suites: String,
+    cold: AtomicBool,
+}
+
+impl RunContext {
+    /// Refuses, before anything runs, a machine, an interpreter or a layout that will not do.
+    pub fn new(options: &Options, course: &Course<'_>) -> Result<Self, Error> {
+        let sandbox = sandbox::choose(options)?;
+        let has_suites = course.items.iter().any(|item| !item.suite.is_empty());
+        let scratch = Scratch::new(has_suites)?;
+        let to_compile = if course.needs_sides { scratch.modules.as_slice() } else { &[] };
+        let interpreter = Interpreter::probe(course.python, &scratch, to_compile)?;
+        debug!(python = ?interpreter.executable, isolation = ?sandbox.isolation(), scratch = ?scratch.root(), "starting");
+
+        let private = PrivatePaths { bundle: course.bundle, submissions: course.submissions, results: &options.hide };
+        let policies = Policies::new(sandbox.isolation(), &interpreter, &scratch, &private, course.items)?;
+        let suites = list_suites(&policies.bundle, course.items);
+        Ok(Self { interpreter, sandbox, policies, scratch, suites, cold: AtomicBool::new(options.cold) })
+    }
+
+    /// Whether each side starts in a new interpreter, instead of being forked from a server.
+    pub fn is_cold(&self) -> bool {
+        self.cold.load(Ordering::Relaxed)
+    }
+
+    /// Gives up on fork servers for the rest of the run.
+    pub fn go_cold(&self, why: &str) {
+        let was_cold = self.cold.swap(true, Ordering::Relaxed);
+        if !was_cold && !shutdown::is_ending() {
+            shutdown::tell(format_args!(
+                "warning: {why}, so each side now starts cold: slower, with the same verdicts"
+            ));
+        }
+    }
+}
+
+fn list_suites(bundle: &Path, items: &[Item]) -> String {
+    let mut paths = vec![bundle];
+    paths.extend(items.iter().flat_map(|item| &item.suite).map(Path::new).take(PRECOMPILED_SUITES));
+    serde_json::to_string(&paths).unwrap_or_default()
+}

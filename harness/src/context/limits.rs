@@ -1,0 +1,83 @@
+//! Every limit that no spec sets, and those that follow from a spec's.
+
+use std::time::Duration;
+
+use sealmark_formats::plan::Memory;
+use sealmark_watchdog::TimeLimit;
+
+pub const MIB: u64 = 1 << 20;
+
+/// What a unit may add to its folder.
+pub const DISK_BYTES: u64 = 128 * MIB;
+pub const DISK_FILES: u64 = 2048;
+/// The kernel's limit on one file. It is past [`DISK_BYTES`], so that meeting it is always a disk overrun.
+pub const FILE_BYTES: u64 = 4 * DISK_BYTES;
+pub const DESCRIPTORS: u64 = 256;
+pub const THREADS: u64 = 128;
+/// What a unit may print, beyond the size of its own expectations.
+pub const OUTPUT_BYTES: u64 = 16 * MIB;
+/// The largest answer, beyond four times the size of the unit's own arguments and expectations.
+pub const ANSWER_BYTES: u64 = 64 * MIB;
+/// The memory for analysing a submission.
+pub const ANALYSIS_BYTES: u64 = 400 * MIB;
+/// The teacher side's memory: enough to decode the largest answer at its least compact.
+pub const TEACHER_BYTES: u64 = 4096 * MIB;
+/// The longest message from the teacher side, which may hold all of a case's arguments.
+pub const JUDGE_MESSAGE_BYTES: u64 = 512 * MIB;
+
+/// CPU seconds for analysing a submission.
+pub const ANALYSIS_SECONDS: f64 = 1.5;
+/// CPU seconds for loading the idle share, for importing the teacher's modules, and for listing a suite's tests.
+pub const IMPORT_SECONDS: f64 = 30.0;
+/// CPU seconds for a checker or an expression, and the least for a teacher's setup function.
+pub const TEACHER_CODE_SECONDS: f64 = 10.0;
+/// CPU seconds for the judge's own work on one request. Only a fault of sealmark's comes near it.
+pub const JUDGE_SECONDS: f64 = 150.0;
+
+/// `RLIMIT_AS` is only a backstop for what the watchdog samples.
+pub fn address_bytes(memory: &Memory) -> u64 {
+    memory.bytes.saturating_mul(4).max(2048 * MIB)
+}
+
+/// CPU seconds for running the top level of a student's file, given the item's `timeout`.
+pub fn load_seconds(timeout: f64) -> f64 {
+    timeout.max(2.0)
+}
+
+/// CPU seconds for the teacher's side of a suite's test, given the item's `timeout`.
+pub fn test_seconds(timeout: f64) -> f64 {
+    3.0 * timeout + 5.0
+}
+
+/// The time for student code with this much CPU time.
+pub fn student_time(cpu_seconds: f64) -> TimeLimit {
+    TimeLimit { cpu: duration(cpu_seconds), wall: duration(2.0 * cpu_seconds + 3.0) }
+}
+
+/// The time for teacher code with this much CPU time.
+pub fn teacher_time(cpu_seconds: f64) -> TimeLimit {
+    TimeLimit { cpu: duration(cpu_seconds), wall: duration(cpu_seconds + 60.0) }
+}
+
+/// What a suite's messages cost the student side, which is given back to it.
+pub fn crossing_time(messages: u64, bytes: u64) -> TimeLimit {
+    let cpu_seconds = 100e-6 * messages as f64 + 50e-9 * bytes as f64;
+    TimeLimit { cpu: duration(cpu_seconds), wall: duration(2.0 * cpu_seconds) }
+}
+
+/// A plan is an input like any other, so its numbers may be anything.
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
+}
+
+/// Such as `16 MiB` or `0.5 MiB`.
+pub fn show_bytes(bytes: u64) -> String {
+    let tenths = (bytes as f64 / MIB as f64 * 10.0).round() / 10.0;
+    format!("{tenths} MiB")
+}
+
+/// Such as `2 s` or `0.25 s`.
+pub fn show_time(time: Duration) -> String {
+    let thousandths = (time.as_secs_f64() * 1000.0).round() / 1000.0;
+    format!("{thousandths} s")
+}

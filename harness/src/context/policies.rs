@@ -1,0 +1,152 @@
+//! What each side may reach.
+
+use std::path::{Path, PathBuf};
+
+use sealmark_confine::{Limits, Policy};
+use sealmark_formats::frame::Isolation;
+use sealmark_formats::plan::Item;
+
+use super::interpreter::Interpreter;
+use super::limits;
+use super::scratch::Scratch;
+use crate::error::Error;
+
+/// All that an interpreter needs from a prefix besides its libraries. The rest may be anything: a prefix can be a
+/// home folder, or the course's own.
+const IN_A_PREFIX: [&str; 5] = ["pyvenv.cfg", "ssl", "fonts", "share/zoneinfo", "share/fonts"];
+
+const ENVIRONMENT: [(&str, &str); 12] = [
+    // Runs repeat, whatever the teacher's own settings.
+    ("PYTHONHASHSEED", "0"),
+    ("PYTHONUTF8", "1"),
+    ("LC_ALL", "C.UTF-8"),
+    ("TZ", "UTC"),
+    // `getpass.getuser()` cannot read the system's accounts.
+    ("USER", "student"),
+    // `plt.show()` returns at once.
+    ("MPLBACKEND", "Agg"),
+    // Thread pools do not survive a fork, and their CPU time would depend on the machine.
+    ("OPENBLAS_NUM_THREADS", "1"),
+    ("OMP_NUM_THREADS", "1"),
+    ("MKL_NUM_THREADS", "1"),
+    ("NUMEXPR_NUM_THREADS", "1"),
+    // Symbols are bound once in a fork server, and not again in each child.
+    ("LD_BIND_NOW", "1"),
+    // Each further arena reserves 64 MiB of the address limit.
+    ("MALLOC_ARENA_MAX", "1"),
+];
+
+/// Tells the teacher side where [`Scratch::recoded`] is.
+const RECODED_VARIABLE: &str = "SEALMARK_RECODED";
+
+/// What student code must not read.
+pub struct PrivatePaths<'a> {
+    pub bundle: &'a Path,
+    pub submissions: &'a [PathBuf],
+    pub results: &'a [PathBuf],
+}
+
+pub struct Policies {
+    /// The tests folder, with links resolved.
+    pub bundle: PathBuf,
+    /// The interpreter and the harness's code, with the submissions, the results and the scratch folder hidden.
+    base: Policy,
+    /// The bundle, and the files that links in it lead to.
+    teacher_files: Vec<PathBuf>,
+    recoded: PathBuf,
+}
+
+impl Policies {
+    pub fn new(
+        isolation: Isolation,
+        interpreter: &Interpreter,
+        scratch: &Scratch,
+        private: &PrivatePaths<'_>,
+        items: &[Item],
+    ) -> Result<Self, Error> {
+        let bundle = real(private.bundle);
+        let mut base = for_interpreter(interpreter, scratch)?;
+        base.hide.extend(private.submissions.iter().chain(private.results).map(|path| real(path)));
+        base.hide.push(scratch.root().to_owned());
+
+        let named = items.iter().flat_map(|item| item.teacher_files.keys()).map(|name| real(&bundle.join(name)));
+        let mut teacher_files: Vec<_> = named.filter(|path| !path.starts_with(&bundle)).collect();
+        teacher_files.push(bundle.clone());
+
+        if isolation == Isolation::Sandboxed {
+            if private.submissions.iter().any(|path| real(path) == bundle) {
+                return Err(Error::SameFolder(bundle));
+            }
+            refuse_inside_libraries(interpreter, base.hide.iter().chain(&teacher_files))?;
+        }
+        // Results written straight into the tests folder cannot be hidden from the teacher's own code.
+        base.hide.retain(|path| *path != bundle);
+        Ok(Self { bundle, base, teacher_files, recoded: scratch.recoded() })
+    }
+
+    /// The interpreter, and `folder` as the working folder, the home and the place for temporary files.
+    fn at_home(&self, folder: &Path) -> Policy {
+        let mut policy = self.base.clone();
+        for name in ["HOME", "TMPDIR"] {
+            policy.env.insert(name.to_owned(), folder.to_string_lossy().into_owned());
+        }
+        policy.write.push(folder.to_owned());
+        policy.folder = Some(folder.to_owned());
+        policy
+    }
+
+    /// The student side has its own folder, and nothing of the teacher's.
+    pub fn student(&self, folder: &Path) -> Policy {
+        let mut policy = self.at_home(folder);
+        policy.hide.extend(self.teacher_files.iter().cloned());
+        policy
+    }
+
+    /// Teacher code has the bundle and a private folder. It never has another submission.
+    pub fn teacher(&self, private: &Path) -> Policy {
+        let mut policy = self.at_home(private);
+        policy.read.extend(self.teacher_files.iter().cloned());
+        policy.read.push(self.recoded.clone());
+        policy.env.insert(RECODED_VARIABLE.to_owned(), self.recoded.to_string_lossy().into_owned());
+        if policy.hide.iter().any(|hidden| hidden.starts_with(&self.bundle)) {
+            // The bundle is carved around what it holds, and its modules must still be found.
+            policy.list.push(self.bundle.clone());
+        }
+        policy
+    }
+}
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// What any side needs in order to run at all.
+fn for_interpreter(interpreter: &Interpreter, scratch: &Scratch) -> Result<Policy, Error> {
+    let mut policy = Policy::default();
+    policy.read.extend(interpreter.libraries.iter().cloned());
+    policy.read.extend(interpreter.library_folders());
+    policy.read.push(scratch.runtime());
+    for prefix in &interpreter.prefixes {
+        policy.read.extend(IN_A_PREFIX.map(|name| prefix.join(name)));
+    }
+    policy.env.extend(ENVIRONMENT.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    policy.limits =
+        Limits { file_bytes: Some(limits::FILE_BYTES), descriptors: Some(limits::DESCRIPTORS), ..Limits::default() };
+    policy.grant_runtime();
+    policy.grant_program(&interpreter.executable)?;
+    Ok(policy)
+}
+
+/// Carving around a secret would leave its folder unlistable, and Python lists a folder to import from it.
+fn refuse_inside_libraries<'a>(
+    interpreter: &Interpreter,
+    secrets: impl Iterator<Item = &'a PathBuf>,
+) -> Result<(), Error> {
+    let libraries: Vec<_> = interpreter.path.iter().map(|library| real(library)).collect();
+    for secret in secrets {
+        if let Some(library) = libraries.iter().find(|library| secret.starts_with(library)) {
+            return Err(Error::InsideLibrary { secret: secret.clone(), library: library.clone() });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! The run's private folder: the Python sides' code, the canary, and the workers' folders.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use include_dir::{Dir, DirEntry, include_dir};
+use nix::unistd::geteuid;
+use tempfile::TempDir;
+
+use super::shutdown;
+use crate::error::Error;
+use crate::workdir;
+
+static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python");
+/// Only a run with suites needs these.
+const SUITE_PACKAGES: [&str; 2] = ["_sealmark/suite", "_sealmark/rpc"];
+
+pub struct Scratch {
+    root: TempDir,
+    /// The Python files that were written, for the interpreter to compile.
+    pub modules: Vec<PathBuf>,
+}
+
+fn prefix(harness: u32) -> String {
+    format!("sealmark-scratch-{harness}-")
+}
+
+/// Removes the scratch folder of a harness with this process id, which was killed before it could do so.
+pub fn remove_scratch_of(harness: u32) {
+    for entry in fs::read_dir(env::temp_dir()).into_iter().flatten().flatten() {
+        let own_folder = |data: fs::Metadata| data.is_dir() && data.uid() == geteuid().as_raw();
+        if entry.file_name().to_string_lossy().starts_with(&prefix(harness)) && entry.metadata().is_ok_and(own_folder) {
+            shutdown::remove(&entry.path());
+        }
+    }
+}
+
+impl Scratch {
+    pub fn new(with_suites: bool) -> Result<Self, Error> {
+        let folder = env::temp_dir();
+        Self::create(&folder, with_suites).map_err(|source| Error::Scratch { folder, source })
+    }
+
+    fn create(parent: &Path, with_suites: bool) -> io::Result<Self> {
+        let root = tempfile::Builder::new().prefix(&prefix(std::process::id())).tempdir_in(parent.canonicalize()?)?;
+        shutdown::remove_at_end(root.path());
+        let mut scratch = Self { root, modules: Vec::new() };
+        fs::write(scratch.canary(), "No side can open this while the sandbox holds.\n")?;
+        workdir::create(&scratch.recoded())?;
+        scratch.unpack(&PYTHON, with_suites)?;
+        scratch.add(Path::new("_sealmark_child_layer.py"), sealmark_confine::CHILD_LAYER_PY.as_bytes())?;
+        Ok(scratch)
+    }
+
+    fn unpack(&mut self, package: &Dir<'_>, with_suites: bool) -> io::Result<()> {
+        workdir::create(&self.runtime().join(package.path()))?;
+        for entry in package.entries() {
+            let path = entry.path();
+            let is_for_suites = SUITE_PACKAGES.iter().any(|package| path.ends_with(package));
+            match entry {
+                DirEntry::Dir(_) if path.ends_with("__pycache__") => {}
+                DirEntry::Dir(_) if is_for_suites && !with_suites => {}
+                DirEntry::Dir(inner) => self.unpack(inner, with_suites)?,
+                DirEntry::File(file) if path.extension().is_some_and(|ending| ending == "py") => {
+                    self.add(path, file.contents())?;
+                }
+                DirEntry::File(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, name: &Path, source: &[u8]) -> io::Result<()> {
+        let path = self.runtime().join(name);
+        fs::write(&path, source)?;
+        self.modules.push(path);
+        Ok(())
+    }
+
+    pub fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    /// The sides' own code.
+    pub fn runtime(&self) -> PathBuf {
+        self.root().join("runtime")
+    }
+
+    /// Holds a UTF-8 copy of each teacher's Python file that was saved otherwise, under the file's whole path.
+    pub fn recoded(&self) -> PathBuf {
+        self.root().join("recoded")
+    }
+
+    /// A file that each side tries to open as it starts, to show that its sandbox holds.
+    pub fn canary(&self) -> PathBuf {
+        self.root().join("canary")
+    }
+
+    /// Makes a new folder for one worker's use.
+    pub fn folder(&self, name: &str) -> Result<PathBuf, Error> {
+        let path = self.root().join(name);
+        workdir::create(&path).map_err(|source| Error::Scratch { folder: self.root().to_owned(), source })?;
+        Ok(path)
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // `TempDir` alone would give up on what a student can leave: closed folders, and very deep ones.
+        let _ = workdir::empty(self.root());
+    }
+}

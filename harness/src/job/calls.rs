@@ -1,0 +1,244 @@
+//! Runs a case or a scenario: its setup, then each case's call.
+//!
+//! An answer whose bytes are the expected value's passes here. Every other goes to the judge.
+
+use sealmark_formats::blame::{Event, Origin};
+use sealmark_formats::plan::{Call, Target};
+use serde::de::IgnoredAny;
+
+use super::judges::JudgeKind;
+use super::outcome::{CaseOutcome, Failure, TEXT_CHARS, cut};
+use super::python::protocol;
+use super::requests::{ComposedStep, Errand, Holder, Holders, Request, Ruling};
+use super::unit::{Interruption, RunningUnit, split};
+use crate::context::limits;
+use crate::process::ProcessError;
+use crate::process::judge::messages::Bytes;
+use crate::process::student::{Budget, Output};
+
+/// Nobody needs much of what a passing case printed.
+const PASSED_OUTPUT_CHARS: usize = 1000;
+
+pub fn run(unit: &mut RunningUnit<'_, '_>) -> Result<(), ProcessError> {
+    let steps = steps(unit)?;
+    let (setup, cases) = steps.split_at(unit.spec.setup.len());
+    let mut scenario = Scenario { unit, holders: Holders::new(), loaded: None, printed: Output::default() };
+    let obstacle = split(scenario.set_up(setup))?.err();
+    for step in cases {
+        scenario.run_case(step, obstacle.as_ref())?;
+        if scenario.unit.student.has_ended() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// A setup call, or a case's.
+struct Step<'u> {
+    index: usize,
+    call: &'u Call,
+    composed: &'u ComposedStep,
+}
+
+/// Has the resident judge compose the unit's steps, unless it has for an earlier student.
+fn steps<'u>(unit: &mut RunningUnit<'u, '_>) -> Result<Vec<Step<'u>>, ProcessError> {
+    let cache = &unit.job.item.units[unit.index].steps;
+    let composed = match cache.get() {
+        Some(composed) => composed,
+        None => {
+            let reply = split(unit.ask_judge(&Request::ComposeSteps))?;
+            let composed = reply.map_err(|mut failure| ProcessError::JudgeLost(failure.message().clone()))?;
+            cache.get_or_init(|| composed)
+        }
+    };
+    if composed.len() != unit.spec.setup.len() + unit.spec.cases.len() {
+        return Err(ProcessError::JudgeLost("the plan has a case with no call".to_owned()));
+    }
+    let steps = unit.spec.calls().zip(composed).enumerate();
+    Ok(steps.map(|(index, (call, composed))| Step { index, call, composed }).collect())
+}
+
+struct Scenario<'s, 'u, 'a> {
+    unit: &'s mut RunningUnit<'u, 'a>,
+    holders: Holders,
+    /// How running the graded file as a module went, once that has been tried.
+    loaded: Option<Result<(), Failure>>,
+    /// What the present step has printed, as far as the judge was shown it.
+    printed: Output,
+}
+
+impl Scenario<'_, '_, '_> {
+    /// A failure here is that of every case.
+    fn set_up(&mut self, setup: &[Step<'_>]) -> Result<(), Interruption> {
+        let idle_share = self.unit.idle_share()?;
+        if self.unit.spec.teacher_code {
+            self.unit.start_teacher_code(JudgeKind::ForCalls(&self.unit.job.item.spec))?;
+        }
+        self.unit.prepare_student_side(idle_share)?;
+        for step in setup {
+            match step.call.target {
+                Target::Teacher { .. } => self.run_teacher_step(step)?,
+                _ => self.run_student_setup(step)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn run_teacher_step(&mut self, step: &Step<'_>) -> Result<(), Interruption> {
+        let request = Request::RunTeacherStep { step: step.index, holders: &self.holders };
+        let seconds = step.call.timeout.max(limits::TEACHER_CODE_SECONDS);
+        self.unit.ask_judge_within::<IgnoredAny>(&request, seconds)?;
+        self.keep_result(step, Holder::Teacher);
+        Ok(())
+    }
+
+    fn run_student_setup(&mut self, step: &Step<'_>) -> Result<(), Interruption> {
+        self.make_callable(step)?;
+        self.unit.activity = Origin::StudentSetup;
+        if let Err(mut failure) = split(self.call(step))? {
+            failure.message().insert_str(0, &format!("in the setup call {}: ", step.composed.shown));
+            return Err(failure.into());
+        }
+        self.take_output();
+        Ok(())
+    }
+
+    fn run_case(&mut self, step: &Step<'_>, obstacle: Option<&Failure>) -> Result<(), ProcessError> {
+        let result = match obstacle {
+            Some(failure) => Err(failure.clone()),
+            None => split(self.attempt_case(step))?,
+        };
+        let output = self.take_output();
+        let mut outcome = CaseOutcome::passed();
+        match result {
+            Ok(()) => outcome.show_output(&output, PASSED_OUTPUT_CHARS),
+            Err(failure) => {
+                outcome = failure.into();
+                outcome.detail.call = Some(step.composed.shown.clone());
+                outcome.detail.stdin = step.call.stdin.as_ref().map(|stdin| cut(stdin, TEXT_CHARS));
+                outcome.show_output(&output, TEXT_CHARS);
+            }
+        }
+        Ok(self.unit.finish_case(outcome)?)
+    }
+
+    fn attempt_case(&mut self, step: &Step<'_>) -> Result<(), Interruption> {
+        self.replace_killed_judge()?;
+        self.make_callable(step)?;
+        self.unit.activity = Origin::StudentCall;
+        self.call(step)
+    }
+
+    /// A checker that overran took its process with it, and the values that only that process held.
+    fn replace_killed_judge(&mut self) -> Result<(), Interruption> {
+        if !self.unit.spec.teacher_code || self.unit.judge.is_open() {
+            return Ok(());
+        }
+        self.holders.retain(|_, holder| *holder != Holder::Teacher);
+        self.holders.values_mut().for_each(|holder| *holder = Holder::Student);
+        self.unit.load_teacher_modules()
+    }
+
+    /// Makes sure that the graded file compiles and, unless the step runs it as a program, that it is loaded.
+    fn make_callable(&mut self, step: &Step<'_>) -> Result<(), Interruption> {
+        let sources = &self.unit.job.submission.sources;
+        if let Some(failure) = self.unit.analysis.syntax_failure(self.unit.graded_file(), sources) {
+            return Err(failure.into());
+        }
+        if step.call.target == Target::Script {
+            return Ok(());
+        }
+        let loaded = match self.loaded.take() {
+            Some(loaded) => loaded,
+            None => split(self.load())?,
+        };
+        self.loaded = Some(loaded.clone());
+        Ok(loaded?)
+    }
+
+    /// Runs the graded file as a module, under a budget of its own.
+    fn load(&mut self) -> Result<(), Interruption> {
+        self.unit.activity = Origin::StudentLoad;
+        let cpu_seconds = limits::load_seconds(self.unit.job.item.spec.timeout);
+        let budget = Budget { cpu_seconds, loading: Some(self.unit.graded_file()) };
+        let answer = self.unit.ask_student(&protocol::load(), budget)?;
+        self.unit.expect_done(Errand::Load, answer)?;
+        self.take_output();
+        Ok(())
+    }
+
+    fn call(&mut self, step: &Step<'_>) -> Result<(), Interruption> {
+        for id in &step.composed.needs {
+            self.provide(id)?;
+        }
+        let mut ruling = match &step.composed.request {
+            Some(request) => self.send_call(step, request, false)?,
+            None => {
+                let request = self.unit.ask_judge(&Request::ComposeCall { step: step.index })?;
+                self.send_call(step, &request, false)?
+            }
+        };
+        if let Ruling::Retry { alias, request } = &ruling {
+            if let Some(alias) = alias {
+                self.run_errand(alias)?;
+            }
+            ruling = self.send_call(step, request, true)?;
+        }
+        if let Ruling::Answers(answers) = ruling {
+            self.unit.report.answers.push(*answers);
+        }
+        Ok(())
+    }
+
+    fn send_call(&mut self, step: &Step<'_>, request: &Bytes, is_retry: bool) -> Result<Ruling, Interruption> {
+        let answer = Bytes(self.unit.ask_student(&request.0, Budget::seconds(step.call.timeout))?);
+        // A step that returns has a result for later steps, even if it is the wrong one.
+        if protocol::is_return(&answer.0) {
+            self.keep_result(step, Holder::Student);
+        }
+        if step.composed.right_answer.as_ref() == Some(&answer) {
+            return Ok(Ruling::Passed);
+        }
+        self.printed = self.take_output();
+        let stdout = Bytes(self.printed.stdout.clone());
+        self.unit.ask_judge(&Request::Judge { step: step.index, answer, stdout, holders: &self.holders, is_retry })
+    }
+
+    fn keep_result(&mut self, step: &Step<'_>, holder: Holder) {
+        if let Some(id) = &step.call.id {
+            self.holders.insert(id.clone(), holder);
+        }
+    }
+
+    /// Makes sure that the student side holds the result with this id.
+    fn provide(&mut self, id: &str) -> Result<(), Interruption> {
+        match self.holders.get(id) {
+            Some(Holder::Student | Holder::Both) => Ok(()),
+            Some(Holder::Teacher) => {
+                let request = self.unit.ask_judge(&Request::HandOver { id })?;
+                self.run_errand(&request)?;
+                self.holders.insert(id.to_owned(), Holder::Both);
+                Ok(())
+            }
+            None => {
+                let message = format!("this step needs {id}, which an earlier step did not produce");
+                Err(Failure::of(Event::MissingResult, self.unit.activity, message).into())
+            }
+        }
+    }
+
+    fn run_errand(&mut self, request: &Bytes) -> Result<(), Interruption> {
+        let budget = Budget::seconds(self.unit.job.item.spec.timeout + limits::TEACHER_CODE_SECONDS);
+        let answer = self.unit.ask_student(&request.0, budget)?;
+        self.unit.expect_done(Errand::Bookkeeping, answer)
+    }
+
+    /// All that has been printed since this was last called.
+    fn take_output(&mut self) -> Output {
+        let mut output = std::mem::take(&mut self.printed);
+        let later = self.unit.student.take_output();
+        output.stdout.extend(later.stdout);
+        output.stderr.extend(later.stderr);
+        output
+    }
+}

@@ -1,0 +1,158 @@
+//! What running a unit gives. This is where a failure's facts are turned into a verdict, by `blame`.
+
+use sealmark_formats::blame::{Event, Fact, Origin, blame};
+use sealmark_formats::frame::{self, Detail, Finding, Verdict};
+
+use super::requests::ReferenceAnswers;
+use crate::process::ProcessError;
+use crate::process::student::{Output, Spent};
+
+/// The most characters of any one text in a verdict.
+pub const TEXT_CHARS: usize = 4000;
+const NOTE_CHARS: usize = 500;
+
+/// A case did not pass.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub fact: Fact,
+    pub detail: Box<Detail>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Judgement {
+    Passed,
+    /// The teacher's own test asked to be skipped.
+    Skipped,
+    Failed(Fact),
+}
+
+#[derive(Clone, Debug)]
+pub struct CaseOutcome {
+    pub judgement: Judgement,
+    pub detail: Detail,
+}
+
+/// One attempt at a unit.
+#[derive(Default)]
+pub struct UnitReport {
+    /// In the order of the unit's cases. They stop short where the student side was stopped, or at an error.
+    pub outcomes: Vec<CaseOutcome>,
+    pub notes: Vec<String>,
+    /// What a reference did, for each case that it passed.
+    pub answers: Vec<ReferenceAnswers>,
+    pub spent: Spent,
+    /// Student code had started.
+    pub student_ran: bool,
+    pub error: Option<ProcessError>,
+}
+
+impl Failure {
+    pub fn new(fact: Fact, message: impl Into<String>) -> Self {
+        Self { fact, detail: Box::new(Detail { message: Some(message.into()), ..Detail::default() }) }
+    }
+
+    pub fn of(event: Event, origin: Origin, message: impl Into<String>) -> Self {
+        Self::new(Fact::new(event, origin), message)
+    }
+
+    pub fn message(&mut self) -> &mut String {
+        self.detail.message.get_or_insert_default()
+    }
+}
+
+impl From<Failure> for CaseOutcome {
+    fn from(failure: Failure) -> Self {
+        Self { judgement: Judgement::Failed(failure.fact), detail: *failure.detail }
+    }
+}
+
+impl CaseOutcome {
+    pub fn passed() -> Self {
+        Self { judgement: Judgement::Passed, detail: Detail::default() }
+    }
+
+    pub fn is_failure(&self) -> bool {
+        matches!(self.judgement, Judgement::Failed(_))
+    }
+
+    /// Shows the first `limit` characters of each stream.
+    pub fn show_output(&mut self, output: &Output, limit: usize) {
+        let shown = |bytes: &[u8]| (!bytes.is_empty()).then(|| cut_bytes(bytes, limit));
+        self.detail.stdout = shown(&output.stdout);
+        self.detail.stderr = shown(&output.stderr);
+    }
+
+    /// The verdict for the unit's case with this index.
+    pub fn into_verdict(self, case: usize) -> Verdict {
+        let mut detail = self.detail;
+        let finding = match self.judgement {
+            Judgement::Passed => Finding::Passed,
+            Judgement::Skipped => Finding::Skipped,
+            Judgement::Failed(fact) => {
+                let blame = blame(fact);
+                detail.by_teacher = blame.needs_by_teacher();
+                Finding::Failed(blame.cause)
+            }
+        };
+        Verdict { case, finding, detail }
+    }
+}
+
+impl UnitReport {
+    pub fn note(&mut self, text: &str) {
+        let note = cut(text, NOTE_CHARS);
+        if self.notes.len() < frame::MAX_NOTES && !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+}
+
+impl From<ProcessError> for UnitReport {
+    fn from(error: ProcessError) -> Self {
+        Self { error: Some(error), ..Self::default() }
+    }
+}
+
+/// The first `limit` characters of a text, and how many were left out.
+pub fn cut(text: &str, limit: usize) -> String {
+    cut_bytes(text.as_bytes(), limit)
+}
+
+/// Like [`cut`]. A byte that is not UTF-8 counts as one character, and is written as `\xNN`.
+fn cut_bytes(bytes: &[u8], limit: usize) -> String {
+    let mut shown = String::new();
+    let mut count = 0;
+    for chunk in bytes.utf8_chunks() {
+        shown.extend(chunk.valid().chars().take(limit.saturating_sub(count)));
+        count += chunk.valid().chars().count();
+        for byte in chunk.invalid().iter().take(limit.saturating_sub(count)) {
+            shown.push_str(&format!("\\x{byte:02x}"));
+        }
+        count += chunk.invalid().len();
+    }
+    match count.saturating_sub(limit) {
+        0 => shown,
+        1 => format!("{shown}... (1 more character)"),
+        left_out => format!("{shown}... ({} more characters)", with_commas(left_out)),
+    }
+}
+
+fn with_commas(number: usize) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", with_commas(thousands), number % 1000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_is_cut_between_characters() {
+        assert_eq!(cut("été", 3), "été");
+        assert_eq!(cut("étés", 3), "été... (1 more character)");
+        assert_eq!(cut(&"é".repeat(1_000_003), 1), "é... (1,000,002 more characters)");
+        assert_eq!(cut_bytes(b"a\xff\xfeb", 2), "a\\xff... (2 more characters)");
+    }
+}

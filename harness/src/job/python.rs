@@ -1,0 +1,151 @@
+//! The driver for Python: a forked child analyses the submission, and each unit gets another.
+
+mod marshal;
+pub mod protocol;
+
+use std::io;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use sealmark_formats::plan::{Item, Memory};
+use tracing::debug;
+
+use self::protocol::AnalysisAnswer;
+use super::Job;
+use super::analysis::Analysis;
+use super::driver::Driver;
+use crate::context::shutdown::lock;
+use crate::context::{RunContext, limits};
+use crate::process::ProcessError;
+use crate::process::fork_server::{ForkServer, Role};
+use crate::process::pool::Pool;
+use crate::process::student::{Budget, Observation, Stop, StudentLimits, StudentProcess};
+use crate::workdir;
+
+/// Memory that the analysis has freed would be the unit's for nothing, so a padded source must not get to keep it.
+const SPARE_BYTES: u64 = 512 << 10;
+
+pub struct PythonDriver<'a> {
+    context: &'a RunContext,
+    unit_folder: PathBuf,
+    /// The process that has just analysed the submission of the unit to come. Before `servers`, to be dropped first.
+    spare: Option<StudentProcess<'a>>,
+    servers: Pool<Rc<ForkServer<'a>>>,
+}
+
+impl<'a> PythonDriver<'a> {
+    pub fn new(context: &'a RunContext, unit_folder: PathBuf) -> Self {
+        Self { context, unit_folder, spare: None, servers: Pool::new() }
+    }
+
+    fn spawn(&mut self, job: Job<'_>, limits: StudentLimits) -> io::Result<StudentProcess<'a>> {
+        let modules = server_modules(&job.item.spec);
+        let server = self.servers.get(&modules, || {
+            let policy = self.context.policies.student(&self.unit_folder);
+            ForkServer::new(self.context, Role::Student, policy, modules.clone())
+        });
+        server.make_ready()?;
+        workdir::stage(&self.unit_folder, &job.submission.files)?;
+        StudentProcess::spawn(self.context, &server, limits)
+    }
+
+    fn limits(&self, job: Job<'_>, memory: Memory, spec_bytes: u64) -> StudentLimits {
+        StudentLimits {
+            memory,
+            disk: job.submission.disk_allowance(&self.unit_folder),
+            answer_bytes: limits::ANSWER_BYTES + 4 * spec_bytes,
+            output_bytes: limits::OUTPUT_BYTES + spec_bytes,
+        }
+    }
+
+    fn analyse_in_child(&mut self, job: Job<'_>) -> Result<Analysis, ProcessError> {
+        let memory = Memory { bytes: limits::ANALYSIS_BYTES, ..Memory::default() };
+        let request = protocol::analyse(job, &memory);
+        let mut child = self.spawn(job, self.limits(job, memory, 0))?;
+        let analysis = collect_findings(&mut child, &request);
+
+        let is_whole = analysis.as_ref().is_ok_and(|analysis| analysis.is_whole);
+        if is_whole && child.check_limits()?.is_none() && child.spent.peak_bytes <= SPARE_BYTES {
+            self.spare = Some(child);
+        } else {
+            child.kill()?;
+        }
+        analysis
+    }
+}
+
+impl<'a> Driver<'a> for PythonDriver<'a> {
+    fn analyse(&mut self, job: Job<'_>) -> Result<Arc<Analysis>, ProcessError> {
+        // Another worker that has a unit of the same job waits here.
+        let mut slot = lock(&job.submission.analysis);
+        if let Some(analysis) = &*slot {
+            return Ok(Arc::clone(analysis));
+        }
+        let analysis = Arc::new(self.analyse_in_child(job)?);
+        debug!(is_whole = analysis.is_whole, imports = ?analysis.imports, "analysed a submission");
+        job.item.keep_analysis(&job.submission.digest, &analysis);
+        *slot = Some(Arc::clone(&analysis));
+        Ok(analysis)
+    }
+
+    fn start(&mut self, job: Job<'_>, index: usize) -> io::Result<StudentProcess<'a>> {
+        let limits = self.limits(job, job.item.spec.units[index].memory.clone(), job.item.spec_bytes(index));
+        match self.spare.take() {
+            Some(mut spare) => {
+                spare.reuse(limits);
+                Ok(spare)
+            }
+            None => self.spawn(job, limits),
+        }
+    }
+
+    fn discard_spare(&mut self) -> io::Result<()> {
+        if let Some(mut spare) = self.spare.take() {
+            spare.kill()?;
+        }
+        Ok(())
+    }
+}
+
+/// What the server loads: its entry module, then libraries. That depends on the item alone, so the analysis and the
+/// unit after it have one server.
+fn server_modules(item: &Item) -> Vec<String> {
+    let entry = if item.suite.is_empty() { "_sealmark.runner.server" } else { "_sealmark.suite.student_side.server" };
+    let mut modules = vec![entry.to_owned()];
+    modules.extend(item.allowed_imports.iter().cloned());
+    modules
+}
+
+/// An analysis that a limit cuts short keeps what it had found.
+fn collect_findings(child: &mut StudentProcess<'_>, request: &[u8]) -> Result<Analysis, ProcessError> {
+    let budget = Budget::seconds(limits::ANALYSIS_SECONDS);
+    child.watch()?;
+    let mut stopwatch = child.start_stopwatch(budget)?;
+    child.send(request)?;
+
+    let mut analysis = Analysis::default();
+    let mut has_started = false;
+    loop {
+        let answer = match child.receive(&mut stopwatch, budget)? {
+            Observation::Answered(answer) => answer,
+            // No student code has run, so a death before the work began, or by another's hand, is the machine's.
+            Observation::Stopped(stop) if !has_started || child.spent.killed_from_outside => {
+                return Err(child.died_idle(&stop));
+            }
+            Observation::Stopped(_) => return Ok(analysis),
+        };
+        match protocol::read_analysis_answer(&answer) {
+            Some(AnalysisAnswer::Started) => has_started = true,
+            Some(AnalysisAnswer::Found(finding)) => analysis.add(finding),
+            Some(AnalysisAnswer::Done) => {
+                analysis.is_whole = true;
+                return Ok(analysis);
+            }
+            None => {
+                child.stop(Stop::garbled("its answer did not fit the question"))?;
+                return Ok(analysis);
+            }
+        }
+    }
+}

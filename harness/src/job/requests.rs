@@ -1,0 +1,135 @@
+//! What the host asks of the judge, and the replies. `judge/requests.py` has the same types.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use sealmark_formats::plan::Answer;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::analysis::SourceProblem;
+use crate::process::judge::messages::Bytes;
+
+/// Why a unit is run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Grading,
+    /// The submission is the teacher's reference, and what it does is kept as the answers.
+    Reference,
+}
+
+#[derive(Serialize)]
+pub struct Envelope<'a, R> {
+    /// With the first request about a unit. It holds for the later ones.
+    pub subject: Option<Subject<'a>>,
+    pub request: &'a R,
+}
+
+/// What the requests are about.
+#[derive(Serialize)]
+pub struct Subject<'a> {
+    pub bundle: PathBuf,
+    pub folder: PathBuf,
+    pub item: &'a RawValue,
+    pub purpose: Purpose,
+    pub unit: Option<&'a RawValue>,
+    /// The text of each of the student's source files.
+    pub sources: BTreeMap<&'a str, &'a str>,
+    pub syntax_errors: &'a [SourceProblem],
+}
+
+/// A `step` is an index into the unit's setup calls followed by its cases.
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Request<'a> {
+    /// Replies with an [`IdleShare`].
+    ComposeIdleShare,
+    /// Replies with a [`ComposedStep`] for each step.
+    ComposeSteps,
+    /// Imports the teacher's modules. The requests below that run teacher code need this first.
+    LoadModules,
+    /// Replies with the request for a step that has none yet, because it passes something of the teacher's.
+    ComposeCall { step: usize },
+    /// Runs a step that calls a teacher's function.
+    RunTeacherStep { step: usize, holders: &'a Holders },
+    /// Replies with the request that gives the student side what such a step returned.
+    HandOver { id: &'a str },
+    /// Says what an answer other than `DONE` means. It fails, unless the answer holds only notes.
+    Explain { answered: Errand, answer: Bytes },
+    /// Holds the answer to a step against what is expected, and replies with a [`Ruling`].
+    Judge { step: usize, answer: Bytes, stdout: Bytes, holders: &'a Holders, is_retry: bool },
+    /// Runs a suite's test, on the student side's pipes, and replies with a [`TestEnd`].
+    RunTest { answer_bytes: u64 },
+}
+
+/// A request to the student side that is no step.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Errand {
+    Prepare,
+    Load,
+    /// Taking a value from the teacher, or giving a function a second name.
+    Bookkeeping,
+}
+
+/// Where the result of each step with an `id` is.
+pub type Holders = BTreeMap<String, Holder>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Holder {
+    Student,
+    Teacher,
+    /// The teacher side made it, and has handed over a copy.
+    Both,
+}
+
+/// What the teacher gives the student side before any student code runs.
+#[derive(Default, Deserialize)]
+pub struct IdleShare {
+    pub variables: Option<Bytes>,
+    pub prelude: Option<Bytes>,
+}
+
+/// A step, made ready once for all students.
+#[derive(Deserialize)]
+pub struct ComposedStep {
+    /// The call as a student would type it.
+    pub shown: String,
+    /// The ids of the earlier results that the student side must hold.
+    pub needs: Vec<String>,
+    /// For the student side. `None` where it depends on teacher code.
+    pub request: Option<Bytes>,
+    /// An answer of exactly these bytes passes, with no need of the judge.
+    pub right_answer: Option<Bytes>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Passed,
+    /// The function has a slightly different name. Send `alias`, if there is one, and then `request`.
+    Retry {
+        alias: Option<Bytes>,
+        request: Bytes,
+    },
+    Answers(Box<ReferenceAnswers>),
+}
+
+/// What a reference did in one case.
+#[derive(Deserialize)]
+pub struct ReferenceAnswers {
+    pub answer: Option<Answer>,
+    pub error: Option<String>,
+    pub stdout: Option<String>,
+    pub files: BTreeMap<String, String>,
+}
+
+/// How a test that did not fail ended.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestEnd {
+    Passed,
+    Skipped(String),
+}

@@ -1,0 +1,277 @@
+//! The student side: a process that may lie, flood, hang or die at any moment. This is where a unit is killed.
+//!
+//! The host sends one request at a time, and makes one [`Observation`] of each: an answer, or the reason why there
+//! will be none. It holds the pipes, the stopwatch and the limit on output. [`StudentProcess::stop`] ends a process
+//! that passes one of these. The watchdog ends one that passes its memory, threads or disk, and is asked why.
+//! [`StudentProcess::kill`] is the end of every unit.
+
+mod pipes;
+mod stop;
+
+use std::os::fd::BorrowedFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use nix::sys::signal::Signal;
+use nix::time::ClockId;
+use sealmark_formats::plan::Memory;
+use sealmark_watchdog::{Allowance, Disk, ProcessState, Stopwatch, WatchedProcess, cpu_clock};
+use tracing::debug;
+
+pub use self::pipes::Output;
+use self::pipes::Pipes;
+pub use self::stop::{Budget, Stop};
+use super::ProcessError;
+use super::fork_server::{ForkServer, Side};
+use crate::context::{RunContext, limits};
+
+/// How long a process gets to print its stack between SIGABRT and SIGKILL.
+const ABORT_GRACE: Duration = Duration::from_millis(200);
+/// A dead process has left at most a pipeful in each pipe, unless it started others outside a sandbox.
+const LAST_READS: usize = 4;
+const LAST_WORDS_BYTES: usize = 1000;
+
+/// What one request led to.
+pub enum Observation {
+    /// One of the kinds in `protocol.py`, then its payload. Nothing in it can be trusted.
+    Answered(Vec<u8>),
+    Stopped(Stop),
+}
+
+/// What a student side may use.
+#[derive(Clone)]
+pub struct StudentLimits {
+    pub memory: Memory,
+    pub disk: Disk,
+    pub answer_bytes: u64,
+    pub output_bytes: u64,
+}
+
+/// What a student side has used, and how it ended.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spent {
+    pub cpu: Duration,
+    /// Beyond the idle share.
+    pub peak_bytes: u64,
+    /// It died of a SIGKILL that was neither the host's nor the watchdog's.
+    pub killed_from_outside: bool,
+}
+
+pub struct StudentProcess<'a> {
+    context: &'a RunContext,
+    /// Before `side`, so that the watch is dropped before the process is reaped.
+    watched: Option<WatchedProcess<'a>>,
+    /// `None` once it has been killed.
+    side: Option<Side<'a>>,
+    pipes: Pipes,
+    pub limits: StudentLimits,
+    pub spent: Spent,
+}
+
+impl<'a> StudentProcess<'a> {
+    /// Starts a confined process, which is not watched yet.
+    pub fn spawn(context: &'a RunContext, server: &Rc<ForkServer<'a>>, limits: StudentLimits) -> io::Result<Self> {
+        let (side, pipes) = Pipes::spawn(server)?;
+        Ok(Self { context, watched: None, side: Some(side), pipes, limits, spent: Spent::default() })
+    }
+
+    /// Makes a process that has run no student code as good as new, under other limits.
+    pub fn reuse(&mut self, limits: StudentLimits) {
+        self.watched = None;
+        self.limits = limits;
+        self.spent = Spent::default();
+    }
+
+    /// Takes what it uses now as its idle share, and holds it to its limits from here on.
+    pub fn watch(&mut self) -> io::Result<()> {
+        let allowance = Allowance {
+            memory_bytes: self.limits.memory.bytes,
+            threads: limits::THREADS,
+            disk: Some(self.limits.disk.clone()),
+        };
+        self.watched = Some(self.context.sandbox.watch(self.pid()?, allowance)?);
+        Ok(())
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.side.is_none()
+    }
+
+    fn pid(&self) -> io::Result<i32> {
+        self.side.as_ref().map(Side::pid).ok_or_else(|| io::Error::other("the student side has ended"))
+    }
+
+    pub fn start_stopwatch(&self, budget: Budget<'_>) -> io::Result<Stopwatch> {
+        Stopwatch::start(self.pid()?, limits::student_time(budget.cpu_seconds))
+    }
+
+    /// Sends a request that has one answer, and waits for that.
+    pub fn ask(&mut self, request: &[u8], budget: Budget<'_>) -> io::Result<Observation> {
+        let mut stopwatch = self.start_stopwatch(budget)?;
+        self.send(request)?;
+        let observation = self.receive(&mut stopwatch, budget)?;
+        let out_of_turn = !self.pipes.inbox.is_empty() || self.pipes.is_sending();
+        if out_of_turn && matches!(observation, Observation::Answered(_)) {
+            return self.stop(Stop::garbled("it sent something that nobody had asked for")).map(Observation::Stopped);
+        }
+        Ok(observation)
+    }
+
+    pub fn send(&mut self, request: &[u8]) -> io::Result<()> {
+        self.pipes.send(request)
+    }
+
+    /// Waits for the next answer, and for all that was printed before it.
+    pub fn receive(&mut self, stopwatch: &mut Stopwatch, budget: Budget<'_>) -> io::Result<Observation> {
+        let mut is_printing = false;
+        let reason = loop {
+            match self.pipes.inbox.take(1 + self.limits.answer_bytes) {
+                Ok(None) => {}
+                Ok(Some(answer)) if !answer.is_empty() => {
+                    while is_printing && self.output_overrun().is_none() {
+                        is_printing = self.pipes.pump_output()?;
+                    }
+                    match self.output_overrun() {
+                        Some(reason) => break reason,
+                        None => return Ok(Observation::Answered(answer)),
+                    }
+                }
+                _ => break Stop::garbled("it announced an answer of an impossible size"),
+            }
+            if self.pipes.hung_up {
+                return self.explain_hang_up().map(Observation::Stopped);
+            }
+            is_printing = self.pipes.pump(stopwatch.next_check())?;
+            if let Some(reason) = self.output_overrun() {
+                break reason;
+            }
+            if let Some(expiry) = stopwatch.check() {
+                break Stop::timeout(expiry, budget);
+            }
+        };
+        self.stop(reason).map(Observation::Stopped)
+    }
+
+    pub fn output_overrun(&self) -> Option<Stop> {
+        let limit = self.limits.output_bytes;
+        (self.pipes.printed_bytes > limit).then(|| Stop::too_much_output(limit))
+    }
+
+    /// Has the watchdog look once more, so that an overrun is laid to the right call. An overrun ends the process.
+    pub fn check_limits(&mut self) -> io::Result<Option<Stop>> {
+        let ProcessState::Over(overrun) = self.state()? else {
+            return Ok(None);
+        };
+        let reason = Stop::overrun(overrun, &self.memory_limit());
+        self.kill()?;
+        Ok(Some(reason))
+    }
+
+    /// The limit, where it came from, and the idle share.
+    pub fn memory_limit(&self) -> String {
+        let Memory { bytes, basis, .. } = &self.limits.memory;
+        let basis = if basis.is_empty() { String::new() } else { format!(" ({basis})") };
+        let idle = self.watched.as_ref().map_or(0, |watched| watched.idle().held);
+        let limit = limits::show_bytes(*bytes);
+        format!("the memory limit is {limit}{basis}, beyond an idle share of {}", limits::show_bytes(idle))
+    }
+
+    fn state(&mut self) -> io::Result<ProcessState> {
+        let Some(watched) = &mut self.watched else {
+            return Ok(ProcessState::Ended);
+        };
+        let state = watched.check()?;
+        self.spent.peak_bytes = watched.peak_bytes();
+        Ok(state)
+    }
+
+    /// Ends the process for this reason, and returns the reason that stands: the watchdog's outranks any other.
+    ///
+    /// SIGABRT comes first, on which Python prints the line that it was on.
+    pub fn stop(&mut self, reason: Stop) -> io::Result<Stop> {
+        let mut state = self.state()?;
+        if let (ProcessState::Running, Some(side)) = (state, &self.side) {
+            side.signal(Signal::SIGABRT);
+            let aborted = Instant::now();
+            while state == ProcessState::Running && aborted.elapsed() < ABORT_GRACE {
+                thread::sleep(Duration::from_millis(1));
+                state = self.state()?;
+            }
+        }
+        let reason = match state {
+            ProcessState::Over(overrun) => Stop::overrun(overrun, &self.memory_limit()),
+            ProcessState::Running | ProcessState::Ended => reason,
+        };
+        debug!(event = ?reason.event, "stopping the student side");
+        self.kill()?;
+        self.read_last_output()?;
+        Ok(reason)
+    }
+
+    /// The process has closed its pipes. This ends it, if it has not ended yet, and says why it did that.
+    pub fn explain_hang_up(&mut self) -> io::Result<Stop> {
+        let state = self.state()?;
+        let memory_limit = self.memory_limit();
+        let status = self.kill()?.ok_or_else(|| io::Error::other("the student side has ended"))?;
+        self.read_last_output()?;
+
+        let by_sigkill = status.signal() == Some(Signal::SIGKILL as i32);
+        Ok(match state {
+            ProcessState::Over(overrun) => Stop::overrun(overrun, &memory_limit),
+            ProcessState::Running if by_sigkill => Stop::garbled("it closed the pipe for its answers"),
+            ProcessState::Running | ProcessState::Ended => {
+                self.spent.killed_from_outside = by_sigkill;
+                Stop::death(status)
+            }
+        })
+    }
+
+    /// The error for a stop that came before any student code had run.
+    pub fn died_idle(&mut self, stop: &Stop) -> ProcessError {
+        let stderr = self.pipes.take_output().stderr;
+        let last_words = String::from_utf8_lossy(&stderr[stderr.len().saturating_sub(LAST_WORDS_BYTES)..]);
+        ProcessError::DiedIdle(format!("{} {}", stop.message, last_words.trim()).trim_end().to_owned())
+    }
+
+    /// Kills the process and returns how it ended, unless that has been done.
+    pub fn kill(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.watched = None;
+        let Some(side) = self.side.take() else {
+            return Ok(None);
+        };
+        if let Ok(Ok(cpu)) = cpu_clock(side.pid()).map(|clock| ClockId::from_raw(clock).now()) {
+            self.spent.cpu = cpu.into();
+        }
+        side.kill().map(Some)
+    }
+
+    fn read_last_output(&mut self) -> io::Result<()> {
+        for _ in 0..LAST_READS {
+            self.pipes.pump_output()?;
+        }
+        Ok(())
+    }
+
+    /// What was printed since this was last called.
+    pub fn take_output(&mut self) -> Output {
+        self.pipes.take_output()
+    }
+
+    /// What [`Self::take_output`] would give as stderr. After a stop, it ends with the stack that Python printed.
+    pub fn unclaimed_stderr(&mut self) -> &mut Vec<u8> {
+        self.pipes.unclaimed_stderr()
+    }
+
+    /// The pipes for requests, answers, stdout and stderr. Their borrower passes on what is printed.
+    pub fn lend_pipes(&self) -> [BorrowedFd<'_>; 4] {
+        self.pipes.descriptors()
+    }
+
+    /// Takes in what the borrower of the pipes has read from them.
+    pub fn add_output(&mut self, output: Output) {
+        self.pipes.add_output(output);
+    }
+}

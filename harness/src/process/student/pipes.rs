@@ -1,0 +1,180 @@
+//! The host's ends of the student side's four pipes.
+
+use std::io::{self, PipeReader, PipeWriter, Write};
+use std::mem;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::rc::Rc;
+use std::time::Duration;
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags};
+use nix::sys::stat::{Mode, fchmod};
+
+use crate::process::fork_server::{ForkServer, Side};
+use crate::process::inbox::{self, Inbox};
+
+/// What the student's code printed.
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+pub struct Pipes {
+    requests: PipeWriter,
+    /// The request that is on its way, and how much of it has been written.
+    request: Vec<u8>,
+    sent: usize,
+    answers: PipeReader,
+    pub inbox: Inbox,
+    /// The student side has closed the pipe for requests or the one for answers.
+    pub hung_up: bool,
+    stdout: OutputPipe,
+    stderr: OutputPipe,
+    /// How much has been printed in all.
+    pub printed_bytes: u64,
+}
+
+struct OutputPipe {
+    reader: PipeReader,
+    is_open: bool,
+    unclaimed: Vec<u8>,
+}
+
+impl Pipes {
+    /// Has `server` start a side on new pipes.
+    pub fn spawn<'a>(server: &Rc<ForkServer<'a>>) -> io::Result<(Side<'a>, Self)> {
+        let (its_requests, requests) = io::pipe()?;
+        let (answers, its_answers) = io::pipe()?;
+        let (stdout, its_stdout) = io::pipe()?;
+        let (stderr, its_stderr) = io::pipe()?;
+        // A student side that stops reading must not block whoever writes to it.
+        fcntl(&requests, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        // Through /proc/self/fd it could open a pipe's other end, and take what a poll has just promised its reader.
+        // `/dev/stdout` and `/dev/stderr` stay writable.
+        fchmod(&requests, Mode::empty())?;
+        fchmod(&answers, Mode::empty())?;
+        fchmod(&stdout, Mode::S_IWUSR)?;
+        fchmod(&stderr, Mode::S_IWUSR)?;
+
+        let side = server.spawn([its_stdout.as_fd(), its_stderr.as_fd(), its_requests.as_fd(), its_answers.as_fd()])?;
+        let pipes = Self {
+            requests,
+            request: Vec::new(),
+            sent: 0,
+            answers,
+            inbox: Inbox::default(),
+            hung_up: false,
+            stdout: OutputPipe::new(stdout),
+            stderr: OutputPipe::new(stderr),
+            printed_bytes: 0,
+        };
+        Ok((side, pipes))
+    }
+
+    /// Requests, answers, stdout and stderr, to lend to a suite's test.
+    pub fn descriptors(&self) -> [BorrowedFd<'_>; 4] {
+        [self.requests.as_fd(), self.answers.as_fd(), self.stdout.reader.as_fd(), self.stderr.reader.as_fd()]
+    }
+
+    /// Starts sending a request. [`Self::pump`] sends what does not fit in the pipe.
+    pub fn send(&mut self, body: &[u8]) -> io::Result<()> {
+        self.request = inbox::with_length(body)?;
+        self.sent = 0;
+        self.write_more()
+    }
+
+    pub fn is_sending(&self) -> bool {
+        self.sent < self.request.len()
+    }
+
+    fn write_more(&mut self) -> io::Result<()> {
+        match self.requests.write(&self.request[self.sent..]) {
+            Ok(count) => self.sent += count,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.hung_up = true,
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// Waits up to `longest`, moves what is ready through the pipes, and says whether anything was printed.
+    pub fn pump(&mut self, longest: Duration) -> io::Result<bool> {
+        // Answers are polled first. So a poll that finds an answer also finds what was printed before it.
+        let [can_read, can_write, has_stdout, has_stderr] = ready(
+            [
+                Some(PollFd::new(self.answers.as_fd(), PollFlags::POLLIN)),
+                self.is_sending().then(|| PollFd::new(self.requests.as_fd(), PollFlags::POLLOUT)),
+                self.stdout.to_poll(),
+                self.stderr.to_poll(),
+            ],
+            longest,
+        )?;
+        if can_read && !self.inbox.fill(&self.answers)? {
+            self.hung_up = true;
+        }
+        if can_write {
+            self.write_more()?;
+        }
+        self.read_output(has_stdout, has_stderr)
+    }
+
+    /// Reads what has been printed, without waiting, and says whether there was anything.
+    pub fn pump_output(&mut self) -> io::Result<bool> {
+        let [has_stdout, has_stderr] = ready([self.stdout.to_poll(), self.stderr.to_poll()], Duration::ZERO)?;
+        self.read_output(has_stdout, has_stderr)
+    }
+
+    fn read_output(&mut self, has_stdout: bool, has_stderr: bool) -> io::Result<bool> {
+        let mut count = 0;
+        if has_stdout {
+            count += self.stdout.read()?;
+        }
+        if has_stderr {
+            count += self.stderr.read()?;
+        }
+        self.printed_bytes += count as u64;
+        Ok(count > 0)
+    }
+
+    /// Takes in what the borrower of the pipes has read from them.
+    pub fn add_output(&mut self, output: Output) {
+        self.printed_bytes += (output.stdout.len() + output.stderr.len()) as u64;
+        self.stdout.unclaimed.extend(output.stdout);
+        self.stderr.unclaimed.extend(output.stderr);
+    }
+
+    /// What was printed since this was last called.
+    pub fn take_output(&mut self) -> Output {
+        Output { stdout: mem::take(&mut self.stdout.unclaimed), stderr: mem::take(&mut self.stderr.unclaimed) }
+    }
+
+    pub fn unclaimed_stderr(&mut self) -> &mut Vec<u8> {
+        &mut self.stderr.unclaimed
+    }
+}
+
+impl OutputPipe {
+    fn new(reader: PipeReader) -> Self {
+        Self { reader, is_open: true, unclaimed: Vec::new() }
+    }
+
+    fn to_poll(&self) -> Option<PollFd<'_>> {
+        self.is_open.then(|| PollFd::new(self.reader.as_fd(), PollFlags::POLLIN))
+    }
+
+    fn read(&mut self) -> io::Result<usize> {
+        let count = inbox::read_into(self.reader.as_fd(), &mut self.unclaimed)?;
+        self.is_open = count > 0;
+        Ok(count)
+    }
+}
+
+/// Waits up to `longest` for any of the descriptors that are given, and says which are ready.
+fn ready<const N: usize>(wanted: [Option<PollFd<'_>>; N], longest: Duration) -> io::Result<[bool; N]> {
+    let is_given = wanted.each_ref().map(Option::is_some);
+    let mut polled: Vec<_> = wanted.into_iter().flatten().collect();
+    inbox::wait_for(&mut polled, longest)?;
+    let mut results = polled.iter().map(|descriptor| descriptor.any().unwrap_or(false));
+    Ok(is_given.map(|given| given && results.next() == Some(true)))
+}

@@ -1,0 +1,159 @@
+//! Runs a teacher's program, a linter or a checker script, to its end: sandboxed, bounded, and ended as a group.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Seek};
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, ExitStatus};
+use std::thread;
+use std::time::Duration;
+
+use crossbeam_channel::RecvTimeoutError;
+use nix::errno::Errno;
+use nix::sys::signal::Signal;
+use nix::sys::wait::{Id, WaitPidFlag, waitid};
+use nix::unistd::Pid;
+use sealmark_confine::{Limits, OWN_FAILURE, Policy, Processes};
+
+use crate::context::shutdown::ProcessGroup;
+use crate::context::{RunContext, limits};
+use crate::workdir;
+
+/// For each of its processes.
+const CPU_SECONDS: u64 = 10;
+/// For a program that sleeps or blocks. It is long, so that a busy machine does not reach it.
+const DEADLINE: Duration = Duration::from_secs(30);
+/// For each file that it writes, and so for each of its outputs.
+const FILE_BYTES: u64 = 16 * limits::MIB;
+
+/// A program that exited by itself.
+pub struct ToolExit {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+    pub read_input: bool,
+}
+
+impl ToolExit {
+    /// The last thing on stderr, which is where Python names an exception.
+    pub fn complaint(&self) -> &str {
+        self.stderr.trim().lines().last().unwrap_or("it printed no reason")
+    }
+
+    /// It ended with a Python traceback.
+    pub fn raised(&self) -> bool {
+        self.code != 0 && self.stderr.contains("Traceback (most recent call last):\n  File \"")
+    }
+}
+
+/// The teacher's sandbox with an empty private folder, which lies beside the calling worker's `unit_folder`.
+pub fn policy(context: &RunContext, unit_folder: &Path) -> io::Result<Policy> {
+    let private = unit_folder.with_file_name("tool");
+    workdir::create(&private)?;
+    workdir::empty(&private)?;
+    let policy = context.policies.teacher(&private);
+    let limits = Limits {
+        cpu_seconds: Some(CPU_SECONDS),
+        file_bytes: Some(FILE_BYTES),
+        address_bytes: Some(limits::TEACHER_BYTES),
+        ..policy.limits
+    };
+    Ok(Policy { processes: Processes::Tree, limits, ..policy })
+}
+
+/// The outer error is the machine's. The inner one is the program's, in words that follow its name.
+pub fn run(
+    context: &RunContext,
+    policy: &Policy,
+    program: &Path,
+    args: &[OsString],
+    input: &str,
+) -> io::Result<Result<ToolExit, String>> {
+    // Files, not pipes: nothing has to be drained, and a process left behind cannot hold the run up.
+    let file = || tempfile::tempfile_in(context.scratch.root());
+    let mut stdin = file()?;
+    let stdout = file()?;
+    let stderr = file()?;
+    stdin.write_all_at(input.as_bytes(), 0)?;
+    let child = context
+        .sandbox
+        .command(policy, program)
+        .args(args)
+        .stdin(stdin.try_clone()?)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?)
+        .spawn()?;
+    tracing::debug!(?program, pid = child.id(), "started a tool");
+    let Some(status) = wait(child, DEADLINE)? else {
+        return Ok(Err(format!("did not finish in {} s", DEADLINE.as_secs())));
+    };
+    if stdout.metadata()?.len().max(stderr.metadata()?.len()) >= FILE_BYTES {
+        return Ok(Err(format!("printed more than {} MiB", FILE_BYTES / limits::MIB)));
+    }
+    let Some(code) = status.code() else {
+        return Ok(Err(match status.signal().and_then(|number| Signal::try_from(number).ok()) {
+            Some(Signal::SIGKILL | Signal::SIGXCPU) => format!("was killed: it may use {CPU_SECONDS} s of CPU time"),
+            _ => format!("crashed ({status})"),
+        }));
+    };
+    let exit =
+        ToolExit { code, stdout: text(&stdout)?, stderr: text(&stderr)?, read_input: stdin.stream_position()? > 0 };
+    if code == i32::from(OWN_FAILURE) && exit.stderr.starts_with("sealmark-confine") {
+        return Err(io::Error::other(exit.complaint()));
+    }
+    Ok(Ok(exit))
+}
+
+/// Waits for the child, and ends whatever it leaves in its group. `None` if the deadline came first.
+fn wait(mut child: Child, deadline: Duration) -> io::Result<Option<ExitStatus>> {
+    let group = ProcessGroup::led_by(child.id() as i32);
+    let (ended, has_ended) = crossbeam_channel::bounded::<()>(0);
+    let pid = Pid::from_raw(group.pid());
+    let late = thread::scope(|scope| {
+        scope.spawn(move || {
+            // The child is left unreaped, so that its pid still names its group.
+            while waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT) == Err(Errno::EINTR) {}
+            drop(ended);
+        });
+        let late = has_ended.recv_timeout(deadline) == Err(RecvTimeoutError::Timeout);
+        drop(group);
+        late
+    });
+    let status = child.wait()?;
+    Ok(if late { None } else { Some(status) })
+}
+
+fn text(file: &File) -> io::Result<String> {
+    let mut bytes = vec![0; file.metadata()?.len().min(FILE_BYTES) as usize];
+    file.read_exact_at(&mut bytes, 0)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::os::unix::process::CommandExt;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    /// Returns only once every process that holds the shell's stdout has gone.
+    fn outcome(script: &str, deadline: Duration) -> Option<i32> {
+        let mut child =
+            Command::new("sh").args(["-c", script]).process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+        let mut stdout = child.stdout.take().unwrap();
+        let status = wait(child, deadline).unwrap();
+        let mut printed = String::new();
+        stdout.read_to_string(&mut printed).unwrap();
+        assert_eq!(printed, "");
+        status.and_then(|status| status.code())
+    }
+
+    #[test]
+    fn the_whole_group_ends_with_its_leader_or_at_the_deadline() {
+        assert_eq!(outcome("(sleep 20; echo survived) & exit 3", DEADLINE), Some(3));
+        assert_eq!(outcome("(sleep 20; echo survived) & wait", Duration::from_millis(50)), None);
+    }
+}

@@ -1,0 +1,166 @@
+//! Times a process from outside, so that nothing in it can stop the clock.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use nix::time::{ClockId, clock_getcpuclockid};
+use nix::unistd::Pid;
+use procfs::process::Process;
+
+/// The longest time between two checks. With several threads, CPU time passes faster than time on the wall.
+const LONGEST_WAIT: Duration = Duration::from_millis(50);
+/// A longer gap between two checks means that the whole run was suspended, and the rest of it does not count.
+const LONGEST_GAP: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimeLimit {
+    pub cpu: Duration,
+    /// For code that sleeps or blocks. Time spent queueing for a core does not count.
+    pub wall: Duration,
+}
+
+/// Which of the two limits was passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expiry {
+    Cpu,
+    Wall,
+}
+
+/// One piece of work by one process. Its owner calls [`Stopwatch::check`] at least every [`Stopwatch::next_check`].
+pub struct Stopwatch {
+    pid: i32,
+    clock: ClockId,
+    limit: TimeLimit,
+    /// The process's CPU time at the start, and at the last check.
+    cpu_at_start: Duration,
+    cpu_now: Duration,
+    wall_used: Duration,
+    last_check: Instant,
+    /// How long the process had queued for a core, when the work turned out not to be quick.
+    queued_at_start: Option<Duration>,
+}
+
+impl Stopwatch {
+    pub fn start(pid: i32, limit: TimeLimit) -> io::Result<Self> {
+        let clock = ClockId::from_raw(cpu_clock(pid)?);
+        let cpu_now = Duration::from(clock.now()?);
+        Ok(Self {
+            pid,
+            clock,
+            limit,
+            cpu_at_start: cpu_now,
+            cpu_now,
+            wall_used: Duration::ZERO,
+            last_check: Instant::now(),
+            queued_at_start: None,
+        })
+    }
+
+    /// The CPU time used since the start, as of the last check.
+    pub fn cpu_used(&self) -> Duration {
+        self.cpu_now.saturating_sub(self.cpu_at_start)
+    }
+
+    /// How long the owner may wait before the next check.
+    pub fn next_check(&self) -> Duration {
+        let cpu_left = self.limit.cpu.saturating_sub(self.cpu_used());
+        LONGEST_WAIT.min(cpu_left.saturating_add(Duration::from_millis(1)))
+    }
+
+    /// Raises both limits, to make up for work that the process did on someone else's account.
+    pub fn extend(&mut self, extra: TimeLimit) {
+        self.limit.cpu = self.limit.cpu.saturating_add(extra.cpu);
+        self.limit.wall = self.limit.wall.saturating_add(extra.wall);
+    }
+
+    /// Leaves the wall time since the last check uncounted, because the process was waiting for its turn.
+    pub fn skip_wait(&mut self) {
+        self.last_check = Instant::now();
+    }
+
+    /// Leaves uncounted all the time since `other` was started, on the same process.
+    pub fn leave_out(&mut self, mut other: Self) {
+        other.check();
+        self.cpu_at_start += other.cpu_used();
+        self.cpu_now = other.cpu_now;
+        self.skip_wait();
+    }
+
+    pub fn check(&mut self) -> Option<Expiry> {
+        // A process that has gone has no clock, and its owner learns of that from its pipes.
+        if let Ok(now) = self.clock.now() {
+            self.cpu_now = now.into();
+        }
+        if self.cpu_used() > self.limit.cpu {
+            return Some(Expiry::Cpu);
+        }
+
+        let now = Instant::now();
+        self.wall_used += LONGEST_GAP.min(now - self.last_check);
+        self.last_check = now;
+        if self.wall_used < LONGEST_WAIT {
+            return None;
+        }
+        let queued_at_start = *self.queued_at_start.get_or_insert_with(|| waited_for_cpu(self.pid));
+        if self.wall_used <= self.limit.wall {
+            return None;
+        }
+        // Queueing for a core is the machine's doing, so that time is given back.
+        let queued = waited_for_cpu(self.pid).saturating_sub(queued_at_start);
+        (self.wall_used.saturating_sub(queued) > self.limit.wall).then_some(Expiry::Wall)
+    }
+}
+
+/// The id of the clock that counts a process's CPU time, which any process may pass to `clock_gettime`.
+pub fn cpu_clock(pid: i32) -> io::Result<i32> {
+    Ok(clock_getcpuclockid(Pid::from_raw(pid))?.as_raw())
+}
+
+/// How long a process's living threads have been ready to run with no core free. Zero if the kernel does not say.
+pub fn waited_for_cpu(pid: i32) -> Duration {
+    let Ok(threads) = Process::new(pid).and_then(|process| process.tasks()) else {
+        return Duration::ZERO;
+    };
+    let statistics = threads.flatten().filter_map(|thread| thread.schedstat().ok());
+    statistics.map(|thread| Duration::from_nanos(thread.run_delay)).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+    use std::thread;
+
+    use super::*;
+
+    const SHORT: Duration = Duration::from_millis(100);
+    const ENDLESS: Duration = Duration::from_secs(600);
+
+    fn expiry_of(script: &str, limit: TimeLimit) -> Expiry {
+        let mut child = Command::new("sh").args(["-c", script]).spawn().unwrap();
+        let mut stopwatch = Stopwatch::start(child.id() as i32, limit).unwrap();
+        let expiry = loop {
+            thread::sleep(stopwatch.next_check());
+            if let Some(expiry) = stopwatch.check() {
+                break expiry;
+            }
+        };
+        child.kill().unwrap();
+        child.wait().unwrap();
+        expiry
+    }
+
+    #[test]
+    fn a_loop_passes_the_cpu_limit_and_a_sleep_the_wall_limit() {
+        assert_eq!(expiry_of("while :; do :; done", TimeLimit { cpu: SHORT, wall: ENDLESS }), Expiry::Cpu);
+        assert_eq!(expiry_of("exec sleep 600", TimeLimit { cpu: SHORT, wall: 3 * SHORT }), Expiry::Wall);
+    }
+
+    #[test]
+    fn a_skipped_wait_does_not_count() {
+        let mut stopwatch =
+            Stopwatch::start(std::process::id() as i32, TimeLimit { cpu: ENDLESS, wall: SHORT }).unwrap();
+        thread::sleep(2 * SHORT);
+        stopwatch.skip_wait();
+        assert_eq!(stopwatch.check(), None);
+    }
+}
