@@ -78,6 +78,11 @@ impl Stopwatch {
         self.last_check = Instant::now();
     }
 
+    /// Counts wall time that [`Self::skip_wait`] has left out, and that turns out to have been the process's own.
+    pub fn add_wait(&mut self, waited: Duration) {
+        self.wall_used = self.wall_used.saturating_add(waited);
+    }
+
     /// Leaves uncounted all the time since `other` was started, on the same process.
     pub fn leave_out(&mut self, mut other: Self) {
         other.check();

@@ -9,6 +9,8 @@ use crate::process::student::{Output, Spent};
 
 /// The most characters of any one text in a verdict.
 pub const TEXT_CHARS: usize = 4000;
+/// Room for the words that say how much was cut, so that no text is cut twice.
+const CUT_NOTICE_CHARS: usize = 50;
 const NOTE_CHARS: usize = 500;
 
 /// A case did not pass.
@@ -85,6 +87,7 @@ impl CaseOutcome {
     /// The verdict for the unit's case with this index.
     pub fn into_verdict(self, case: usize) -> Verdict {
         let mut detail = self.detail;
+        cut_long_texts(&mut detail);
         let finding = match self.judgement {
             Judgement::Passed => Finding::Passed,
             Judgement::Skipped => Finding::Skipped,
@@ -95,6 +98,16 @@ impl CaseOutcome {
             }
         };
         Verdict { case, finding, detail }
+    }
+}
+
+/// Whatever made the texts, the verdict then fits in a frame. What was printed has been cut as bytes.
+fn cut_long_texts(detail: &mut Detail) {
+    let Detail { message, call, stdin, expected, actual, checker, .. } = detail;
+    for text in [message, call, stdin, expected, actual, checker].into_iter().flatten() {
+        if text.chars().count() > TEXT_CHARS + CUT_NOTICE_CHARS {
+            *text = cut(text, TEXT_CHARS);
+        }
     }
 }
 
@@ -147,6 +160,16 @@ fn with_commas(number: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_verdict_with_the_longest_texts_fits_in_a_frame() {
+        let long = || Some("\u{1}".repeat(1 << 20));
+        let mut outcome = CaseOutcome::from(Failure::of(Event::SaidNo, Origin::Checker, ""));
+        outcome.detail = Detail { message: long(), call: long(), stdin: long(), ..Detail::default() };
+        outcome.detail = Detail { expected: long(), actual: long(), checker: long(), ..outcome.detail };
+        outcome.show_output(&Output { stdout: vec![1; 1 << 20], stderr: vec![1; 1 << 20] }, TEXT_CHARS);
+        assert!(serde_json::to_vec(&outcome.into_verdict(0)).unwrap().len() < frame::MAX_RESULT_BYTES);
+    }
 
     #[test]
     fn a_text_is_cut_between_characters() {

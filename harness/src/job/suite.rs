@@ -79,7 +79,10 @@ impl RunningTest<'_, '_, '_> {
             Message::Reply(reply) => return Ok(Some(self.unit.judge.parse(&reply)?)),
             Message::Failed(reported) => return Err(self.unit.accept_failure(*reported)?.into()),
             Message::Note(note) => self.unit.take_note(note),
-            Message::Progress { messages, bytes, waiting } => {
+            Message::Progress { messages, bytes, waited_micros, waiting } => {
+                let waited = Duration::from_micros(waited_micros);
+                self.work.stopwatch.add_wait(waited);
+                self.unit.judge.process()?.leave_out_wait(waited);
                 self.work.stopwatch.extend(limits::crossing_time(messages, bytes));
                 self.is_students_turn = waiting;
                 self.unit.judge.process()?.set_waiting(waiting);

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags};
 use sealmark_formats::blame::Event;
-use sealmark_watchdog::{Allowance, Disk, Expiry, ProcessState, Stopwatch, WatchedProcess};
+use sealmark_watchdog::{Allowance, Disk, Expiry, ProcessState, Stopwatch, TimeLimit, WatchedProcess};
 use serde::Serialize;
 use tracing::debug;
 
@@ -172,6 +172,11 @@ impl<'a> JudgeProcess<'a> {
     /// While it waits for the student side, its wall clock stands still.
     pub fn set_waiting(&mut self, is_waiting: bool) {
         self.is_waiting = is_waiting;
+    }
+
+    /// It has waited this long for the student side, without saying so at the time.
+    pub fn leave_out_wait(&mut self, waited: Duration) {
+        self.stopwatch.extend(TimeLimit { cpu: Duration::ZERO, wall: waited });
     }
 
     /// Kills the process if its time has run out.

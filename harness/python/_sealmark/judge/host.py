@@ -113,8 +113,9 @@ class Host:
 
     # During a suite's test.
 
-    def progress(self, messages: int, size: int, waiting: bool) -> None:
-        self._send({"progress": {"messages": messages, "bytes": size, "waiting": waiting}})
+    def progress(self, messages: int, size: int, waited_micros: int, waiting: bool) -> None:
+        progress = {"messages": messages, "bytes": size, "waited_micros": waited_micros, "waiting": waiting}
+        self._send({"progress": progress})
 
     def printed(self, stdout: bytes, stderr: bytes) -> None:
         self._send({"printed": {"stdout": to_base64(stdout), "stderr": to_base64(stderr)}})

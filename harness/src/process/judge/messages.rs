@@ -32,6 +32,8 @@ pub enum Message {
     Progress {
         messages: u64,
         bytes: u64,
+        /// The waits for the student side that were too short to tell of one by one.
+        waited_micros: u64,
         waiting: bool,
     },
     /// A suite's test passes on what the student's code printed.

@@ -10,6 +10,7 @@ import select
 from collections.abc import Callable
 from marshal import dumps
 from os import read, write
+from time import monotonic_ns
 from typing import NoReturn
 
 from ... import protocol
@@ -46,6 +47,7 @@ class Channel:
         self._printed = {self._stdout: bytearray(), self._stderr: bytearray()}
         self._untold_messages = 0
         self._untold_bytes = 0
+        self._untold_wait_nanos = 0
         self._host_knows_of_wait = False
         self._poll = select.poll()
         # The answers are polled first, so a poll that finds an answer also finds what was printed before it.
@@ -82,7 +84,8 @@ class Channel:
         return output
 
     def _tell_host(self, waiting: bool) -> None:
-        self._host.progress(self._untold_messages, self._untold_bytes, waiting)
+        self._host.progress(self._untold_messages, self._untold_bytes, self._untold_wait_nanos // 1000, waiting)
+        self._untold_wait_nanos = 0
         self._untold_messages = 0
         self._untold_bytes = 0
         self._host_knows_of_wait = waiting
@@ -125,7 +128,12 @@ class Channel:
 
     def _wait(self) -> bool:
         """Moves what is ready through the pipes, and says whether anything was printed."""
-        ready = self._poll.poll(None if self._host_knows_of_wait else _QUICK_MILLISECONDS)
+        if self._host_knows_of_wait:
+            ready = self._poll.poll()
+        else:
+            started = monotonic_ns()
+            ready = self._poll.poll(_QUICK_MILLISECONDS)
+            self._untold_wait_nanos += monotonic_ns() - started
         was_printed = self._read_output(ready)
         has_answer = False
         for descriptor, _ in ready:
