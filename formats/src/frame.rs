@@ -189,6 +189,9 @@ pub struct Detail {
     /// The failure happened in a teacher's setup function.
     #[serde(default, skip_serializing_if = "is_default")]
     pub by_teacher: bool,
+    /// The number or the text that a `@leaderboard` test gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leaderboard_value: Option<serde_json::Value>,
 }
 
 /// One line of the student's code, in a traceback or a warning.

@@ -17,6 +17,9 @@ pub struct Item {
     pub digest: String,
     /// The student files under test. Calls go to the first; only a suite has several.
     pub files: Vec<String>,
+    /// Further files and folders that are the student's, and need not be handed in. The bundle's copies are never used.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub student_paths: Vec<String>,
     /// The default target. A `call` expression that uses it finds a lookalike too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
@@ -30,14 +33,36 @@ pub struct Item {
     /// Files and folders, each copied into a unit's folder under this same relative path.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub data_files: Vec<String>,
+    /// Code that was handed out and that no test judges with. A unit's folder gets each that the student has no copy of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub starter_files: Vec<String>,
+    /// The names of the modules among `data_files` that both sides import, so that their classes' objects cross as copies.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub given_modules: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allowed_imports: Vec<String>,
+    /// The course is graded as it stands: every installed library is allowed, and a test may hand over any data file.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub whole_course: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prelude: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suite: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub solution: Option<String>,
+    /// With no `solution`: where the bundle has its own version of `files`, which may be a solution or only a starter.
+    /// It is empty for the top of the bundle, or else ends with `/`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sample_folder: Option<String>,
+    /// Patterns for the suite's tests that run in the student's own process.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub together: Vec<String>,
+    /// Patterns for the suite's tests that are left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
+    /// What the tests themselves say that the item is worth. The policy's points win.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub points: Option<f64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub strict_load: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -84,6 +109,29 @@ pub struct Unit {
     /// Teacher code runs on the teacher side, so that side must be a fresh fork. Set by `--prepare`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub teacher_code: bool,
+    /// For a suite's test. Set by `--prepare`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: TestSettings,
+}
+
+/// How one test of a suite is run, where that differs from its item.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestSettings {
+    /// CPU seconds, from the test's own `timeout` mark or pytest's configuration.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<f64>,
+    /// It runs in the student's own process, where the student could read or forge it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub together: bool,
+    /// The solution passes it only if its own operators are asked, so the student's are too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trust_eq: bool,
+    /// The solution passes it without changing a data file that it reads, so it reads the teacher's own copies.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pristine_data: bool,
+    /// Why it cannot be graded, with the remedy: the solution passes it only in one process.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cannot_cross: Option<String>,
 }
 
 impl Unit {
@@ -120,6 +168,15 @@ pub struct Case {
     /// A suite's `@visibility`, in Gradescope's words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub visibility: Option<String>,
+    /// What Gradescope calls the test: the first line of its docstring.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// A suite's `@number`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<String>,
+    /// A suite's `@leaderboard`. Such a test has no weight.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leaderboard: Option<LeaderboardColumn>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     /// Present in a unit of kind `calls`.
@@ -127,6 +184,13 @@ pub struct Case {
     pub call: Option<Call>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub expect: Expect,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LeaderboardColumn {
+    pub name: String,
+    /// `desc` or `asc`.
+    pub order: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
