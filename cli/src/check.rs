@@ -10,6 +10,7 @@ use sealmark_formats::record::Cause;
 use sealmark_planner::BundleArgs;
 use sealmark_recorder::Reader;
 
+use crate::doctor::precheck;
 use crate::error::{self, Error};
 use crate::pipeline::Pipeline;
 use crate::stage::{Invocation, Stage, WorkerArgs};
@@ -26,6 +27,7 @@ pub(crate) struct CheckArgs {
 }
 
 pub(crate) fn check(args: &CheckArgs) -> Result<ExitCode, Error> {
+    precheck::require_sandbox(&args.bundle)?;
     let mut pipeline = Pipeline::new()?;
     let record = make_record(&mut pipeline, args)?;
     if args.files.is_empty() {

@@ -1,15 +1,16 @@
 //! `sealmark doctor`: what this machine and interpreter can enforce, and how to fix what they cannot.
 
+pub mod precheck;
 mod self_test;
+#[cfg_attr(target_os = "linux", path = "doctor/linux.rs")]
+#[cfg_attr(target_os = "macos", path = "doctor/macos.rs")]
+mod system;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
-use std::{env, fs};
 
-use nix::sys::statfs::{TMPFS_MAGIC, statfs};
-use nix::unistd::geteuid;
-use sealmark_confine::Support;
 use sealmark_formats::stage_exe;
 use sealmark_formats::terminal::printable_lines;
 use serde::Deserialize;
@@ -22,7 +23,7 @@ const OLDEST_PYTHON: [u32; 3] = [3, 10, 0];
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 if this machine can grade in a sandbox, and 1 if not.")]
 pub(crate) struct DoctorArgs {
-    /// The interpreter to check: a name, a path or a virtual environment's python
+    /// The interpreter to check: a name, a path or a virtual environment
     #[arg(long, value_name = "EXE", default_value = "python3")]
     python: OsString,
 }
@@ -39,11 +40,10 @@ use Diagnosis::{Bad, Good, Note};
 
 pub(crate) fn doctor(args: &DoctorArgs) -> ExitCode {
     let mut diagnoses = vec![check_stages()];
-    match sealmark_confine::support() {
-        Ok(support) => diagnoses.extend(describe_sandbox(support)),
+    match sealmark_confine::available().and_then(system::describe) {
+        Ok(described) => diagnoses.extend(described),
         Err(error) => diagnoses.push(Bad(error.to_string())),
     }
-    diagnoses.extend(check_machine());
     diagnoses.push(check_interpreter(&args.python));
     print_all(&diagnoses);
 
@@ -85,45 +85,6 @@ fn check_stages() -> Diagnosis {
     Good(format!("sealmark {}, with every stage in place", stage_exe::VERSION))
 }
 
-fn describe_sandbox(support: Support) -> Vec<Diagnosis> {
-    let kernel = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
-    let Support { abi, kernel_abi, .. } = support;
-    let guard = |by_landlock| if by_landlock { "Landlock" } else { "seccomp" };
-    let mut diagnoses = vec![
-        Good(format!("Linux {}, with seccomp and Landlock ABI {abi} (the kernel offers {kernel_abi})", kernel.trim())),
-        Good("files are guarded by Landlock; the network and new processes by seccomp".into()),
-        Good(format!("truncation is guarded by {}", guard(support.guards_truncation()))),
-        Good(format!("signals are guarded by {}", guard(support.scopes_signals()))),
-    ];
-    if !support.moves_files() {
-        let note = "os.rename from one folder to another fails, though shutil.move works. Linux 5.19 lifts this";
-        diagnoses.push(Note(note.into()));
-    }
-    if !support.guards_truncation() {
-        let note = "os.truncate on a path fails, though truncating an open file works. Linux 6.2 lifts this";
-        diagnoses.push(Note(note.into()));
-    }
-    diagnoses
-}
-
-fn check_machine() -> Vec<Diagnosis> {
-    let mut diagnoses = Vec::new();
-    if !fs::exists("/proc/self/status").unwrap_or(false) {
-        diagnoses.push(Bad("memory cannot be watched, because /proc is not mounted. Mount it".into()));
-    }
-    let scratch = env::temp_dir();
-    if statfs(&scratch).is_ok_and(|file_system| file_system.filesystem_type() == TMPFS_MAGIC) {
-        let scratch = scratch.display();
-        let note = format!("{scratch} is in memory, so students' files take RAM. Set TMPDIR to a folder on disk");
-        diagnoses.push(Note(note));
-    }
-    if geteuid().is_root() {
-        let note = "running as root. Students' code gets no capabilities, but an ordinary user is safer";
-        diagnoses.push(Note(note.into()));
-    }
-    diagnoses
-}
-
 /// What `doctor/interpreter.py` prints, as a JSON list in this order.
 #[derive(Deserialize)]
 struct PythonFacts {
@@ -134,7 +95,7 @@ struct PythonFacts {
 
 fn check_interpreter(python: &OsStr) -> Diagnosis {
     let fix = "Name CPython 3.10 or later with --python";
-    let mut command = Command::new(python);
+    let mut command = Command::new(sealmark_harness::python_program(Path::new(python)));
     command.args(["-I", "-c", include_str!("doctor/interpreter.py")]);
     command.env_remove(stage_exe::TOKEN_VARIABLE).stdin(Stdio::null());
     let answer = match command.output() {

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus};
 
-use sealmark_formats::stage_exe;
+use sealmark_formats::stage_exe::{self, TOKEN_VARIABLE};
 use sealmark_formats::terminal::say;
 
 use crate::init;
@@ -33,6 +33,13 @@ pub(crate) enum Error {
     Refused,
     #[error("{stage} ended before its work was done ({status})")]
     Died { stage: Stage, status: ExitStatus },
+    #[error("nothing was graded, because the sandbox has not shown that it holds on this machine:\n{0}")]
+    SelfTest(String),
+    #[error(
+        "on macOS a student's code may be able to read {TOKEN_VARIABLE} from this process. Grade without it, as in \
+         `env -u {TOKEN_VARIABLE} sealmark grade ...`"
+    )]
+    TokenInReach,
     #[error("interrupted")]
     Interrupted { signal: i32 },
     #[error("cannot write to {path}: {source}. Free some space, or choose another folder with -o")]

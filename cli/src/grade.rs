@@ -19,6 +19,7 @@ use std::process::ExitCode;
 use clap::Args;
 use sealmark_formats::terminal::say;
 
+use crate::doctor::precheck;
 use crate::error::{self, Error};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
@@ -97,6 +98,7 @@ enum Scoring {
 }
 
 pub(crate) fn grade(args: &GradeArgs) -> Result<ExitCode, Error> {
+    precheck::require_sandbox(&args.class.bundle)?;
     let source = RecordSource::Class { class: &args.class, workers: &args.workers };
     let status = keep_record(source, &args.output, args.resume, Scoring::Reports { json: args.json })?;
     if args.class.shard.is_some_and(|shard| shard.count > 1) {
@@ -106,6 +108,7 @@ pub(crate) fn grade(args: &GradeArgs) -> Result<ExitCode, Error> {
 }
 
 pub(crate) fn run(args: &RunArgs) -> Result<ExitCode, Error> {
+    precheck::require_sandbox(&args.class.bundle)?;
     let source = RecordSource::Class { class: &args.class, workers: &args.workers };
     match &args.output {
         Some(folder) => keep_record(source, folder, args.resume, Scoring::Unscored),

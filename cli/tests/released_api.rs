@@ -3,6 +3,8 @@
 //! Items, fields and variants may be added. A line here is never changed: an item that moves keeps its old path as a
 //! re-export. Each module below stands for one public module of the release.
 
+// The release was for Linux alone.
+#![cfg(target_os = "linux")]
 // The functions here exist to be type-checked and are never called, and each signature is spelt out in full.
 #![allow(dead_code, clippy::type_complexity)]
 

@@ -14,14 +14,11 @@ use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 use crate::error::Error;
-use crate::landlock::support::support;
 use crate::launcher;
 use crate::policy::profile::Profile;
-use crate::policy::{Policy, Processes, transfer};
+use crate::policy::{Broker, Policy, transfer};
 use crate::process::supervisor::Supervisor;
 use crate::process::sys;
-use crate::seccomp::broker;
-use crate::seccomp::filters::Broker;
 use crate::wrapper::wrapper_main;
 
 /// Runs a command in a sandbox, with no network, a cleared environment, and only the files that it is granted.
@@ -109,15 +106,15 @@ fn launch(args: &Args, parent: Pid) -> Result<u8, Error> {
 
 /// Runs the command to its end, ends whatever it leaves behind, and returns its status.
 fn supervise(args: &Args) -> Result<u8, Error> {
-    let support = support()?;
     let mut policy = policy_from_flags(args)?;
     let argv = args.profile.apply(&mut policy, &args.command)?;
 
     let mut supervisor = Supervisor::new().map_err(Error::during("supervise the command"))?;
-    let broker = match policy.processes {
-        Processes::SupervisedTree => broker::start(&policy, support.coverage()),
-        _ => Broker::Absent,
-    };
+    #[cfg(target_os = "linux")]
+    let open_grants = crate::landlock::open_grants::OpenGrants::default();
+    #[cfg(target_os = "linux")]
+    open_grants.hold(&policy)?;
+    let broker = launcher::start_broker(&policy)?;
     let mut command = launcher::command_with_broker(Path::new("/proc/self/exe"), &policy, Path::new(&argv[0]), broker);
     command.args(&argv[1..]);
     supervisor.spawn(&mut command, Signal::SIGKILL).map_err(Error::during("start the command"))?;

@@ -11,7 +11,8 @@ const NO_SANDBOX_HINT: &str = "Code that you trust can be graded without a sandb
 pub enum Error {
     #[error(
         "this machine cannot sandbox: its kernel has no Landlock, or a container hides it. Use Linux 5.13 or later \
-         (Ubuntu 22.04, Debian 12, RHEL 9.6, or WSL2 after `wsl --update`), and not gVisor. {NO_SANDBOX_HINT}"
+         (Ubuntu 22.04, Debian 12, RHEL 9.6, or WSL2 after `wsl --update`). In a container, grading as root \
+         needs no Landlock. {NO_SANDBOX_HINT}"
     )]
     NoLandlock,
     #[error(
@@ -23,6 +24,15 @@ pub enum Error {
         "this machine cannot sandbox: its kernel has no seccomp filters. Use your distribution's kernel. {NO_SANDBOX_HINT}"
     )]
     NoSeccomp,
+    #[error(
+        "this machine cannot sandbox: it has no Landlock, and root cannot become another user here ({0}). Give the \
+         container Docker's default capabilities and 65536 user ids. {NO_SANDBOX_HINT}"
+    )]
+    CannotChangeUser(io::Error),
+    #[error("the user ids from {first} to {last} are all in use. Wait for other runs, or use fewer workers with -j")]
+    NoFreeUser { first: u32, last: u32 },
+    #[error("this machine cannot sandbox: it has no /usr/bin/sandbox-exec. {NO_SANDBOX_HINT}")]
+    NoSeatbelt,
     #[error("SEALMARK_MAX_ABI is {0:?}, which is not a whole number. Set it to a Landlock ABI such as 3, or unset it")]
     BadCap(String),
     #[error("cannot build the Landlock rules: {0}")]

@@ -3,6 +3,10 @@
 //! The caller spawns the [`command`], which is `sealmark-confine` with hidden flags. That process, the launcher, calls
 //! [`become_program`]. It is fresh and has one thread, so the sandbox binds all of it.
 
+#[cfg_attr(target_os = "linux", path = "launcher/linux.rs")]
+#[cfg_attr(target_os = "macos", path = "launcher/macos.rs")]
+mod system;
+
 use std::convert::Infallible;
 use std::env;
 use std::ffi::{CString, OsStr, OsString};
@@ -14,20 +18,20 @@ use std::process::{self, Command};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use nix::unistd::{Pid, getpid, getsid, setsid};
+use sealmark_formats::portable;
 use tracing::debug;
 
+use self::system::{Launch, VARIABLES};
+pub use self::system::{available, start_broker};
 use crate::error::Error;
-use crate::landlock::sandbox::Sandbox;
-use crate::landlock::support::MAX_ABI_VARIABLE;
-use crate::policy::{Limits, Policy, transfer};
+use crate::policy::{Broker, Limits, Policy, transfer};
 use crate::process::sys::{self, ExecArgs};
-use crate::seccomp::filters::{Broker, ExecCookie};
 
 /// A command that becomes `program` under `policy`. Append the program's arguments to it.
 ///
-/// The child's pid is the program's. It leads a session of its own, keeps only the three standard descriptors, and is
-/// killed when the thread that spawned it ends. If it cannot be sandboxed, it says why and exits with 125.
-/// That includes a policy of more than 64 MiB as JSON.
+/// The child's pid is the program's. It leads a session of its own and keeps only the three standard descriptors.
+/// Except in the portable way, it is killed when the thread that spawned it ends. If it cannot be sandboxed, it says
+/// why and exits with 125. That includes a policy of more than 64 MiB as JSON.
 pub fn command(confine_exe: &Path, policy: &Policy, program: &Path) -> Command {
     command_with_broker(confine_exe, policy, program, Broker::Absent)
 }
@@ -37,8 +41,9 @@ pub fn command_with_broker(confine_exe: &Path, policy: &Policy, program: &Path, 
     log_grants(policy, program);
     let mut command = Command::new(confine_exe);
     command.env_clear();
-    if let Some(max_abi) = env::var_os(MAX_ABI_VARIABLE) {
-        command.env(MAX_ABI_VARIABLE, max_abi);
+    portable::pass_on(&mut command);
+    for name in VARIABLES {
+        command.envs(env::var_os(name).map(|value| (name, value)));
     }
     command.arg("--parent").arg(process::id().to_string());
     match transfer::write(policy) {
@@ -63,6 +68,7 @@ fn log_grants(policy: &Policy, program: &Path) {
     debug!(
         ?program,
         unisolated = policy.unisolated,
+        account = ?policy.account,
         processes = ?policy.processes,
         folder = ?policy.folder,
         read = ?policy.read,
@@ -82,18 +88,14 @@ pub fn become_program(policy: &Policy, parent: Pid, broker: Broker, argv: &[OsSt
     sys::signal_at_parent_death(parent, Signal::SIGKILL).map_err(Error::during("follow the parent process"))?;
 
     // Whatever needs memory or descriptors is made first, because the limits may leave no room for it.
-    let arguments = c_strings(argv)?;
+    let launch = Launch::prepare(policy, broker, argv)?;
+    let arguments = c_strings(&launch.argv)?;
     let environment = c_strings(policy.env.iter().map(|(name, value)| format!("{name}={value}")))?;
     let exec_args = ExecArgs::new(&arguments[0], &arguments, &environment);
-    let cookie = ExecCookie::random().map_err(Error::during("read /dev/urandom"))?;
-    let sandbox = if policy.unisolated { None } else { Some(Sandbox::prepare(policy, cookie, broker)?) };
 
     detach_from_caller(policy)?;
     lower_limits(&policy.limits).map_err(Error::during("set the resource limits"))?;
-    if let Some(sandbox) = sandbox {
-        sandbox.enter()?;
-    }
-    let failure = exec_args.execute(cookie.0);
+    let failure = launch.execute(&exec_args, parent)?;
     Err(Error::program(&argv[0], failure.desc()))
 }
 
@@ -123,7 +125,8 @@ fn lower_limits(limits: &Limits) -> nix::Result<()> {
     lower_limit(Resource::RLIMIT_FSIZE, limits.file_bytes)?;
     lower_limit(Resource::RLIMIT_NOFILE, limits.descriptors)?;
     lower_limit(Resource::RLIMIT_CPU, limits.cpu_seconds)?;
-    lower_limit(Resource::RLIMIT_AS, limits.address_bytes)
+    // macOS reserves hundreds of GiB for every process, and refuses a limit below that.
+    lower_limit(Resource::RLIMIT_AS, limits.address_bytes.filter(|_| cfg!(target_os = "linux")))
 }
 
 fn lower_limit(resource: Resource, wanted: Option<u64>) -> nix::Result<()> {

@@ -37,8 +37,28 @@ pub struct Policy {
     pub folder: Option<PathBuf>,
     pub processes: Processes,
     pub limits: Limits,
-    /// Leaves out Landlock and seccomp. The session, environment, descriptors and limits are still set.
+    /// Leaves out the sandbox. The session, environment, descriptors and limits are still set.
     pub unisolated: bool,
+    /// For root on Linux: the program runs under these ids, and without Landlock. File modes alone then decide which
+    /// paths it can reach, and the caller has to make them agree with the grants.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<Account>,
+}
+
+/// The ids that a program runs under.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Account {
+    pub user: u32,
+    pub group: u32,
+    pub other_groups: Vec<u32>,
+}
+
+/// Whether the program's supervisor has a thread that decides the calls that a filter cannot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Broker {
+    Listening,
+    Absent,
 }
 
 /// Which processes a program may start. Threads are always allowed.
@@ -48,7 +68,7 @@ pub enum Processes {
     /// None, and it can execute nothing.
     #[default]
     Single,
-    /// Copies of itself, each of which must apply a [`recipe`](crate::recipe) before it runs untrusted code.
+    /// Copies of itself, each of which must apply a `recipe` before it runs untrusted code.
     ForkServer,
     /// Any that it may execute. They cannot leave its process group, so one signal ends them all.
     Tree,

@@ -43,6 +43,9 @@ pub struct Header {
     pub format: String,
     pub version: u32,
     pub isolation: Isolation,
+    /// Absent under `--no-sandbox`, and from release 0.1.0, which had only Landlock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<SandboxKind>,
     pub interpreter: InterpreterIdentity,
     pub plan: plan::Header,
 }
@@ -53,6 +56,18 @@ pub struct Header {
 pub enum Isolation {
     Sandboxed,
     Unisolated,
+}
+
+/// Which sandbox student code ran in. `docs/security.md` has the promises of each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxKind {
+    /// Landlock and seccomp, on Linux.
+    Landlock,
+    /// File modes and seccomp, for root on a Linux without Landlock.
+    Users,
+    /// Seatbelt, on macOS.
+    Seatbelt,
 }
 
 /// Which Python ran the units.

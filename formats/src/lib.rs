@@ -9,6 +9,7 @@ pub mod blame;
 pub mod frame;
 pub mod log;
 pub mod plan;
+pub mod portable;
 pub mod prepare;
 pub mod record;
 pub mod stage_exe;

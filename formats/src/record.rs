@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use crate::frame::{Cause, Detail, InterpreterIdentity, Isolation, TraceLine};
+pub use crate::frame::{Cause, Detail, InterpreterIdentity, Isolation, SandboxKind, TraceLine};
 use crate::plan;
 
 /// The `format` of a record's header.
@@ -20,6 +20,9 @@ pub struct Header {
     /// The release that wrote the record.
     pub sealmark: String,
     pub isolation: Isolation,
+    /// Absent under `--no-sandbox`, and from release 0.1.0, which had only Landlock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<SandboxKind>,
     pub interpreter: InterpreterIdentity,
     /// The items with their digests, weights, hints, inputs and answers, and the class's index.
     pub plan: plan::Header,

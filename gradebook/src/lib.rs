@@ -46,17 +46,18 @@ mod pages;
 mod similarity;
 mod text_output;
 
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
 
 use clap::Parser;
-use sealmark_formats::log;
 use sealmark_formats::terminal::say_one_line;
+use sealmark_formats::{log, portable};
 
 pub use args::Command;
 
 /// The entry point of `sealmark-gradebook`.
 pub fn main() -> ExitCode {
     log::init();
+    portable::follow_leader(|| process::exit(2));
     match commands::run(args::Cli::parse()) {
         Ok(status) => status,
         Err(error) => {

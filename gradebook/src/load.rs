@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::path::Path;
 
-use sealmark_formats::plan;
 use sealmark_formats::record::FILE_NAME;
+use sealmark_formats::{plan, portable};
 use sealmark_recorder::Reader;
 use tracing::debug;
 
@@ -39,7 +39,13 @@ pub fn from_stdin(scoring: &ScoringArgs, results_folder: Option<&Path>) -> Resul
     if io::stdin().is_terminal() {
         return Err(Error::Usage("pipe a record in, as in `sealmark-gradebook < results/record.jsonl`".into()));
     }
-    read(io::stdin(), Path::new("stdin"), scoring, results_folder)
+    let path = Path::new("stdin");
+    let class = read(io::stdin(), path, scoring, results_folder)?;
+    // `sealmark` ends this input only after a whole record, so it has been killed. Earlier results must stand.
+    if portable::has_leader() && !class.is_finished() {
+        return Err(Error::file(path, UNFINISHED));
+    }
+    Ok(class)
 }
 
 /// `path` is a record, or a folder with one.

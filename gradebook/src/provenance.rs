@@ -18,6 +18,9 @@ pub fn facts(class: &ClassResults) -> Vec<(String, String)> {
     } else {
         add("Isolation", &record_word(header.isolation));
     }
+    if let Some(sandbox) = header.sandbox {
+        add("Sandbox", &record_word(sandbox));
+    }
     add("Scale", &policy.full_marks().to_string());
     if let Some(digest) = &class.digest {
         add("Record digest", digest);

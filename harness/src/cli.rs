@@ -20,5 +20,6 @@ pub fn main() -> ExitCode {
 
 fn execute(options: &Options) -> Result<(), Error> {
     shutdown::on_signals()?;
+    sealmark_formats::portable::follow_leader(|| shutdown::now(shutdown::FAILURE));
     if options.prepare { prepare::run(options) } else { run::run(options) }
 }

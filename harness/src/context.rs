@@ -5,18 +5,21 @@ pub mod limits;
 pub mod policies;
 pub mod sandbox;
 pub mod scratch;
+mod search_paths;
 pub mod shutdown;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use sealmark_formats::plan::Item;
+use sealmark_formats::portable;
 use tracing::debug;
 
 use self::interpreter::Interpreter;
 use self::policies::{Policies, PrivatePaths};
 use self::sandbox::Sandbox;
 use self::scratch::Scratch;
+use self::search_paths::SearchPaths;
 use crate::error::Error;
 use crate::options::Options;
 
@@ -51,13 +54,15 @@ impl RunContext {
         let has_suites = course.items.iter().any(|item| !item.suite.is_empty());
         let scratch = Scratch::new(has_suites)?;
         let to_compile = if course.needs_sides { scratch.modules.as_slice() } else { &[] };
-        let interpreter = Interpreter::probe(course.python, &scratch, to_compile)?;
-        debug!(python = ?interpreter.executable, isolation = ?sandbox.isolation(), scratch = ?scratch.root(), "starting");
+        let mut interpreter = Interpreter::probe(course.python, &scratch, to_compile)?;
+        debug!(python = ?interpreter.executable, sandbox = ?sandbox.kind(), scratch = ?scratch.root(), "starting");
 
         let private = PrivatePaths { bundle: course.bundle, submissions: course.submissions, results: &options.hide };
+        interpreter.add_search_paths(&SearchPaths::from_environment(&private.all()));
         let policies = Policies::new(sandbox.isolation(), &interpreter, &scratch, &private, course.items)?;
         let suites = list_suites(&policies.bundle, course.items);
-        Ok(Self { interpreter, sandbox, policies, scratch, suites, cold: AtomicBool::new(options.cold) })
+        let cold = AtomicBool::new(options.cold || portable::is_on() || sandbox.forking().is_none());
+        Ok(Self { interpreter, sandbox, policies, scratch, suites, cold })
     }
 
     /// Whether each side starts in a new interpreter, instead of being forked from a server.

@@ -26,4 +26,5 @@ mod workdir;
 mod worker;
 
 pub use cli::main;
+pub use context::interpreter::python_program;
 pub use context::scratch::remove_scratch_of;

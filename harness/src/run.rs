@@ -11,7 +11,7 @@ use std::{fs, thread};
 
 use crossbeam_channel::RecvTimeoutError;
 use sealmark_formats::blame::{Event, Origin};
-use sealmark_formats::frame::{self, Frame, UnitStart};
+use sealmark_formats::frame::{self, Frame, SandboxKind, UnitStart};
 use sealmark_formats::plan::{self, Item, Obstacle, UnitPlan, digest_of};
 use sealmark_formats::stage_exe::VERSION;
 use tracing::debug_span;
@@ -66,6 +66,7 @@ pub fn run(options: &Options) -> Result<(), Error> {
         format: frame::FORMAT.to_owned(),
         version: frame::VERSION,
         isolation: context.sandbox.isolation(),
+        sandbox: context.sandbox.kind(),
         interpreter: context.interpreter.identity(),
         plan: plan.clone(),
     }))])?;
@@ -80,7 +81,11 @@ fn load_item(context: &RunContext, item: &Item) -> Result<PlannedItem, Error> {
     }
     let interpreter = context.interpreter.identity().digest;
     let isolation = context.sandbox.isolation();
-    let with_machine = |unit: &String| digest_of(&(unit, &interpreter, isolation, VERSION));
+    let with_machine = |unit: &String| match context.sandbox.kind() {
+        // Keys from before there were other sandboxes stay as they were.
+        None | Some(SandboxKind::Landlock) => digest_of(&(unit, &interpreter, isolation, VERSION)),
+        Some(sandbox) => digest_of(&(unit, &interpreter, sandbox, VERSION)),
+    };
     let unit_digests = item.unit_digests().iter().map(with_machine).collect();
     let loaded = LoadedItem::load(context, item.clone(), Purpose::Grading)?;
     Ok(PlannedItem { loaded, unit_digests })

@@ -4,7 +4,7 @@ mod retry;
 
 use std::io;
 
-use nix::sys::statvfs::statvfs;
+use rustix::fs::statvfs;
 use sealmark_formats::frame::Isolation;
 use tracing::debug;
 
@@ -84,6 +84,6 @@ impl<'a> Worker<'a> {
     /// `None` for a file system that has no fixed size, which reports no blocks at all.
     fn free_bytes(&self) -> Option<u64> {
         let disk = statvfs(&self.sides.unit_folder).ok()?;
-        (disk.blocks() > 0).then(|| disk.blocks_available() * disk.fragment_size())
+        (disk.f_blocks > 0).then(|| disk.f_bavail * disk.f_frsize)
     }
 }

@@ -53,6 +53,7 @@ enum Error {
 /// The entry point of `sealmark-planner`.
 pub fn main() -> ExitCode {
     log::init();
+    sealmark_formats::portable::follow_leader(|| std::process::exit(2));
     match run(&Options::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader, such as `head`, has all that it wants.

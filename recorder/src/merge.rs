@@ -88,6 +88,9 @@ fn difference(first: &Header, other: &Header) -> Option<String> {
     if first.isolation != other.isolation {
         return Some("their isolation differs, since one ran with --no-sandbox".to_owned());
     }
+    if first.sandbox.zip(other.sandbox).is_some_and(|(one, other)| one != other) {
+        return Some("they ran in different sandboxes, which `sealmark doctor` names on each machine".to_owned());
+    }
     if !is_same_class(&first.plan.students, &other.plan.students) {
         return Some("they have different students".to_owned());
     }

@@ -82,6 +82,7 @@ fn read_header(input: &mut impl Read) -> Result<record::Header, Error> {
         version: record::VERSION,
         sealmark: stage_exe::VERSION.to_owned(),
         isolation: header.isolation,
+        sandbox: header.sandbox,
         interpreter: header.interpreter,
         plan: header.plan,
     })

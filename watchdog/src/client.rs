@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::{Receiver, Sender};
-use sealmark_formats::log;
+use sealmark_formats::{log, portable};
 
 use crate::meter::Watch;
 use crate::overrun::Overrun;
@@ -47,8 +47,9 @@ impl Client {
     pub fn start(watchdog_exe: &Path, on_death: impl FnOnce(String) + Send + 'static) -> Result<Self, Error> {
         let failed = |source| Error::Start { path: watchdog_exe.to_owned(), source };
         let (input, requests) = io::pipe().map_err(failed)?;
-        let child = Command::new(watchdog_exe)
-            .env_clear()
+        let mut command = Command::new(watchdog_exe);
+        portable::pass_on(command.env_clear());
+        let child = command
             .envs(env::var_os(log::VARIABLE).map(|level| (log::VARIABLE, level)))
             // In a group of its own it outlives Ctrl-C, and is there to end what it watches.
             .process_group(0)

@@ -6,10 +6,15 @@ use std::path::Path;
 use std::process::{self, Command, Stdio};
 use std::{env, fs, io};
 
+use sealmark_formats::frame::SandboxKind;
+use sealmark_formats::portable;
 use serde_json::{Value, json};
 use tracing::debug;
 
 use super::Diagnosis::{self, Bad, Good};
+
+/// Set for the runs that make up the self-test, which must not start it again.
+pub(super) const RUNNING_VARIABLE: &str = "SEALMARK_IN_SELF_TEST";
 
 /// Something that sealmark promises, with the case that tests it.
 struct Promise {
@@ -44,7 +49,10 @@ fn test_promises(python: &OsStr) -> io::Result<Vec<Diagnosis>> {
     let promises = promises(listener.local_addr()?.port());
     write_class(folder, &promises)?;
 
-    let runs = [grade(folder, python, "warm", &[])?, grade(folder, python, "cold", &["--cold"])?];
+    let mut runs = vec![grade(folder, python, "cold", &["--cold"])?];
+    if !portable::is_on() && matches!(sealmark_confine::available(), Ok(SandboxKind::Landlock)) {
+        runs.push(grade(folder, python, "warm", &[])?);
+    }
     let diagnoses = promises.iter().enumerate().map(|(index, promise)| diagnose(promise, index, &runs));
     Ok(diagnoses.collect())
 }
@@ -103,6 +111,7 @@ fn grade(folder: &Path, python: &OsStr, start: &'static str, flags: &[&str]) -> 
     command.arg("--output").arg(folder.join(format!("results-{start}")));
     command.arg("--python").arg(python);
     command.arg("--json").args(flags);
+    command.env(RUNNING_VARIABLE, "1");
     let output = command.stdin(Stdio::null()).output()?;
     let stderr = String::from_utf8_lossy(&output.stderr);
     // With the log on, this is where the stages' own lines are.

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, make_bitflags,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, make_bitflags,
 };
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
@@ -47,6 +48,20 @@ pub fn refusing_all(abi: ABI) -> Result<RulesetCreated, RulesetError> {
         ruleset = ruleset.scope(Scope::from_all(abi))?;
     }
     ruleset.create()
+}
+
+/// Confines the calling thread, and all that it starts, for good.
+pub fn apply(ruleset: RulesetCreated) -> io::Result<()> {
+    let status = ruleset.restrict_self().map_err(io::Error::other)?;
+    if status.ruleset != RulesetStatus::FullyEnforced {
+        return Err(io::Error::other("the kernel does not enforce all of them"));
+    }
+    Ok(())
+}
+
+/// The real paths that the rules for `policy` are tied to.
+pub fn ruled_paths(policy: &Policy) -> impl Iterator<Item = PathBuf> {
+    rights_by_path(policy, Rights::all()).into_keys()
 }
 
 fn build(policy: &Policy, abi: ABI, at_most: Rights) -> Result<RulesetCreated, Error> {
@@ -92,7 +107,7 @@ fn is_granted_above(granted: &BTreeMap<PathBuf, Rights>, path: &Path, rights: Ri
 }
 
 /// Opens a real path without reading it. `None` if it has gone since it was resolved.
-fn open_for_rule(path: &Path) -> Result<Option<File>, Error> {
+pub fn open_for_rule(path: &Path) -> Result<Option<File>, Error> {
     match open(path, OFlag::O_PATH | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC, Mode::empty()) {
         Ok(descriptor) => Ok(Some(File::from(descriptor))),
         Err(Errno::ENOENT | Errno::EACCES) => Ok(None),

@@ -80,6 +80,13 @@ fn cached_libraries() -> Vec<PathBuf> {
     paths.map(|path| PathBuf::from(OsStr::from_bytes(path))).collect()
 }
 
+/// Whether this is a file that starts as a shared library does.
+pub fn is_shared_object(path: &Path) -> bool {
+    // Opening a FIFO would never end.
+    let file = path.is_file().then(|| File::open(path).ok()).flatten();
+    file.as_ref().and_then(read_header).is_some_and(|header| header.e_type == ET_DYN)
+}
+
 fn read_shared_object(path: &Path) -> Option<ElfFile> {
     ElfFile::read(path).filter(|file| file.is_shared_object)
 }
@@ -148,6 +155,7 @@ fn read_string(file: &File, offset: u64) -> Option<String> {
 }
 
 #[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use super::*;
 

@@ -1,5 +1,6 @@
 //! Ready-made grants: a program with its libraries, what interpreters need of the system, and an installed tool.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,6 +27,17 @@ const RUNTIME: &[&str] = &[
     "/dev/urandom", "/dev/random", "/dev/zero",
 ];
 
+/// The same for macOS. Of a package manager only its software is granted: its `etc` and `var` can hold passwords.
+#[rustfmt::skip]
+const MACOS_RUNTIME: &[&str] = &[
+    // Homebrew on Apple's processors and on Intel's, and MacPorts.
+    "/opt/homebrew/Cellar", "/opt/homebrew/lib", "/usr/local/Cellar", "/opt/local/lib",
+    "/opt/homebrew/etc/openssl@3/openssl.cnf", "/usr/local/etc/openssl@3/openssl.cnf",
+    "/var/db/timezone", "/usr/share/icu", "/Library/Fonts",
+];
+/// Beside the `bin` of a framework build of Python: the program that its `python3` goes on to execute, and its library.
+const FRAMEWORK_PARTS: [&str; 2] = ["Resources/Python.app", "Python"];
+
 /// Compilers and the like keep helper programs among the libraries.
 #[rustfmt::skip]
 const SYSTEM_PROGRAMS: &[&str] = &[
@@ -47,13 +59,28 @@ impl Policy {
             self.execute.push(loader);
         }
         self.read.extend(dependencies.libraries);
+        if let Some(version) = real.ancestors().nth(2).filter(|folder| folder.join(FRAMEWORK_PARTS[0]).is_dir()) {
+            self.execute.extend(FRAMEWORK_PARTS.map(|part| version.join(part)));
+        }
         self.execute.push(real);
         Ok(())
+    }
+
+    /// Lets the shared libraries in `folder` be loaded, and grants nothing else that is in it.
+    pub fn grant_libraries_in(&mut self, folder: &Path) {
+        let is_named_so = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so"));
+        let named = entries(folder).into_iter().filter(is_named_so);
+        // A library has several names, as links.
+        let real: BTreeSet<_> = named.filter_map(|path| path.canonicalize().ok()).collect();
+        self.read.extend(real.into_iter().filter(|path| elf::is_shared_object(path)));
     }
 
     /// Grants what an interpreter with native modules needs of the host. That is neither `/proc` nor `/dev/shm`.
     pub fn grant_runtime(&mut self) {
         self.read.extend(existing(RUNTIME));
+        if cfg!(target_os = "macos") {
+            self.read.extend(existing(MACOS_RUNTIME));
+        }
         // Debian's Python links its `sitecustomize` to /etc/python3.N.
         for path in entries(Path::new("/etc")) {
             if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("python3")) {

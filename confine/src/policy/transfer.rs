@@ -7,19 +7,17 @@ use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 
-use rustix::fs::{MemfdFlags, memfd_create};
-
 use crate::error::Error;
 use crate::policy::Policy;
 
 /// The most JSON that a policy may come to: about half a million paths.
 const MAX_BYTES: u64 = 64 << 20;
 
-/// Writes `policy` to a file in memory. The descriptor is closed at exec, so no child gets it by accident.
+/// Writes `policy` to a file with no name. The descriptor is closed at exec, so no child gets it by accident.
 pub fn write(policy: &Policy) -> Result<OwnedFd, Error> {
     let json = serde_json::to_vec(policy)?;
     check_size(json.len() as u64)?;
-    in_memory(&json).map_err(Error::during("pass on the policy"))
+    in_unnamed_file(&json).map_err(Error::during("pass on the policy"))
 }
 
 /// Reads the policy that [`write`] wrote, and closes the descriptor.
@@ -33,10 +31,19 @@ pub fn read(descriptor: OwnedFd) -> Result<Policy, Error> {
     Ok(serde_json::from_slice(&json)?)
 }
 
-fn in_memory(content: &[u8]) -> io::Result<OwnedFd> {
-    let mut file = File::from(memfd_create("sealmark-policy", MemfdFlags::CLOEXEC)?);
+fn in_unnamed_file(content: &[u8]) -> io::Result<OwnedFd> {
+    let mut file = unnamed_file()?;
     file.write_all(content)?;
     Ok(file.into())
+}
+
+/// In memory if that can be had, since it needs no folder with room.
+fn unnamed_file() -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    if !sealmark_formats::portable::is_on() {
+        return Ok(rustix::fs::memfd_create("sealmark-policy", rustix::fs::MemfdFlags::CLOEXEC)?.into());
+    }
+    tempfile::tempfile()
 }
 
 fn check_size(bytes: u64) -> Result<(), Error> {

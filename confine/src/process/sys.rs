@@ -6,22 +6,27 @@ use std::ffi::{CStr, CString};
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::{fs, io, ptr};
+use std::{fs, io, mem, ptr};
 
-use libc::{c_char, c_long};
+use libc::c_char;
 use nix::errno::Errno;
-use nix::sys::prctl;
 use nix::sys::signal::{self, SigHandler, SigSet, Signal};
 use nix::unistd::{Pid, getpid, getppid};
 use rustix::io::{FdFlags, fcntl_setfd};
+use sealmark_formats::portable;
 
 /// The first descriptor after stdin, stdout and stderr.
 const FIRST_OTHER: RawFd = 3;
 
 /// Has `signal` sent to the command when the *thread* that spawns it ends, even by `kill -9`.
 ///
-/// The command starts with no signal blocked, whatever that thread blocks.
+/// The command starts with no signal blocked, whatever that thread blocks. In the portable way no signal is sent, and
+/// a stage of sealmark's watches its parent instead.
 pub fn die_with_parent(command: &mut Command, signal: Signal) {
+    // This also settles the answer, so that asking again after the fork takes no lock.
+    if portable::is_on() {
+        portable::lead(command);
+    }
     let parent = getpid();
     let in_child = move || {
         signal_at_parent_death(parent, signal)?;
@@ -48,25 +53,33 @@ pub fn copy_inherited(number: RawFd) -> nix::Result<OwnedFd> {
     Ok(unsafe { OwnedFd::from_raw_fd(copy) })
 }
 
-/// Asks for `signal` at the parent's death, and fails if that has already happened.
+/// Asks for `signal` at the parent's death, where a system can send one. Fails if the parent has already died.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
 pub fn signal_at_parent_death(parent: Pid, signal: Signal) -> nix::Result<()> {
-    prctl::set_pdeathsig(signal)?;
+    #[cfg(target_os = "linux")]
+    if !portable::is_on() {
+        nix::sys::prctl::set_pdeathsig(signal)?;
+    }
     if getppid() == parent { Ok(()) } else { Err(Errno::ESRCH) }
 }
 
 /// Marks every descriptor but the standard three to be closed at exec.
 pub fn close_other_descriptors_at_exec() -> io::Result<()> {
-    let first = c_long::from(FIRST_OTHER);
-    let last = c_long::from(u32::MAX);
-    let flags = c_long::from(libc::CLOSE_RANGE_CLOEXEC);
-    // SAFETY: this closes nothing now, so no owner of a descriptor is left with a stale one.
-    if unsafe { libc::syscall(libc::SYS_close_range, first, last, flags) } == 0 {
-        return Ok(());
+    #[cfg(target_os = "linux")]
+    if !portable::is_on() {
+        let first = libc::c_long::from(FIRST_OTHER);
+        let last = libc::c_long::from(u32::MAX);
+        let flags = libc::c_long::from(libc::CLOSE_RANGE_CLOEXEC);
+        // SAFETY: this closes nothing now, so no owner of a descriptor is left with a stale one.
+        if unsafe { libc::syscall(libc::SYS_close_range, first, last, flags) } == 0 {
+            return Ok(());
+        }
     }
-    // A kernel too old to sandbox still runs unisolated programs.
-    for entry in fs::read_dir("/proc/self/fd")? {
+    // Linux before 5.11 lacks that call too.
+    let listing = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
+    for entry in fs::read_dir(listing)? {
         if let Ok(descriptor @ FIRST_OTHER..) = entry?.file_name().to_string_lossy().parse::<i32>() {
-            // SAFETY: as above, only a flag changes.
+            // SAFETY: only a flag changes, so no owner of a descriptor is left with a stale one.
             unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
         }
     }
@@ -86,6 +99,15 @@ pub fn restore_default_action(signal: Signal) -> nix::Result<()> {
     unsafe { signal::signal(signal, SigHandler::SigDfl) }.map(drop)
 }
 
+/// Whether this process ignores `signal`, as it does SIGHUP under `nohup`.
+pub fn is_ignored(signal: Signal) -> bool {
+    // SAFETY: the structure holds only integers and an optional function, for which zero is none.
+    let mut action: libc::sigaction = unsafe { mem::zeroed() };
+    // SAFETY: with no new action, the call only fills in the structure.
+    let result = unsafe { libc::sigaction(signal as i32, ptr::null(), &raw mut action) };
+    result == 0 && action.sa_sigaction == libc::SIG_IGN
+}
+
 /// The arguments of `execve`, laid out beforehand so that nothing is allocated once the limits are on.
 pub struct ExecArgs<'a> {
     program: &'a CStr,
@@ -100,11 +122,19 @@ impl<'a> ExecArgs<'a> {
     }
 
     /// Executes the program, showing the seccomp filter `cookie` in two registers that `execve` does not use.
+    #[cfg(target_os = "linux")]
     pub fn execute(&self, cookie: [u64; 2]) -> Errno {
         let arguments = self.arguments.as_ptr();
         let environment = self.environment.as_ptr();
         // SAFETY: both arrays end in null, and point to C strings that are borrowed for as long as `self` lives.
         unsafe { libc::syscall(libc::SYS_execve, self.program.as_ptr(), arguments, environment, cookie[0], cookie[1]) };
+        Errno::last()
+    }
+
+    #[cfg(target_os = "macos")]
+    pub fn execute(&self) -> Errno {
+        // SAFETY: both arrays end in null, and point to C strings that are borrowed for as long as `self` lives.
+        unsafe { libc::execve(self.program.as_ptr(), self.arguments.as_ptr(), self.environment.as_ptr()) };
         Errno::last()
     }
 }

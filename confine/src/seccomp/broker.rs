@@ -20,10 +20,10 @@ use nix::sys::stat::Mode;
 use nix::unistd::{Pid, getpgid};
 use tracing::debug;
 
-use crate::policy::Policy;
 use crate::policy::carve::Hidden;
+use crate::policy::{Broker, Policy};
 use crate::process::process_tree;
-use crate::seccomp::filters::{self, Broker};
+use crate::seccomp::filters;
 use crate::seccomp::rules::Coverage;
 use crate::seccomp::rules::processes::SIGNAL_CALLS;
 use crate::seccomp::sys::{Answer, Listener};

@@ -8,7 +8,7 @@ use nix::unistd::Pid;
 use seccompiler::BpfProgram;
 
 use crate::error::Error;
-use crate::policy::Processes;
+use crate::policy::{Broker, Processes};
 use crate::seccomp::join;
 use crate::seccomp::rules::files::CHMOD_CALLS;
 use crate::seccomp::rules::processes::SIGNAL_CALLS;
@@ -17,13 +17,6 @@ use crate::seccomp::table::{Table, Unlisted};
 
 /// Stands in a child's filter wherever its pid will go. It is no pid, and no other constant of that filter.
 pub const PID_PLACEHOLDER: u32 = 0x7fed_cba9;
-
-/// Whether the supervisor has a thread that decides the calls that a filter cannot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Broker {
-    Listening,
-    Absent,
-}
 
 /// The secret that lets the launcher's own `execve` through a filter that refuses every other.
 #[derive(Clone, Copy)]

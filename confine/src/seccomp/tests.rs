@@ -4,9 +4,9 @@ use libc::*;
 use nix::unistd::Pid;
 use seccompiler::{BpfProgram, sock_filter};
 
-use crate::policy::Processes;
+use crate::policy::{Broker, Processes};
 use crate::seccomp::condition::int;
-use crate::seccomp::filters::{self, Broker, ExecCookie, PID_PLACEHOLDER};
+use crate::seccomp::filters::{self, ExecCookie, PID_PLACEHOLDER};
 use crate::seccomp::rules::Coverage;
 use crate::seccomp::table::{Table, Unlisted};
 

@@ -11,9 +11,16 @@ use sealmark_formats::plan::digest_of;
 use sealmark_formats::stage_exe::TOKEN_VARIABLE;
 
 use super::scratch::Scratch;
+use super::search_paths::SearchPaths;
 use crate::error::Error;
 
 pub const DEFAULT: &str = "python3";
+
+/// What to run for `--python`, which is a name, a path, or a virtual environment's folder.
+pub fn python_program(python: &Path) -> PathBuf {
+    let in_environment = python.join("bin/python");
+    if in_environment.is_file() { in_environment } else { python.to_owned() }
+}
 
 #[derive(Default)]
 pub struct Interpreter {
@@ -26,6 +33,8 @@ pub struct Interpreter {
     pub libraries: Vec<PathBuf>,
     /// `sys.path`, less what a `.pth` file adds from outside the installation: that may be the teacher's own project.
     pub path: Vec<PathBuf>,
+    /// What the environment adds. Its packages are among `libraries` and `path` too.
+    pub search_paths: SearchPaths,
     version: String,
     build: String,
 }
@@ -33,10 +42,8 @@ pub struct Interpreter {
 impl Interpreter {
     /// Runs the interpreter once, which also compiles `modules`.
     pub fn probe(python: &Path, scratch: &Scratch, modules: &[PathBuf]) -> Result<Self, Error> {
-        let in_environment = python.join("bin/python");
-        let program = if in_environment.is_file() { &in_environment } else { python };
         let unusable = |why: String| Error::NoPython { python: python.to_owned(), why };
-        let output = Command::new(program)
+        let output = Command::new(python_program(python))
             .args(["-E", "-B"])
             .arg(scratch.runtime().join("probe.py"))
             .args(modules)
@@ -79,6 +86,14 @@ impl Interpreter {
         let homes = [found.libraries.clone(), found.library_folders()].concat();
         found.path.retain(|entry| homes.iter().any(|home| entry.starts_with(home)));
         found
+    }
+
+    /// As in plain Python, these packages come before the interpreter's own.
+    pub fn add_search_paths(&mut self, search_paths: &SearchPaths) {
+        self.path.retain(|folder| !search_paths.packages.contains(folder));
+        self.path.splice(..0, search_paths.packages.iter().cloned());
+        self.libraries.extend(search_paths.packages.iter().cloned());
+        self.search_paths = search_paths.clone();
     }
 
     /// Where the prefixes keep modules and shared libraries.

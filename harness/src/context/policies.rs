@@ -1,5 +1,6 @@
 //! What each side may reach.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use sealmark_confine::{Limits, Policy};
@@ -9,6 +10,7 @@ use sealmark_formats::plan::Item;
 use super::interpreter::Interpreter;
 use super::limits;
 use super::scratch::Scratch;
+use super::search_paths::{LIBRARIES_VARIABLE, PACKAGES_VARIABLE, SearchPaths};
 use crate::error::Error;
 
 /// All that an interpreter needs from a prefix besides its libraries. The rest may be anything: a prefix can be a
@@ -44,6 +46,14 @@ pub struct PrivatePaths<'a> {
     pub bundle: &'a Path,
     pub submissions: &'a [PathBuf],
     pub results: &'a [PathBuf],
+}
+
+impl PrivatePaths<'_> {
+    /// All of them, with links resolved.
+    pub fn all(&self) -> Vec<PathBuf> {
+        let others = self.submissions.iter().chain(self.results).map(PathBuf::as_path);
+        others.chain([self.bundle]).map(real).collect()
+    }
 }
 
 pub struct Policies {
@@ -134,7 +144,24 @@ fn for_interpreter(interpreter: &Interpreter, scratch: &Scratch) -> Result<Polic
         Limits { file_bytes: Some(limits::FILE_BYTES), descriptors: Some(limits::DESCRIPTORS), ..Limits::default() };
     policy.grant_runtime();
     policy.grant_program(&interpreter.executable)?;
+    pass_search_paths(&mut policy, &interpreter.search_paths);
     Ok(policy)
+}
+
+fn pass_search_paths(policy: &mut Policy, search_paths: &SearchPaths) {
+    for folder in &search_paths.libraries {
+        if !policy.read.iter().any(|granted| folder.starts_with(granted)) {
+            policy.grant_libraries_in(folder);
+        }
+    }
+    for (name, folders) in [(PACKAGES_VARIABLE, &search_paths.packages), (LIBRARIES_VARIABLE, &search_paths.libraries)]
+    {
+        if let Ok(joined) = env::join_paths(folders)
+            && !joined.is_empty()
+        {
+            policy.env.insert(name.to_owned(), joined.to_string_lossy().into_owned());
+        }
+    }
 }
 
 /// Carving around a secret would leave its folder unlistable, and Python lists a folder to import from it.

@@ -1,12 +1,16 @@
 //! The sandbox seam: all that the host needs from a way of confining and measuring a process.
 
+#[cfg(target_os = "linux")]
+mod landlock;
+mod plain;
+
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use sealmark_confine::Policy;
-use sealmark_formats::frame::Isolation;
+use sealmark_formats::frame::{Isolation, SandboxKind};
 use sealmark_formats::stage_exe;
 use sealmark_watchdog::{Allowance, Client, WatchedProcess};
 
@@ -15,17 +19,28 @@ use crate::error::Error;
 use crate::options::Options;
 
 pub trait Sandbox: Send + Sync {
-    /// What the record is to say of it.
-    fn isolation(&self) -> Isolation;
+    /// What the record is to call it. `None` for `--no-sandbox`.
+    fn kind(&self) -> Option<SandboxKind>;
 
-    /// A command that becomes `program` under `policy`.
-    fn command(&self, policy: &Policy, program: &Path) -> Command;
+    fn isolation(&self) -> Isolation {
+        if self.kind().is_some() { Isolation::Sandboxed } else { Isolation::Unisolated }
+    }
 
-    /// What a fork server under `policy` needs, to give each child a sandbox of its own.
-    fn child_layer(&self, policy: &Policy) -> io::Result<ChildLayer>;
+    /// A command that becomes `program` under `policy`. The files that it is to find must be in place.
+    fn command(&self, policy: &Policy, program: &Path) -> io::Result<Command>;
+
+    /// How a fork server gives each child a sandbox of its own. With `None`, every side starts cold.
+    fn forking(&self) -> Option<&dyn Forking> {
+        None
+    }
 
     /// Holds a process to `allowance`, beyond what it uses now.
     fn watch(&self, pid: i32, allowance: Allowance) -> io::Result<WatchedProcess<'_>>;
+}
+
+pub trait Forking {
+    /// What a fork server under `policy` needs.
+    fn child_layer(&self, policy: &Policy) -> io::Result<ChildLayer>;
 }
 
 pub struct ChildLayer {
@@ -38,59 +53,15 @@ pub struct ChildLayer {
 /// The sandbox that `options` ask for, or why this machine cannot give it.
 pub fn choose(options: &Options) -> Result<Box<dyn Sandbox>, Error> {
     if options.no_sandbox {
-        return Ok(Box::new(NoSandbox(Stages::start()?)));
+        return Ok(Box::new(plain::NoSandbox(Stages::start()?)));
     }
-    sealmark_confine::support()?;
-    Ok(Box::new(Landlock(Stages::start()?)))
-}
-
-/// Landlock, seccomp and resource limits.
-struct Landlock(Stages);
-
-impl Sandbox for Landlock {
-    fn isolation(&self) -> Isolation {
-        Isolation::Sandboxed
-    }
-
-    fn command(&self, policy: &Policy, program: &Path) -> Command {
-        sealmark_confine::command(&self.0.confine, policy, program)
-    }
-
-    fn child_layer(&self, policy: &Policy) -> io::Result<ChildLayer> {
-        let recipe = sealmark_confine::recipe(policy).map_err(io::Error::other)?;
-        let ruleset = sealmark_confine::layer(policy).map_err(io::Error::other)?;
-        Ok(ChildLayer { recipe, ruleset: Some(ruleset) })
-    }
-
-    fn watch(&self, pid: i32, allowance: Allowance) -> io::Result<WatchedProcess<'_>> {
-        WatchedProcess::start(&self.0.watchdog, pid, allowance)
-    }
-}
-
-/// `--no-sandbox`: a side still has a session, an environment and limits of its own, but all of the teacher's rights.
-struct NoSandbox(Stages);
-
-impl Sandbox for NoSandbox {
-    fn isolation(&self) -> Isolation {
-        Isolation::Unisolated
-    }
-
-    fn command(&self, policy: &Policy, program: &Path) -> Command {
-        sealmark_confine::command(&self.0.confine, &unisolated(policy), program)
-    }
-
-    fn child_layer(&self, policy: &Policy) -> io::Result<ChildLayer> {
-        let recipe = sealmark_confine::recipe(&unisolated(policy)).map_err(io::Error::other)?;
-        Ok(ChildLayer { recipe, ruleset: None })
-    }
-
-    fn watch(&self, pid: i32, allowance: Allowance) -> io::Result<WatchedProcess<'_>> {
-        WatchedProcess::start(&self.0.watchdog, pid, allowance)
-    }
-}
-
-fn unisolated(policy: &Policy) -> Policy {
-    Policy { unisolated: true, ..policy.clone() }
+    Ok(match sealmark_confine::available()? {
+        #[cfg(target_os = "linux")]
+        SandboxKind::Landlock => Box::new(landlock::Landlock::new(Stages::start()?)),
+        #[cfg(target_os = "macos")]
+        SandboxKind::Seatbelt => Box::new(plain::Seatbelt(Stages::start()?)),
+        _ => return Err(sealmark_confine::Error::NoLandlock.into()),
+    })
 }
 
 /// The two stages that a sandbox works through.
@@ -110,5 +81,13 @@ impl Stages {
             shutdown::now(shutdown::FAILURE)
         })?;
         Ok(Self { confine, watchdog })
+    }
+
+    fn command(&self, policy: &Policy, program: &Path) -> Command {
+        sealmark_confine::command(&self.confine, policy, program)
+    }
+
+    fn watch(&self, pid: i32, allowance: Allowance) -> io::Result<WatchedProcess<'_>> {
+        WatchedProcess::start(&self.watchdog, pid, allowance)
     }
 }

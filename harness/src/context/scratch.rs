@@ -49,6 +49,7 @@ impl Scratch {
         fs::write(scratch.canary(), "No side can open this while the sandbox holds.\n")?;
         workdir::create(&scratch.recoded())?;
         scratch.unpack(&PYTHON, with_suites)?;
+        #[cfg(target_os = "linux")]
         scratch.add(Path::new("_sealmark_child_layer.py"), sealmark_confine::CHILD_LAYER_PY.as_bytes())?;
         Ok(scratch)
     }

@@ -12,7 +12,6 @@ use std::{fs, io, process, thread};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{self, SigSet, Signal};
 use nix::unistd::Pid;
-use procfs::process::Process;
 use sealmark_formats::terminal::say;
 use tracing::debug;
 
@@ -34,7 +33,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Call before any other thread starts, so that all of them leave these signals to the one that waits.
 pub fn on_signals() -> Result<(), Error> {
     let mut signals = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
-    if !under_nohup() {
+    // A signal that is blocked and waited for would arrive even under `nohup`.
+    if !sealmark_confine::is_ignored(Signal::SIGHUP) {
         signals.add(Signal::SIGHUP);
     }
     signals.thread_block().map_err(|errno| Error::Thread(errno.into()))?;
@@ -46,18 +46,12 @@ pub fn on_signals() -> Result<(), Error> {
 pub fn when_stdout_closes() -> Result<(), Error> {
     let wait = || {
         let stdout = io::stdout();
-        // Asking for no event leaves only errors and hang-ups.
-        let mut watched = [PollFd::new(stdout.as_fd(), PollFlags::empty())];
+        // Linux reports errors and hang-ups unasked, but macOS watches a descriptor only for some event.
+        let mut watched = [PollFd::new(stdout.as_fd(), PollFlags::POLLHUP)];
         while poll(&mut watched, PollTimeout::NONE).is_err() {}
         now(FAILURE)
     };
     thread::Builder::new().spawn(wait).map(drop).map_err(Error::Thread)
-}
-
-/// A signal that is blocked and waited for arrives even if it was being ignored.
-fn under_nohup() -> bool {
-    let hang_up = 1 << (Signal::SIGHUP as u32 - 1);
-    Process::myself().and_then(|process| process.status()).is_ok_and(|status| status.sigign & hang_up != 0)
 }
 
 pub fn remove_at_end(scratch: &Path) {

@@ -145,7 +145,8 @@ fn grant(context: &RunContext, lint: &Lint, policy: &mut Policy) -> Result<PathB
 fn user_base(context: &RunContext) -> Option<&Path> {
     let interpreter = &context.interpreter;
     let is_installed = |path: &&PathBuf| interpreter.prefixes.iter().any(|prefix| path.starts_with(prefix));
-    let user_packages = interpreter.libraries.iter().find(|path| !is_installed(path))?;
+    let is_from_environment = |path: &&PathBuf| interpreter.search_paths.packages.contains(path);
+    let user_packages = interpreter.libraries.iter().find(|path| !is_installed(path) && !is_from_environment(path))?;
     user_packages.ancestors().nth(3)
 }
 

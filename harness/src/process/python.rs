@@ -49,8 +49,9 @@ pub struct PythonProcess {
 impl PythonProcess {
     /// Starts the interpreter, and waits until it is ready.
     pub fn start(context: &RunContext, boot: &Boot<'_>) -> io::Result<Self> {
-        let child_layer = if boot.warm { Some(context.sandbox.child_layer(boot.policy)?) } else { None };
-        let processes = if boot.warm { Processes::ForkServer } else { Processes::Single };
+        let forking = context.sandbox.forking().filter(|_| boot.warm);
+        let child_layer = forking.map(|forking| forking.child_layer(boot.policy)).transpose()?;
+        let processes = if child_layer.is_some() { Processes::ForkServer } else { Processes::Single };
         let policy = Policy { processes, ..boot.policy.clone() };
 
         let (requests, stdin) = UnixStream::pair()?;
@@ -59,7 +60,7 @@ impl PythonProcess {
         let log = tempfile::tempfile_in(context.scratch.root())?;
         let process = context
             .sandbox
-            .command(&policy, &context.interpreter.executable)
+            .command(&policy, &context.interpreter.executable)?
             // No `site`: it would run `.pth` files, and what it imports makes every fork slower.
             .args(["-S", "-s", "-B"])
             .args(arguments(context, boot, child_layer.as_ref()))

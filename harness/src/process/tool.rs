@@ -11,10 +11,9 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::RecvTimeoutError;
-use nix::errno::Errno;
 use nix::sys::signal::Signal;
-use nix::sys::wait::{Id, WaitPidFlag, waitid};
-use nix::unistd::Pid;
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use sealmark_confine::{Limits, OWN_FAILURE, Policy, Processes};
 
 use crate::context::shutdown::ProcessGroup;
@@ -79,7 +78,7 @@ pub fn run(
     stdin.write_all_at(input.as_bytes(), 0)?;
     let child = context
         .sandbox
-        .command(policy, program)
+        .command(policy, program)?
         .args(args)
         .stdin(stdin.try_clone()?)
         .stdout(stdout.try_clone()?)
@@ -110,11 +109,11 @@ pub fn run(
 fn wait(mut child: Child, deadline: Duration) -> io::Result<Option<ExitStatus>> {
     let group = ProcessGroup::led_by(child.id() as i32);
     let (ended, has_ended) = crossbeam_channel::bounded::<()>(0);
-    let pid = Pid::from_raw(group.pid());
+    let pid = Pid::from_child(&child);
     let late = thread::scope(|scope| {
         scope.spawn(move || {
             // The child is left unreaped, so that its pid still names its group.
-            while waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT) == Err(Errno::EINTR) {}
+            let _ = retry_on_intr(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT));
             drop(ended);
         });
         let late = has_ended.recv_timeout(deadline) == Err(RecvTimeoutError::Timeout);

@@ -39,7 +39,7 @@ def serve(new_session: Callable[..., Session] = Session) -> None:
         # This runs no student code, so the host may go on to use the process for that student's first unit.
         _analyse(**fields)
         name, fields = link.receive()
-    resource.setrlimit(resource.RLIMIT_AS, (fields["address_bytes"], fields["address_bytes"]))
+    _limit_address_space(fields["address_bytes"], fields["address_bytes"])
     session = new_session(**fields["settings"])
     fields = fields["idle_share"]
     while True:
@@ -51,11 +51,17 @@ def _analyse(
     address_bytes: int, sources: dict[str, str], graded: list[str], rules: dict[str, list[str]] | None
 ) -> None:
     hard_limit = resource.getrlimit(resource.RLIMIT_AS)[1]
-    resource.setrlimit(resource.RLIMIT_AS, (address_bytes, hard_limit))
+    _limit_address_space(address_bytes, hard_limit)
     link.send(protocol.STARTED)
     for event in analysis.read(sources, graded, rules):
         link.send(protocol.FINDING, b"\0".join(map(_as_bytes, event)))
     link.send(protocol.DONE)
+
+
+def _limit_address_space(soft: int, hard: int) -> None:
+    # macOS reserves hundreds of GiB for every process, and refuses a limit below that.
+    if sys.platform != "darwin":
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
 
 
 def _as_bytes(field: object) -> bytes:

@@ -6,6 +6,7 @@ method cache and tags types. Done here, those pages stay shared.
 
 from __future__ import annotations
 
+import _socket
 import builtins
 import marshal
 import os
@@ -72,8 +73,8 @@ def _sample_requests() -> list[tuple[str, dict[str, Any]]]:
 
 
 def _play(requests: list[tuple[str, dict[str, Any]]], serve: Callable[[], None]) -> None:
-    # A packet pipe gives one request to each read, as the host does.
-    reading, writing = os.pipe2(os.O_DIRECT)
+    # Packets give one request to each read, as the host does.
+    reading, writing = (end.detach() for end in _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_SEQPACKET))
     for request in requests:
         body = marshal.dumps(request)
         os.write(writing, len(body).to_bytes(PREFIX, "big") + body)
