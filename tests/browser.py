@@ -1,17 +1,24 @@
 """Drives headless Chromium through its DevTools pipe."""
 
 import base64
+import io
 import json
 import os
 import select
 import shutil
 import subprocess
+import time
 
+import pypdf
 from support import cannot_run
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --remote-debugging-pipe""".split()
-KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
+KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9, "PageDown": 34, "ArrowDown": 40}
+
+
+def shown(selector):
+    return f"[...document.querySelectorAll({json.dumps(selector)})].filter((found) => found.checkVisibility())"
 
 
 class Browser:
@@ -72,8 +79,30 @@ class Browser:
         for url in ("about:blank", path.as_uri() + fragment):
             self.problems, self.requests, self.loaded = [], [], False
             self.call("Page.navigate", url=url)
-            while not self.loaded or self.run("document.readyState") != "complete":
-                self.receive()
+            self.wait_for_load()
+
+    def wait_for_load(self):
+        while not self.loaded or self.run("document.readyState") != "complete":
+            self.receive()
+
+    def reload(self):
+        self.loaded = False
+        self.call("Page.reload")
+        self.wait_for_load()
+
+    def back(self):
+        """Presses the browser's Back button."""
+        history = self.call("Page.getNavigationHistory")
+        earlier = history["entries"][history["currentIndex"] - 1]
+        self.call("Page.navigateToHistoryEntry", entryId=earlier["id"])
+        self.wait_for(f"location.href === {json.dumps(earlier['url'])} && document.readyState === 'complete'")
+
+    def wait_for(self, condition):
+        """For what the browser does in its own time, such as going back or scrolling smoothly."""
+        deadline = time.monotonic() + 60
+        while not self.run(f"Boolean({condition})"):
+            assert time.monotonic() < deadline, f"never true: {condition}"
+            time.sleep(0.02)
 
     def resize(self, width, height):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
@@ -84,7 +113,21 @@ class Browser:
         return result["result"].get("value")
 
     def texts(self, selector):
-        return self.run(f"[...document.querySelectorAll({json.dumps(selector)})].map((found) => found.textContent)")
+        """The text of each such element that is shown."""
+        return self.run(f"{shown(selector)}.map((found) => found.textContent)")
+
+    def boxes(self, selector):
+        """Where each such element is in the window."""
+        return self.run(f"{shown(selector)}.map((found) => found.getBoundingClientRect().toJSON())")
+
+    def click(self, selector, text=""):
+        """Scrolls to the first such element that has this text, and clicks on it with the mouse."""
+        found = f"{shown(selector)}.find((found) => found.textContent.includes({json.dumps(text)}))"
+        self.run(f"{found}.scrollIntoView({{block: 'nearest'}})")
+        box = self.run(f"{found}.getClientRects()[0].toJSON()")
+        middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        for event in ("mousePressed", "mouseReleased"):
+            self.call("Input.dispatchMouseEvent", type=event, button="left", clickCount=1, **middle)
 
     def focus(self, selector):
         self.run(f"document.querySelector({json.dumps(selector)}).focus()")
@@ -95,6 +138,10 @@ class Browser:
             code = KEY_CODES.get(key, 0)
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=text, windowsVirtualKeyCode=code)
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key, windowsVirtualKeyCode=code)
+
+    def print(self):
+        """The pages on paper, with the browser's default of no backgrounds."""
+        return pypdf.PdfReader(io.BytesIO(base64.b64decode(self.call("Page.printToPDF")["data"]))).pages
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])

@@ -203,6 +203,9 @@ pub struct Similarity {
     /// A folder or file of code that the class was given, which never counts as a match
     #[arg(long, value_name = "DIR")]
     pub(crate) starter: Vec<PathBuf>,
+    /// The class list, as for `grade`. It gives names to the students whom the download knows by id alone
+    #[arg(long, value_name = "FILE")]
+    pub(crate) roster: Option<PathBuf>,
     /// How many pairs to list
     #[arg(long, value_name = "N", default_value_t = 25)]
     pub(crate) top: usize,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Permissions};
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -39,22 +39,27 @@ pub enum PendingFile {
 
 impl PendingFile {
     pub fn write(path: &Path, bytes: &[u8]) -> Result<Self> {
-        Self::try_write(path, bytes).map_err(Error::writing(path))
+        Self::write_with(path, |output| output.write_all(bytes))
     }
 
-    fn try_write(path: &Path, bytes: &[u8]) -> io::Result<Self> {
+    /// For a file that is too large to be held whole.
+    pub fn write_with(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {
+        Self::try_write(path, write).map_err(Error::writing(path))
+    }
+
+    fn try_write(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Self> {
         let permissions = match fs::metadata(path) {
             Ok(existing) if existing.is_file() => existing.permissions(),
             Ok(_) => {
-                fs::write(path, bytes)?;
+                write_buffered(&File::create(path)?, write)?;
                 return Ok(Self::Delivered);
             }
             Err(_) => Permissions::from_mode(0o666),
         };
         let target = resolve(path)?;
         let parent = create_parent(&target)?;
-        let mut temp = Builder::new().prefix(TEMP_PREFIX).permissions(permissions).tempfile_in(parent)?;
-        temp.as_file_mut().write_all(bytes)?;
+        let temp = Builder::new().prefix(TEMP_PREFIX).permissions(permissions).tempfile_in(parent)?;
+        write_buffered(temp.as_file(), write)?;
         Ok(Self::Waiting { temp, target, path: path.to_owned() })
     }
 
@@ -133,6 +138,12 @@ impl PendingFolder {
 pub fn has_marker(path: &Path, extension: &str, marker: &str) -> bool {
     path.extension().is_some_and(|found| found == extension)
         && read_start(path, MARKER_BYTES).is_some_and(|start| String::from_utf8_lossy(&start).contains(marker))
+}
+
+fn write_buffered(file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut output = BufWriter::with_capacity(1 << 16, file);
+    write(&mut output)?;
+    output.flush()
 }
 
 /// Where a path leads. It need not exist yet.

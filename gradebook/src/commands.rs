@@ -82,8 +82,7 @@ fn write_reports(class: &ClassResults, warnings: &[String], folder: &Path) -> Re
     let page_names = file_names(&class.header.plan.students);
     let csv = cells::to_csv(&export::tables::grades(class));
     let grades = PendingFile::write(&folder.join("grades.csv"), &csv)?;
-    let html = pages::report::render(class, warnings, &page_names)?;
-    let report = PendingFile::write(&folder.join("report.html"), html.as_bytes())?;
+    let report = pages::report::write(class, warnings, &page_names, &folder.join("report.html"))?;
     pages::feedback::write_all(class, &page_names, &folder.join("feedback"))?;
     grades.commit()?;
     report.commit()

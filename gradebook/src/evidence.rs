@@ -2,18 +2,44 @@
 
 use std::borrow::Cow;
 
-use sealmark_formats::record::TraceLine;
+use sealmark_formats::plan::{self, Target, UnitKind};
+use sealmark_formats::record::{Cause, TraceLine};
 
+use crate::call_text;
 use crate::student_results::Outcome;
+use crate::wording::count;
+
+/// How the messages of `judge/expectations.py` start. The record says in no other way which expectation was missed.
+const OUTPUT_MESSAGE: &str = "expected the output ";
+const ARGUMENTS_MESSAGE: &str = "expected the arguments ";
+/// How many of the steps before a failure are told.
+const MAX_STEPS_BEFORE: usize = 40;
+
+/// What a failure's expected and actual text are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Compared {
+    /// What the call returned.
+    #[default]
+    Result,
+    Output,
+    /// The call's arguments, as it left them.
+    Arguments,
+    File,
+    /// The exception that the call was to raise, and what it returned instead.
+    Exception,
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Evidence<'a> {
     pub hint: Option<&'a str>,
     pub message: Option<&'a str>,
+    /// The unit's setup calls and earlier cases, which ran before this one in the same process.
+    pub earlier: (&'a [plan::Call], &'a [plan::Case]),
     pub call: Option<&'a str>,
     pub stdin: Option<&'a str>,
     pub expected: Option<&'a str>,
     pub actual: Option<&'a str>,
+    pub compared: Compared,
     pub stdout: Option<&'a str>,
     pub stderr: Option<&'a str>,
     pub trace: &'a [TraceLine],
@@ -26,10 +52,12 @@ impl<'a> Evidence<'a> {
         Self {
             hint: non_empty(&outcome.planned_case.hint).filter(|_| outcome.failed()),
             message: non_empty(&detail.message),
+            earlier: earlier_steps(outcome),
             call: non_empty(&detail.call),
             stdin: non_empty(&detail.stdin),
             expected: detail.expected.as_deref(),
             actual: detail.actual.as_deref(),
+            compared: Compared::of(outcome),
             // A script's answer is what it printed, which need not be told twice.
             stdout: non_empty(&detail.stdout).filter(|_| detail.stdout != detail.actual),
             stderr: non_empty(&detail.stderr),
@@ -53,34 +81,44 @@ impl<'a> Evidence<'a> {
     /// The message, unless it says no more than the expected and the actual text do.
     pub fn explanation(&self) -> Option<&'a str> {
         let message = self.message?;
-        match (self.expected, self.actual) {
-            (Some(expected), Some(actual)) if message == format!("expected {expected}, got {actual}") => None,
-            _ => Some(message),
+        let (Some(expected), Some(actual)) = (self.expected, self.actual) else { return Some(message) };
+        let is_repeat = match self.compared {
+            Compared::Result => quotes_both(message, expected, actual),
+            Compared::Output => message.starts_with(OUTPUT_MESSAGE),
+            Compared::Arguments | Compared::Exception => true,
+            Compared::File => false,
+        };
+        (!is_repeat).then_some(message)
+    }
+
+    /// The calls that led up to the failed one, a line each.
+    pub fn steps_before(&self) -> Option<String> {
+        let (setup, cases) = self.earlier;
+        let calls = setup.iter().chain(cases.iter().filter_map(|case| case.call.as_ref()));
+        let left_out = (setup.len() + cases.len()).saturating_sub(MAX_STEPS_BEFORE);
+        let mut lines = Vec::new();
+        if left_out > 0 {
+            lines.push(format!("# after {}", count(left_out, "other step")));
         }
+        lines.extend(calls.skip(left_out).map(call_text::statement));
+        (!lines.is_empty()).then(|| lines.join("\n"))
     }
 
     /// Each part that is there, under its label, for the outputs that are plain text.
     pub fn fields(&self) -> Vec<(&'static str, Cow<'a, str>)> {
         let texts = [
-            ("hint", self.hint),
-            ("message", self.message),
-            ("call", self.call),
-            ("input", self.stdin),
-            ("expected", self.expected),
-            ("actual", self.actual),
-            ("printed", self.stdout),
-            ("stderr", self.stderr),
+            ("hint", self.hint.map(Cow::from)),
+            ("message", self.message.map(Cow::from)),
+            ("before", self.steps_before().map(Cow::from)),
+            ("call", self.call.map(Cow::from)),
+            ("input", self.stdin.map(Cow::from)),
+            ("expected", self.expected.map(Cow::from)),
+            ("actual", self.actual.map(Cow::from)),
+            ("printed", self.stdout.map(Cow::from)),
+            ("stderr", self.stderr.map(Cow::from)),
+            ("where", self.traceback().map(Cow::from)),
         ];
-        let mut fields = Vec::new();
-        for (label, text) in texts {
-            if let Some(text) = text {
-                fields.push((label, text.into()));
-            }
-        }
-        if let Some(traceback) = self.traceback() {
-            fields.push(("where", traceback.into()));
-        }
-        fields
+        texts.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
     }
 
     pub fn text(&self) -> String {
@@ -95,6 +133,48 @@ impl<'a> Evidence<'a> {
         let entries: Vec<String> = self.trace.iter().map(traceback_entry).collect();
         Some(entries.join("\n"))
     }
+}
+
+impl Compared {
+    fn of(outcome: &Outcome) -> Self {
+        let expect = &outcome.planned_case.expect;
+        let message = outcome.case.detail.message.as_deref().unwrap_or_default();
+        let is_script = outcome.planned_case.call.as_ref().is_some_and(|call| call.target == Target::Script);
+        let is_about = |subject: &String| message.starts_with(&format!("expected {subject}"));
+        // pytest and unittest say so in these words.
+        let suite_missed_exception = matches!(outcome.planned_unit.kind, UnitKind::Test { .. })
+            && (message.contains("DID NOT RAISE") || message.contains(" not raised"));
+        if expect.error.as_ref().is_some_and(is_about) || suite_missed_exception {
+            Self::Exception
+        } else if expect.args.is_some() && message.starts_with(ARGUMENTS_MESSAGE) {
+            Self::Arguments
+        } else if expect.files.keys().any(is_about) {
+            Self::File
+        } else if is_script || message.starts_with(OUTPUT_MESSAGE) {
+            Self::Output
+        } else {
+            Self::Result
+        }
+    }
+}
+
+/// They matter only to a failure in the case's own call.
+fn earlier_steps<'a>(outcome: &Outcome<'a>) -> (&'a [plan::Call], &'a [plan::Case]) {
+    let was_reached = !matches!(outcome.case.cause, Some(Cause::NotRun | Cause::Dependency));
+    if outcome.failed() && was_reached && !outcome.never_started() {
+        (&outcome.planned_unit.setup, &outcome.planned_unit.cases[..outcome.step])
+    } else {
+        (&[], &[])
+    }
+}
+
+/// The message is `expected A, got B`, where a long value ends early in `...`.
+fn quotes_both(message: &str, expected: &str, actual: &str) -> bool {
+    let is_quote = |quote: &str, text: &str| {
+        quote == text || quote.strip_suffix("...").is_some_and(|start| text.starts_with(start))
+    };
+    let quotes = message.strip_prefix("expected ").and_then(|rest| rest.split_once(", got "));
+    quotes.is_some_and(|(first, second)| is_quote(first, expected) && is_quote(second, actual))
 }
 
 fn traceback_entry(line: &TraceLine) -> String {

@@ -30,6 +30,7 @@ mod student_index;
 mod student_results;
 
 // What several outputs say about it.
+mod call_text;
 mod evidence;
 mod file_names;
 mod lms_match;

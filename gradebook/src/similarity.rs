@@ -1,11 +1,14 @@
 //! `similarity`: pairs of submissions that share unusual code. No student's code is run.
 //!
 //! Each submission is a `document` of `tokens`, which are hashed into `fingerprints`. `rank` finds the pairs that share
-//! the rarest of those, `passages` finds the lines behind them, and `listing` shows the result.
+//! the rarest of those, `passages` finds the lines behind them, and `listing` and `page` show those in their
+//! `alignment`.
 
+mod alignment;
 mod document;
 mod fingerprints;
 mod listing;
+mod page;
 mod passages;
 mod rank;
 mod tokens;
@@ -39,7 +42,7 @@ pub fn run(options: &Similarity) -> Result<()> {
         pairs: leads.best.iter().map(|lead| describe(lead, &documents, &index)).collect(),
     };
     if let Some(path) = &options.output {
-        atomic_write::file(path, listing.render_page()?.as_bytes())?;
+        atomic_write::file(path, page::render(&listing)?.as_bytes())?;
     }
     terminal::print(|output| if options.json { listing.write_json(output) } else { listing.write_text(output) })
 }
@@ -47,16 +50,17 @@ pub fn run(options: &Similarity) -> Result<()> {
 fn read_documents(options: &Similarity) -> Result<Vec<Document>> {
     let tokenizer = Tokenizer::new();
     let starter_grams = starter_grams(&options.starter, &tokenizer)?;
-    let mut class = Class::find(&options.submissions, None, &[])?;
+    let mut class = Class::find(&options.submissions, options.roster.as_deref(), &[])?;
     for path in &options.starter {
         class.exclude(path);
     }
     class.warnings().iter().for_each(warn);
     let mut documents = Vec::new();
     for (index, student) in class.students().into_iter().enumerate() {
-        match student.absence {
-            Some(Absence::Review(reason)) => warn(format_args!("{} is not compared: {reason}", student.id)),
-            _ => documents.push(Document::new(student.id, class.sources(index), &tokenizer, &starter_grams)),
+        match &student.absence {
+            Some(Absence::NoSubmission) => {}
+            Some(Absence::Review(reason)) => warn(format_args!("{} is not compared: {reason}", student.label())),
+            _ => documents.push(Document::new(student, class.sources(index), &tokenizer, &starter_grams)),
         }
     }
     Ok(documents)
@@ -80,7 +84,9 @@ fn starter_grams(paths: &[PathBuf], tokenizer: &Tokenizer) -> Result<HashSet<u64
 fn describe<'a>(lead: &Lead, documents: &'a [Document], index: &FingerprintIndex) -> Pair<'a> {
     let [first, second] = lead.students.map(|student| &documents[student]);
     Pair {
-        students: [&first.student_id, &second.student_id],
+        students: [&first.student.id, &second.student.id],
+        names: [first.student.name.as_deref(), second.student.name.as_deref()],
+        labels: [first.student.label(), second.student.label()],
         shares: lead.shares.map(|share| (share * 100.0).round() as u8),
         score: (lead.score * 10.0).round() / 10.0,
         matches: passages::shared(first, second, index),

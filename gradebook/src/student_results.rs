@@ -1,7 +1,7 @@
 //! One student's part of a record, joined with what the plan says of each case.
 
 use sealmark_formats::plan::{self, UnitKind};
-use sealmark_formats::record::{CaseResult, Fault, GradedFile, HandedIn, Status, UnitResult};
+use sealmark_formats::record::{CaseResult, Cause, Fault, GradedFile, HandedIn, Status, UnitResult};
 
 #[derive(Debug, Default)]
 pub struct StudentResults {
@@ -86,6 +86,13 @@ pub fn by_item<'s, 'a>(outcomes: &'s [Outcome<'a>]) -> impl Iterator<Item = &'s 
     outcomes.chunk_by(|a, b| a.item_index == b.item_index)
 }
 
+/// Those of one student's outcomes that belong to the item with this index.
+pub fn of_item<'s, 'a>(outcomes: &'s [Outcome<'a>], index: usize) -> &'s [Outcome<'a>] {
+    let start = outcomes.partition_point(|outcome| outcome.item_index < index);
+    let end = outcomes.partition_point(|outcome| outcome.item_index <= index);
+    &outcomes[start..end]
+}
+
 /// The values without their repeats, in order. It takes quadratic time, so it is for the few that one student has.
 pub fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut kept = Vec::new();
@@ -123,9 +130,18 @@ impl<'a> Outcome<'a> {
         self.planned_unit.kind == UnitKind::Rules
     }
 
-    /// The type of the exception that the message tells of.
+    /// The failure came before the case's own call, so it says nothing about that call.
+    pub fn never_started(&self) -> bool {
+        use Cause::{Load, NoFile, NoTarget, Review, Setup, Syntax};
+        matches!(self.case.cause, Some(Syntax | Load | Setup | NoFile | NoTarget | Review))
+    }
+
+    /// The type of the exception that the student's code raised, as the message tells it.
     pub fn exception_type(&self) -> Option<&'a str> {
         let message = self.case.detail.message.as_deref()?;
+        let wanted = self.planned_case.expect.error.as_ref();
+        let message =
+            wanted.and_then(|name| message.strip_prefix(&format!("expected {name}, got "))).unwrap_or(message);
         message.split(|letter: char| !letter.is_alphanumeric()).find(|word| word.ends_with("Error"))
     }
 

@@ -3,6 +3,7 @@
 use sealmark_formats::record::Cause;
 
 use crate::class_results::{ScoredStudent, Tally};
+use crate::evidence::{Compared, Evidence};
 use crate::score::WithheldKind;
 use crate::student_results::Outcome;
 use crate::wording::count;
@@ -70,16 +71,15 @@ pub fn advice(outcome: &Outcome) -> Option<&'static str> {
     if outcome.follows_hidden() {
         return Some("This step comes after a hidden one, so its details are not shown.");
     }
-    let returned_nothing = outcome.case.detail.actual.as_deref() == Some("None");
+    let compared = Evidence::for_student(outcome).compared;
     Some(match outcome.case.cause? {
-        Cause::Wrong if returned_nothing => {
-            "Your function gave back None. That happens when it ends without reaching a return, or prints its answer \
-             instead of returning it."
-        }
-        Cause::Wrong => "Your code ran, but its result is not the one that the test expects.",
+        Cause::Wrong => advice_on_mismatch(outcome, compared),
         Cause::Rejected => "Your result is not the kind of value that the test can check. Look at its type and shape.",
         Cause::Rule => "Your code breaks a rule of this exercise, so this part earns no points.",
         Cause::Style => "The style checker has suggestions for your code.",
+        Cause::Raised if compared == Compared::Exception => {
+            "Your code raised an error, but not the one that this test expects."
+        }
         Cause::Raised => advice_on_exception(outcome.exception_type().unwrap_or_default()),
         Cause::Syntax => "Python could not read your file. Look at the line below, and at the one before it.",
         Cause::Load => "Your file stopped before the test could start. Look at the code outside your functions.",
@@ -102,6 +102,42 @@ pub fn advice(outcome: &Outcome) -> Option<&'static str> {
             "Your result could not be sent to the test. It may be too large, or of an unusual type."
         }
         _ => "Your code did not give the test an answer that it could use.",
+    })
+}
+
+fn advice_on_mismatch(outcome: &Outcome, compared: Compared) -> &'static str {
+    let case = outcome.planned_case;
+    let given_arguments = case.call.as_ref().map(|call| &call.args);
+    match compared {
+        Compared::Exception => "This test expects your code to raise an error, but it went on as if all were well.",
+        Compared::Arguments if case.expect.args.as_ref() == given_arguments => {
+            "Your function changed an argument that it should leave as it is. Work on a copy, or build a new value."
+        }
+        Compared::Arguments => {
+            "Your function should change its argument itself, and did not leave it as the test expects."
+        }
+        Compared::Output => "Your code ran, but what it printed is not what the test expects.",
+        Compared::File => "Your code ran, but a file does not hold what the test expects.",
+        Compared::Result if outcome.case.detail.actual.as_deref() == Some("None") => {
+            "Your function gave back None. That happens when it ends without reaching a return, or prints its answer \
+             instead of returning it."
+        }
+        Compared::Result => "Your code ran, but its result is not the one that the test expects.",
+    }
+}
+
+/// What a failed hidden test means, if one of an item's cases is that. It tells nothing of how the test failed.
+pub fn on_hidden_failures(outcomes: &[Outcome]) -> Option<&'static str> {
+    let failures = || outcomes.iter().filter(|outcome| outcome.failed() && !outcome.blames_others());
+    if !failures().any(Outcome::is_hidden) {
+        return None;
+    }
+    Some(if failures().any(|outcome| !outcome.is_hidden() && !outcome.is_lint()) {
+        "A hidden test counts like any other, but your teacher keeps its input and its answer secret. Fix the other \
+         tests first: the same mistake may be behind it."
+    } else {
+        "A hidden test counts like any other, but your teacher keeps its input and its answer secret. Read the task \
+         again, and try inputs of your own: an empty one, a large one, repeats, and values at the limits."
     })
 }
 

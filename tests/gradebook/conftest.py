@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from browser import Browser
 from support import Course, run, write
 
 DOUBLE = """
@@ -119,3 +120,18 @@ def unisolated(tmp_path_factory):
     course = lay_out(tmp_path_factory.mktemp("unisolated"))
     course.grade("--roster", course.folder / "roster.csv", "--no-sandbox")
     return Results(course.results)
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    started = Browser(tmp_path_factory.mktemp("profile"))
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def chromium(browser):
+    """A desktop's window. The page that a test ends on must have had no error."""
+    browser.resize(1280, 900)
+    yield browser
+    assert browser.problems == []

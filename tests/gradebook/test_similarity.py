@@ -2,7 +2,7 @@ import json
 import random
 import re
 
-from support import run
+from support import run, write
 
 STATEMENTS = [
     "{a} = {b} {op} {c} {op2} {n}",
@@ -50,6 +50,28 @@ def test_a_disguised_copy_is_the_only_lead_though_most_share_a_helper(course):
     assert re.search(r"def solve\(my_latot.*\|.*def solve\(total", text)
     assert "leads, not verdicts" in text and "\x1b" not in text
     assert "thinking" in page.read_text() and "<i>" not in page.read_text()
+
+
+def test_the_page_names_the_pair_and_lines_their_code_up(course, chromium):
+    for number in range(6):
+        course.submit(f"s{number}", program(number))
+    lines = program(0).replace("total", "subtotal").splitlines(keepends=True)
+    course.submit("s6", "".join([*lines[:1], "    # mine\n", "\n", "    # all mine\n", *lines[1:]]))
+    write(course.folder, {"roster.csv": "id,name\ns0,Ada Okoro\ns6,Ben Ruiz\ns9,Cyd Park\n"})
+    page = course.folder / "pairs.html"
+    [pair] = pairs(course, "--roster", course.folder / "roster.csv", "-o", page)
+    assert pair["names"] == ["Ada Okoro", "Ben Ruiz"]
+
+    chromium.open(page)
+    assert chromium.texts("h2") == ["1. Ada Okoro (s0) and Ben Ruiz (s6)"]
+    assert chromium.texts(".row:not(.shared) code") == ["    # mine", "    # all mine"]
+    assert set(chromium.texts("mark")) == {"total", "subtotal"}
+    left, right = ".shared > :first-child code", ".shared > :last-child code"
+    assert [line.replace("total", "subtotal") for line in chromium.texts(left)] == chromium.texts(right) != []
+    assert [box["top"] for box in chromium.boxes(left)] == [box["top"] for box in chromium.boxes(right)]
+    chromium.resize(360, 700)
+    assert chromium.run("document.documentElement.scrollWidth") <= 360
+    assert min(box["width"] for box in chromium.boxes(".shared code")) > 250
 
 
 def test_starter_code_is_no_match(course):

@@ -36,6 +36,14 @@ pub struct Student {
 }
 
 impl Student {
+    /// How a message names the student: `Ada Okoro (4113)`, or the id alone where no name is known.
+    pub fn label(&self) -> String {
+        match &self.name {
+            Some(name) if *name != self.id => format!("{name} ({})", self.id),
+            _ => self.id.clone(),
+        }
+    }
+
     /// The work could not be taken in, and a person has to look at it.
     pub fn needs_review(&self) -> bool {
         matches!(self.absence, Some(Absence::Review(_)))

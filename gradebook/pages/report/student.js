@@ -1,112 +1,102 @@
-// One student's cases and source, in a dialog that has an address of its own.
+// One student's cases and code, in a dialog. Previous and Next go through the students of the table.
 
 const dialog = byId("student");
-const browsing = { list: [], place: 0 };
+const tag = (text) => text && el("span.tag", text.replaceAll("_", " "));
 
-function caseView({ kase, status, tone, time, memory, details }) {
+function caseView({ kase, mark, time, memory, details }) {
+  const { tone, word } = MARKS[mark];
   const tags = [
-    details?.cause,
-    details?.fault && details.fault !== "student" && `${details.fault} fault`,
-    tone === "failed" && details?.share > 0 && `${Math.round(100 * details.share)}% credit`,
+    details?.cause !== "not_run" && details?.cause,
+    mark === "u" && `${details.fault} fault`,
+    mark === "f" && details.share > 0 && `${Math.round(100 * details.share)}% credit`,
     kase.hidden && "hidden",
   ];
   const title = el(
     "div.case-title",
-    el(`b.${tone}`, status),
-    el("span", kase.name, tags.filter(Boolean).map((tag) => el("span.tag", tag.replace("_", " ")))),
+    el(`b.${tone}`, word),
+    el("span", kase.name, tags.map(tag)),
     el("span.soft.number", `${showTime(time)} · ${showMemory(memory)}`),
   );
-  const fields = details && [
-    field("call", details.call),
-    field("input", details.stdin),
-    field("expected", details.expected),
-    field("actual", details.actual),
-    field("message", details.message),
-    field("printed", details.stdout),
-    field("stderr", details.stderr),
-    field("where", details.traceback),
-    tone === "failed" && field("hint", kase.hint),
-  ];
-  return el("div.case", title, fields && el("dl", fields));
+  const hint = mark === "f" && details.rows.length > 0 && kase.hint ? [["Hint", "message", [kase.hint]]] : [];
+  return el("article.case", title, details && evidence([...details.rows, ...hint]));
 }
 
-function itemView(student, results) {
-  const index = results[0].kase.item;
-  const { title, points } = data.items[index];
+function itemView(student, { title, points }, index, results) {
   const earned = student.points[index];
-  const heading = el("h3.between", title, earned != null && el("span.soft.number", `${earned} of ${points}`));
-  const order = (result) => Number(result.tone !== "failed");
-  return [heading, results.sort((a, b) => order(a) - order(b)).map(caseView)];
+  const order = ({ mark }) => "fun".includes(mark) ? 0 : 1;
+  return [
+    el("h3.between", title, el("span.soft.number", earned == null ? `worth ${points}` : `${earned} of ${points}`)),
+    results.sort((a, b) => order(a) - order(b)).map(caseView),
+  ];
 }
 
-function sourceView(student, { path, text }) {
-  const marks = new Map();
-  for (const { kase, details } of student.results) {
-    for (const [file, line] of details?.lines ?? []) {
-      if (file === path || path.endsWith(`/${file}`)) marks.set(line, (marks.get(line) ?? new Set()).add(kase.name));
-    }
-  }
-  const lines = text.replace(/\n$/, "").split("\n").map((line, index) => {
-    const cases = marks.get(index + 1);
-    const note = cases && el("small", brief(`fails here: ${[...cases].join(", ")}`, 120));
-    return el(cases ? "li.marked" : "li", el("code", line), note);
-  });
-  return [el("h3", path), el("ol.source", lines)];
+function obstacleView({ cause, cases, rows }) {
+  return el("article.obstacle", el("b.failed", `Stops ${count(cases, "case")}`), tag(cause), evidence(rows));
 }
 
-function groupBy(things, keyOf) {
-  const groups = new Map();
-  for (const thing of things) {
-    const key = keyOf(thing);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(thing);
-  }
-  return [...groups.values()];
+function codeView({ path, lines, notes }) {
+  const line = (text, index) => el("li", el("code", text), notes[index + 1]?.map((note) => el(`p.${note.kind}`, note.text)));
+  return [el("h3", path), el("ol.code", lines.map(line))];
 }
 
-/** `list` is whom Previous and Next go through. */
-function openStudent(student, list) {
-  Object.assign(browsing, { list, place: list.indexOf(student) });
-  fill(byId("student-title"), student.name ?? student.id, student.name && el("span.soft", student.id));
-  fill(byId("student-grade"), student.hold ? el("span.withheld", "withheld") : `${student.grade} of ${data.scale}`);
-  byId("student-page").href = `feedback/${encodeURIComponent(student.page)}.html`;
-  fill(
-    byId("student-cases"),
+function pane(id, ariaLabel, ...children) {
+  return Object.assign(el("div", children), { id, ariaLabel, role: "region", tabIndex: 0 });
+}
+
+/** The panes are new for each student, so they start at their top. */
+function drawStudent(student) {
+  const { notes, obstacles, results, code, is_abridged } = JSON.parse(student.detailsJson);
+  const resultOf = ([index, time, memory, details]) => ({ kase: data.cases[index], mark: student.marks[index], time, memory, details });
+  const byItem = groupBy(results.map(resultOf), (result) => result.kase.item);
+  fill(byId("student-title"), student.label, student.name && el("span.soft", student.id));
+  fill(byId("student-grade"), student.withheld ? gradeCell(student) : `${student.grade} of ${data.scale}`);
+  byId("student-page").href = `feedback/${encodeURIComponent(student.page ?? student.id)}.html`;
+  const cases = pane(
+    "student-cases",
+    "Cases",
     student.flags.map((flag) => el("p.notice", flag)),
-    [...student.remarks, ...student.notes].map((note) => el("p.soft", note)),
-    groupBy(student.results, (result) => result.kase.item).map((results) => itemView(student, results)),
+    [...student.remarks, ...notes].map((note) => el("p.soft", note)),
+    obstacles.map(obstacleView),
+    results.length > 0 && data.items.map((item, index) => itemView(student, item, index, byItem.get(index) ?? [])),
+    is_abridged && el("p.soft", "Long texts are cut at “…”. ", el("code", "sealmark show"), " prints them in full."),
   );
-  const sources = student.sources.map((source) => sourceView(student, source));
-  fill(byId("student-sources"), sources.length ? sources : el("p.soft", "No source was graded."));
-  byId("previous").disabled = browsing.place === 0;
-  byId("next").disabled = browsing.place === list.length - 1;
-  history.replaceState(null, "", `#student=${encodeURIComponent(student.id)}`);
+  const codePane = pane("student-code", "Code", code.length > 0 ? code.map(codeView) : el("p.soft", "No code was graded."));
+  dialog.querySelector(".panes").replaceWith(el("div.panes", cases, codePane));
+}
+
+function updateStudent() {
+  const student = view.student && students.find(({ id }) => id === view.student);
+  if (!student) return dialog.close();
+  drawStudent(student);
+  const place = chosen.indexOf(student);
+  fill(byId("student-place"), place >= 0 && `${place + 1} of ${chosen.length}`).title = filters.get(view.show)?.label ?? "";
+  byId("previous").disabled = place <= 0;
+  byId("next").disabled = place === chosen.length - 1;
   if (!dialog.open) dialog.showModal();
-  for (const pane of dialog.querySelectorAll(".panes > div")) pane.scrollTop = 0;
+  // The arrow keys and the space bar scroll what has the focus.
+  byId("student-cases").focus({ preventScroll: true });
 }
 
 function step(by) {
-  const student = browsing.list[browsing.place + by];
-  if (student) openStudent(student, browsing.list);
+  const student = chosen[chosen.findIndex(({ id }) => id === view.student) + by];
+  if (student) amend({ student: student.id });
 }
 
-function followAddress() {
-  const id = new URLSearchParams(location.hash.slice(1)).get("student");
-  const student = data.students.find((student) => student.id === id);
-  if (student) openStudent(student, data.students);
-}
-
-byId("previous").onclick = () => step(-1);
-byId("next").onclick = () => step(1);
-byId("close").onclick = () => dialog.close();
-dialog.onclick = (event) => event.target === dialog && dialog.close();
-dialog.onclose = () => dialog.open || history.replaceState(null, "", location.href.split("#")[0]);
-addEventListener("hashchange", followAddress);
+byId("previous").addEventListener("click", () => step(-1));
+byId("next").addEventListener("click", () => step(1));
+byId("close").addEventListener("click", () => dialog.close());
+dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
+dialog.addEventListener("close", () => {
+  if (dialog.open || !view.student) return;
+  if (history.state?.hasWayBack) history.back();
+  else amend({ student: "" });
+});
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target === byId("search")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (dialog.open && (event.key === "j" || event.key === "k")) step(event.key === "j" ? 1 : -1);
-  if (!dialog.open && event.key === "/") {
+  if (!dialog.open && event.key === "/" && event.target !== byId("search")) {
     event.preventDefault();
+    byId("search").select();
     byId("search").focus();
   }
 });

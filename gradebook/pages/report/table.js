@@ -1,87 +1,120 @@
-// The table of students. Only its first rows are drawn until more are asked for, so a large class stays quick.
+// The table of students. The screen gets its first rows until more are asked for, so a large class stays quick.
 
-const PAGE_ROWS = 200;
+const FIRST_ROWS = 200;
 const MAX_STRIP_CASES = 30;
-const MAX_ITEM_COLUMNS = 6;
+/** More columns than this do not fit on paper, where each row then wraps. */
+const MAX_PRINTED_ITEMS = 8;
 
-function strip(student) {
-  if (data.cases.length > MAX_STRIP_CASES) return student.counted > 0 && bar(student.passed / student.counted);
-  const cell = ({ kase, status, tone }) => Object.assign(el(`i.${tone}`), { title: `${caseTitle(kase)}: ${status}` });
-  return el("span.strip", student.results.map(cell));
+function passedCell(student) {
+  if (student.counted === 0) return null;
+  const cell = (mark, index) => {
+    const { tone, word } = MARKS[mark];
+    return Object.assign(el(`i.${tone}`), { title: `${caseTitle(data.cases[index])}: ${word}` });
+  };
+  const picture = data.cases.length > MAX_STRIP_CASES ? bar(student.passed / student.counted) : [...student.marks].map(cell);
+  return el("span.strip", el("span.number", `${student.passed}/${student.counted}`), picture);
 }
 
-const ifRan = (show) => (student) => student.results.length > 0 && show(student);
-const hasItemColumns = data.items.length > 1 && data.items.length <= MAX_ITEM_COLUMNS;
+const nameCell = (student) => [el("button.link", student.label), student.note !== "" && el("div.note.soft", student.note)];
+const gradeCell = (student) => (student.withheld ? el("span.unchecked", "withheld") : el("b", student.grade));
+const ifRan = (show) => (student) => student.marks !== "" && show(student);
+const itemColumn = ({ title }, index) => ({ key: `item-${index}`, title, style: ".number.item", value: (s) => s.points[index] });
+
+/** `value` is what a column sorts by, and what it shows unless it has a `show`. */
 const columns = [
-  { title: "Student", key: (s) => s.id, show: (s) => el("button.link", s.id) },
-  data.students.some((s) => s.name) && { title: "Name", key: (s) => s.name ?? "" },
-  { title: "Grade", number: true, key: (s) => s.grade ?? -1, show: (s) => (s.hold ? el("span.withheld", "withheld") : el("b", s.grade)) },
-  hasItemColumns &&
-    data.items.map(({ title }, index) => ({
-      title: brief(title, 24),
-      number: true,
-      key: (s) => s.points[index] ?? -1,
-      show: (s) => s.points[index],
-    })),
-  { title: "Passed", number: true, key: (s) => s.passed, show: ifRan((s) => `${s.passed}/${s.counted}`) },
-  { title: "Cases", key: (s) => s.results.map((result) => result.tone[0]).join(""), show: strip },
-  { title: "CPU time", number: true, key: (s) => s.time, show: ifRan((s) => showTime(s.time)) },
-  { title: "Peak memory", number: true, key: (s) => s.memory, show: ifRan((s) => showMemory(s.memory)) },
-  data.students.some((s) => s.note) && { title: "Note", key: (s) => s.note, show: (s) => el("div.note.soft", brief(s.note, 70)) },
+  { key: "name", title: "Student", style: ".name", value: (s) => s.label, show: nameCell },
+  students.some((s) => s.name) && { key: "id", title: "Id", style: ".id", value: (s) => s.id },
+  { key: "grade", title: "Grade", style: ".number", value: (s) => s.grade, show: gradeCell },
+  data.items.length > 1 && data.items.map(itemColumn),
+  { key: "passed", title: "Passed", style: "", value: (s) => s.passed, show: passedCell },
+  { key: "time", title: "CPU time", style: ".number.cost", value: (s) => s.time, show: ifRan((s) => showTime(s.time)) },
+  { key: "memory", title: "Memory", style: ".number.cost", value: (s) => s.memory, show: ifRan((s) => showMemory(s.memory)) },
 ].flat().filter(Boolean);
 
-const view = { column: columns[0], direction: 1, filter: null, rows: PAGE_ROWS };
+/** Letters that Unicode does not split into a plain one and an accent. */
+const PLAIN_LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", đ: "d", ð: "d", þ: "th", ł: "l", ı: "i", ħ: "h" };
+
+/** A text as it is typed in a hurry: without capitals, accents or punctuation. */
+function plain(text) {
+  const bare = text.normalize("NFKD").toLowerCase().replace(/[^\p{L}\p{N}\s]|[ʻʼ]/gu, "");
+  return bare.replace(/[^\0-~]/g, (letter) => PLAIN_LETTERS[letter] ?? letter);
+}
+
+function matches(student, words) {
+  student.searched ??= plain([student.id, student.name, ...student.aliases, student.withheld && "withheld", student.note].join(" "));
+  return words.every((word) => student.searched.includes(word));
+}
+
 const collator = new Intl.Collator(undefined, { numeric: true });
+const compare = (a, b) => (typeof a === "string" ? collator.compare(a, b) : (a ?? -1) - (b ?? -1));
 
-function chosenStudents() {
-  const words = byId("search").value.toLowerCase().split(/\s+/);
-  const matches = (student) => {
-    const text = `${student.id} ${student.name ?? ""} ${student.hold ? "withheld" : ""} ${student.note}`.toLowerCase();
-    return words.every((word) => text.includes(word));
-  };
-  const compare = view.column.number ? (a, b) => a - b : collator.compare;
-  const keyed = (view.filter?.students ?? data.students).filter(matches).map((s) => [view.column.key(s), s]);
-  return keyed.sort(([a], [b]) => view.direction * compare(a, b)).map(([, student]) => student);
+function chooseStudents() {
+  const words = plain(view.search).split(/\s+/).filter(Boolean);
+  const { value } = columns.find(({ key }) => key === view.sort.replace(/^-/, "")) ?? columns[0];
+  const direction = view.sort.startsWith("-") ? -1 : 1;
+  const found = (filters.get(view.show)?.members() ?? students).filter((student) => words.length === 0 || matches(student, words));
+  return found.sort((a, b) => direction * compare(value(a), value(b)));
 }
 
-function drawTable() {
-  const students = chosenStudents();
+/** The students of the present view, in its order. */
+let chosen = [];
+let drawnChoice;
+
+function drawRows(most) {
+  const cell = (student, { title, style, value, show }) => {
+    const element = el(`td${style}`, (show ?? value)(student));
+    element.dataset.title = title;
+    return element;
+  };
   const row = (student) => {
-    const cells = columns.map((column) => el(column.number ? "td.number" : "td", (column.show ?? column.key)(student)));
-    return Object.assign(el("tr", cells), { onclick: () => openStudent(student, students) });
+    const element = el("tr", columns.map((column) => cell(student, column)));
+    element.addEventListener("click", () => goTo({ student: student.id }));
+    return element;
   };
-  fill(byId("students").tBodies[0], students.slice(0, view.rows).map(row));
-  for (const column of columns) {
-    column.header.ariaSort = column !== view.column ? null : view.direction > 0 ? "ascending" : "descending";
-  }
-  const all = data.students.length;
-  fill(byId("shown"), students.length === all ? count(all, "student") : `${students.length} of ${count(all, "student")}`);
-  fill(byId("filter"), `${view.filter?.label} ✕`).hidden = !view.filter;
-  fill(byId("more"), `Show all ${students.length}`).hidden = students.length <= view.rows;
+  fill(byId("students").tBodies[0], chosen.slice(0, most).map(row));
+  fill(byId("more"), `Show all ${count(chosen.length, "student")}`).hidden = chosen.length <= most;
 }
 
-function changeView(changes) {
-  Object.assign(view, { rows: PAGE_ROWS }, changes);
-  drawTable();
+const drawScreenRows = () => drawRows(view.rows === "all" ? Infinity : FIRST_ROWS);
+
+/** Opening a student leaves the rows as they are, so that the focus can go back to one. */
+function updateTable() {
+  const choice = JSON.stringify({ ...view, student: "" });
+  if (choice === drawnChoice) return;
+  drawnChoice = choice;
+  chosen = chooseStudents();
+  drawScreenRows();
+  for (const { key, header } of columns) header.ariaSort = { [key]: "ascending", [`-${key}`]: "descending" }[view.sort] ?? null;
+  const all = count(students.length, "student");
+  fill(byId("shown"), chosen.length === students.length ? all : `${chosen.length.toLocaleString("en")} of ${all}`);
+  fill(byId("filter"), `${filters.get(view.show)?.label} ✕`).hidden = !filters.has(view.show);
+  if (byId("search").value !== view.search) byId("search").value = view.search;
 }
 
-/** Narrows the table to these students, and goes there. */
-function showStudents(label, students) {
-  byId("search").value = "";
-  changeView({ filter: { label: brief(label, 60), students } });
+/** Narrows the table to the students of this filter, and goes there. */
+function showStudents(filter) {
+  goTo({ show: filter, search: "", rows: "" });
   byId("class").scrollIntoView();
   byId("filter").focus({ preventScroll: true });
 }
 
 for (const column of columns) {
-  const sort = () => changeView({ column, direction: view.column === column ? -view.direction : 1 });
-  column.header = Object.assign(el(column.number ? "th.number" : "th", button("", sort, column.title)), { scope: "col" });
+  const sort = () => amend({ sort: view.sort === column.key ? `-${column.key}` : column.key });
+  column.header = Object.assign(el(`th${column.style}`, button("", sort, column.title)), { scope: "col" });
 }
 fill(byId("students").tHead, el("tr", columns.map((column) => column.header)));
-byId("search").oninput = () => changeView({});
-byId("more").onclick = () => changeView({ rows: Infinity });
-byId("filter").onclick = () => {
-  changeView({ filter: null });
+byId("students").classList.toggle("many-items", data.items.length > MAX_PRINTED_ITEMS);
+byId("search").addEventListener("input", ({ target }) => amend({ search: target.value, rows: "" }));
+byId("search").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || chosen.length === 0) return;
+  event.preventDefault();
+  goTo({ student: chosen[0].id });
+});
+byId("more").addEventListener("click", () => amend({ rows: "all" }));
+byId("filter").addEventListener("click", () => {
+  goTo({ show: "", rows: "" });
   byId("search").focus();
-};
+});
+addEventListener("beforeprint", () => view.student || drawRows(Infinity));
+addEventListener("afterprint", () => view.student || drawScreenRows());
 

@@ -1,65 +1,106 @@
-//! Groups the students who fail an item in the same way.
+//! Groups the students who fail an item in the same way, and finds what is true of each group as a whole.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use sealmark_formats::record::{Cause, Fault};
-use serde::Serialize;
 
-use crate::class_results::ClassResults;
+use super::excerpt;
+use super::rows::{self, Row};
+use crate::class_results::ScoredStudent;
+use crate::evidence::Evidence;
 use crate::student_results::{Outcome, by_item};
 
 const MAX_GROUPS: usize = 60;
+/// The size of each text on a group's card.
+const TEXT_LIMIT: usize = 160;
 
-#[derive(Debug, Serialize)]
-pub struct MistakeGroup {
-    pub item: usize,
+/// The class's mistakes so far, by a hash of how each case of the item failed.
+#[derive(Default)]
+pub struct Mistakes(HashMap<u64, Group>);
+
+pub struct Group {
     /// Indexes into the class.
     pub students: Vec<usize>,
+    item: usize,
+    /// As much of the first failure's message as all these students have in common.
+    message: String,
+    messages_differ: bool,
 }
 
-/// How one case failed. Two students fail an item in the same way if they have the same list of these.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Mistake<'a> {
-    unit: usize,
-    step: usize,
-    cause: Option<Cause>,
-    symptom: Option<&'a str>,
-}
-
-impl<'a> Mistake<'a> {
-    fn of(outcome: &Outcome<'a>) -> Self {
-        Self { unit: outcome.unit.unit, step: outcome.step, cause: outcome.case.cause, symptom: symptom(outcome) }
-    }
-}
-
-/// The groups of two or more, largest first.
-pub fn groups(class: &ClassResults) -> Vec<MistakeGroup> {
-    let is_mistake = |outcome: &Outcome| outcome.case.fault == Some(Fault::Student) && !outcome.is_lint();
-    let mut students_by_mistakes: BTreeMap<(usize, Vec<Mistake>), Vec<usize>> = BTreeMap::new();
-    for (index, student) in class.students().enumerate() {
-        let failures: Vec<Outcome> = student.outcomes().filter(is_mistake).collect();
-        for failures in by_item(&failures) {
-            let item = failures[0].item_index;
-            let mistakes = failures.iter().map(Mistake::of).collect();
-            students_by_mistakes.entry((item, mistakes)).or_default().push(index);
+impl Mistakes {
+    pub fn add(&mut self, index: usize, student: ScoredStudent) {
+        for failures in by_item(&own_failures(student)) {
+            let message = failures[0].case.detail.message.as_deref().unwrap_or_default();
+            let message = excerpt::ends(message, TEXT_LIMIT);
+            let group = self.0.entry(hash(failures)).or_insert_with(|| Group {
+                students: Vec::new(),
+                item: failures[0].item_index,
+                message: message.to_string(),
+                messages_differ: false,
+            });
+            group.students.push(index);
+            group.messages_differ |= group.message != message;
+            group.message.truncate(excerpt::shared_bytes(group.message.chars(), message.chars()));
         }
     }
-    let mut groups = Vec::new();
-    for ((item, _), students) in students_by_mistakes {
-        if students.len() > 1 {
-            groups.push(MistakeGroup { item, students });
-        }
+
+    /// The groups of two or more, largest first.
+    pub fn into_groups(self) -> Vec<Group> {
+        let mut groups: Vec<Group> = self.0.into_values().filter(|group| group.students.len() > 1).collect();
+        groups.sort_by_key(|group| (std::cmp::Reverse(group.students.len()), group.item, group.students[0]));
+        groups.truncate(MAX_GROUPS);
+        groups
     }
-    groups.sort_by_key(|group| std::cmp::Reverse(group.students.len()));
-    groups.truncate(MAX_GROUPS);
-    groups
 }
 
-/// The wrong answer, or the type of the exception. Its message differs in line numbers and variable names.
+impl Group {
+    /// The cases that the group fails, as they went for one of its students.
+    pub fn failures<'a>(&self, member: ScoredStudent<'a>) -> Vec<Outcome<'a>> {
+        own_failures(member).into_iter().filter(|outcome| outcome.item_index == self.item).collect()
+    }
+
+    /// What is the same for all the students about the first of [`Self::failures`].
+    pub fn rows(&self, first_failure: &Outcome) -> Vec<Row> {
+        let own = Evidence::for_teacher(first_failure);
+        let message = self.shared_message().filter(|_| own.explanation().is_some());
+        let mut shared = Evidence { message: message.as_deref(), ..Evidence::default() };
+        if !first_failure.never_started() {
+            let Evidence { call, stdin, expected, actual, compared, .. } = own;
+            shared = Evidence { call, stdin, expected, actual, compared, ..shared };
+        }
+        rows::of(&shared, TEXT_LIMIT)
+    }
+
+    fn shared_message(&self) -> Option<String> {
+        if !self.messages_differ {
+            return Some(self.message.clone()).filter(|message| !message.is_empty());
+        }
+        let (whole_words, _) = self.message.rsplit_once(' ')?;
+        Some(format!("{whole_words} …"))
+    }
+}
+
+fn own_failures(student: ScoredStudent<'_>) -> Vec<Outcome<'_>> {
+    student.outcomes().filter(|outcome| outcome.case.fault == Some(Fault::Student) && !outcome.is_lint()).collect()
+}
+
+/// It covers all that [`Group::rows`] shows of one student, but the message.
+fn hash(failures: &[Outcome]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for outcome in failures {
+        let Evidence { call, stdin, expected, actual, compared, .. } = Evidence::for_teacher(outcome);
+        let place = (outcome.item_index, outcome.unit.unit, outcome.step);
+        (place, outcome.case.cause, call, stdin, expected, actual, compared, symptom(outcome)).hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+/// What tells failures apart that have no wrong answer. An exception's message differs in its lines and names.
 fn symptom<'a>(outcome: &Outcome<'a>) -> Option<&'a str> {
     let detail = &outcome.case.detail;
     match outcome.case.cause? {
-        Cause::Wrong | Cause::Rejected => detail.actual.as_deref().or(detail.message.as_deref()),
+        Cause::Wrong | Cause::Rejected if detail.actual.is_none() => detail.message.as_deref(),
         Cause::Raised | Cause::Load | Cause::Setup => outcome.exception_type(),
         _ => None,
     }

@@ -8,11 +8,6 @@ const MAX_PIECES: usize = 400;
 /// A text cut into runs that are in turn shared with the other text, and not. The first may be empty.
 pub type Runs<'a> = Vec<&'a str>;
 
-pub struct Diff<'a> {
-    pub expected: Option<Runs<'a>>,
-    pub actual: Option<Runs<'a>>,
-}
-
 /// Some pieces in a row, which the two texts either share or do not.
 struct Stretch {
     is_shared: bool,
@@ -20,21 +15,13 @@ struct Stretch {
     actual_pieces: usize,
 }
 
-/// A text with nothing marked in it.
-pub fn unmarked(text: &str) -> Runs<'_> {
-    vec![text]
-}
-
-pub fn compare<'a>(expected: Option<&'a str>, actual: Option<&'a str>) -> Diff<'a> {
-    let (Some(expected), Some(actual)) = (expected, actual) else {
-        return Diff { expected: expected.map(unmarked), actual: actual.map(unmarked) };
-    };
+pub fn compare<'a>(expected: &'a str, actual: &'a str) -> [Runs<'a>; 2] {
     let [expected_pieces, actual_pieces] = cut_into_pieces([expected, actual]);
     let stretches = align(&expected_pieces, &actual_pieces);
-    Diff {
-        expected: Some(runs(expected, &expected_pieces, &stretches, |stretch| stretch.expected_pieces)),
-        actual: Some(runs(actual, &actual_pieces, &stretches, |stretch| stretch.actual_pieces)),
-    }
+    [
+        runs(expected, &expected_pieces, &stretches, |stretch| stretch.expected_pieces),
+        runs(actual, &actual_pieces, &stretches, |stretch| stretch.actual_pieces),
+    ]
 }
 
 /// Words, or lines if there are too many words and both texts have several lines.
@@ -106,14 +93,9 @@ mod tests {
 
     use super::*;
 
-    fn both<'a>(expected: &'a str, actual: &'a str) -> [Runs<'a>; 2] {
-        let diff = compare(Some(expected), Some(actual));
-        [diff.expected.unwrap(), diff.actual.unwrap()]
-    }
-
     #[test]
     fn only_what_differs_is_marked() {
-        let [expected, actual] = both("[1, 22, 3]", "[1, 23, 3, 4]");
+        let [expected, actual] = compare("[1, 22, 3]", "[1, 23, 3, 4]");
         assert_eq!(expected, ["[1, ", "22", ", 3]"]);
         assert_eq!(actual, ["[1, ", "23", ", 3", ", 4", "]"]);
     }
@@ -122,7 +104,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(7), ..Default::default() })]
         #[test]
         fn runs_rebuild_each_text_and_share_the_same(old in "[aé ,\n]{0,700}", new in "[aé ,\n]{0,700}") {
-            let [expected, actual] = both(&old, &new);
+            let [expected, actual] = compare(&old, &new);
             let shared = |runs: &Runs| runs.iter().step_by(2).copied().collect::<String>();
             prop_assert_eq!(shared(&expected), shared(&actual));
             prop_assert_eq!([expected.concat(), actual.concat()], [old.as_str(), new.as_str()]);

@@ -4,14 +4,16 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::diff::{self, Runs, unmarked};
+use super::code::{self, Listing};
+use super::obstacles::{Obstacle, Obstacles};
+use super::rows::{self, Row};
 use super::template::Template;
 use crate::atomic_write::{PendingFolder, has_marker};
 use crate::class_results::{ClassResults, ScoredStudent};
 use crate::error::Result;
 use crate::evidence::Evidence;
-use crate::student_results::{Outcome, by_item, distinct};
-use crate::wording::UNISOLATED;
+use crate::student_results::{Outcome, distinct, of_item};
+use crate::wording::{UNISOLATED, count};
 use crate::{remarks, student_text};
 
 const HTML: &str = include_str!("../../pages/feedback.html");
@@ -30,7 +32,17 @@ struct PageView<'a> {
     remarks: Vec<String>,
     comment: Option<String>,
     notes: Vec<&'a String>,
+    obstacles: Vec<ObstacleView>,
     items: Vec<ItemView<'a>>,
+    code: Vec<Listing<'a>>,
+}
+
+#[derive(Serialize)]
+struct ObstacleView {
+    /// Such as `9 tests`.
+    stops: String,
+    advice: Option<&'static str>,
+    rows: Vec<Row>,
 }
 
 #[derive(Serialize)]
@@ -39,6 +51,7 @@ struct ItemView<'a> {
     points: Option<String>,
     failures: Vec<FailureView<'a>>,
     others: Vec<BriefCaseView>,
+    on_hidden: Option<&'static str>,
 }
 
 /// A case that has nothing more to tell.
@@ -48,18 +61,19 @@ struct BriefCaseView {
     status: &'static str,
     verdict: &'static str,
     name: String,
+    /// The number of the obstacle that stopped it, from 1.
+    problem: Option<usize>,
 }
 
 #[derive(Serialize)]
 struct FailureView<'a> {
     name: &'a str,
+    /// A CSS class.
+    status: &'static str,
     verdict: &'static str,
     hint: Option<&'a str>,
     advice: Option<&'static str>,
-    message: Option<&'a str>,
-    /// Each text after its label.
-    rows: Vec<(&'static str, Runs<'a>)>,
-    traceback: Option<String>,
+    rows: Vec<Row>,
 }
 
 /// `names` has each student's file name, without its ending. Pages of students who have left the class go.
@@ -75,6 +89,8 @@ pub fn write_all(class: &ClassResults, names: &[String], path: &Path) -> Result<
 
 fn page_view(student: ScoredStudent<'_>) -> PageView<'_> {
     let outcomes: Vec<Outcome> = student.outcomes().collect();
+    let obstacles = Obstacles::find(&outcomes, Evidence::for_student);
+    let items = 0..student.policy().items.len();
     PageView {
         title: student.class.title(),
         student: student.info.name.as_deref().unwrap_or(&student.info.id),
@@ -85,7 +101,9 @@ fn page_view(student: ScoredStudent<'_>) -> PageView<'_> {
         remarks: remarks::on_style_and_grade(student),
         comment: student.comment(),
         notes: notes(student, &outcomes),
-        items: by_item(&outcomes).map(|outcomes| item_view(student, outcomes)).collect(),
+        obstacles: obstacles.list.iter().map(obstacle_view).collect(),
+        items: items.filter_map(|index| item_view(student, index, &outcomes, &obstacles)).collect(),
+        code: code::listings(student, Evidence::for_student),
     }
 }
 
@@ -100,21 +118,41 @@ fn notes<'a>(student: ScoredStudent<'a>, outcomes: &[Outcome<'a>]) -> Vec<&'a St
     distinct(notes)
 }
 
-fn item_view<'a>(student: ScoredStudent<'a>, outcomes: &[Outcome<'a>]) -> ItemView<'a> {
+fn obstacle_view(obstacle: &Obstacle) -> ObstacleView {
+    ObstacleView {
+        stops: count(obstacle.cases, "test"),
+        advice: student_text::advice(&obstacle.outcome),
+        rows: rows::of(&obstacle.evidence, rows::WHOLE),
+    }
+}
+
+/// `None` if there is nothing to tell of the item with this index. `outcomes` are those of every item.
+fn item_view<'a>(
+    student: ScoredStudent<'a>,
+    index: usize,
+    outcomes: &[Outcome<'a>],
+    obstacles: &Obstacles<'a>,
+) -> Option<ItemView<'a>> {
+    let outcomes = of_item(outcomes, index);
+    if outcomes.is_empty() {
+        return None;
+    }
     let mut failures = Vec::new();
     let mut others = Vec::new();
     for (outcome, name) in outcomes.iter().zip(student_text::case_names(outcomes)) {
-        if outcome.failed() && !outcome.is_hidden() {
+        let problem = obstacles.position(outcome).map(|position| position + 1);
+        if outcome.failed() && !outcome.is_hidden() && problem.is_none() {
             failures.push(failure_view(outcome));
         } else {
-            others.push(BriefCaseView { status: status_class(outcome), verdict: student_text::verdict(outcome), name });
+            let verdict = student_text::verdict(outcome);
+            others.push(BriefCaseView { status: status_class(outcome), verdict, name, problem });
         }
     }
-    let index = outcomes[0].item_index;
     let item = &student.policy().items[index];
     let possible = student.policy().round_points(&item.points);
     let points = student.item_points(index).map(|earned| format!("{earned} of {possible}"));
-    ItemView { title: &item.title, points, failures, others }
+    let on_hidden = student_text::on_hidden_failures(outcomes);
+    Some(ItemView { title: &item.title, points, failures, others, on_hidden })
 }
 
 fn status_class(outcome: &Outcome) -> &'static str {
@@ -122,6 +160,8 @@ fn status_class(outcome: &Outcome) -> &'static str {
         "passed"
     } else if outcome.skipped() {
         "skipped"
+    } else if outcome.blames_others() {
+        "unchecked"
     } else {
         "failed"
     }
@@ -129,22 +169,12 @@ fn status_class(outcome: &Outcome) -> &'static str {
 
 fn failure_view<'a>(outcome: &Outcome<'a>) -> FailureView<'a> {
     let evidence = Evidence::for_student(outcome);
-    let diff = diff::compare(evidence.expected, evidence.actual);
-    let rows = [
-        ("The test ran", evidence.call.map(unmarked)),
-        ("It typed in", evidence.stdin.map(unmarked)),
-        ("It expected", diff.expected),
-        ("Your code gave", diff.actual),
-        ("Your code printed", evidence.stdout.map(unmarked)),
-        ("Error output", evidence.stderr.map(unmarked)),
-    ];
     FailureView {
         name: &outcome.case.name,
+        status: status_class(outcome),
         verdict: student_text::verdict(outcome),
         hint: evidence.hint,
         advice: student_text::advice(outcome),
-        message: evidence.explanation(),
-        rows: rows.into_iter().filter_map(|(label, runs)| Some((label, runs?))).collect(),
-        traceback: evidence.traceback(),
+        rows: rows::of(&evidence, rows::WHOLE),
     }
 }

@@ -1,52 +1,60 @@
-//! `report.html`: the whole class, for the teacher. The page's script draws it from the data that is built here.
+//! `report.html`: the whole class, for the teacher. The page's script draws it from the data that is written here.
+//!
+//! After the template come a line of JSON for each `student`, the JSON about the class as a whole, and the script.
+
+mod case_list;
+mod student;
+
+use std::io::{self, Write};
+use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use sealmark_formats::plan;
-use sealmark_formats::record::{Cause, Fault, GradedFile, Status};
+use sealmark_formats::record::Cause;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::common_mistakes::{self, MistakeGroup};
-use super::diff::{self, Runs};
+use super::common_mistakes::{Group, Mistakes};
+use super::rows::Row;
 use super::template::Template;
-use crate::class_results::{ClassResults, ScoredStudent};
-use crate::error::{Error, Result};
-use crate::evidence::Evidence;
+use crate::atomic_write::PendingFile;
+use crate::class_results::ClassResults;
+use crate::error::Result;
+use crate::provenance;
 use crate::rational::Rounded;
-use crate::score::WithheldKind;
-use crate::student_results::{Outcome, is_hidden};
 use crate::wording::UNISOLATED;
-use crate::{provenance, remarks};
+use case_list::{CaseData, CaseList};
 
 const HTML: &str = include_str!("../../pages/report/page.html");
 const STYLE: &str = include_str!("../../pages/report/style.css");
 const SCRIPT: &str = concat!(
     include_str!("../../pages/report/elements.js"),
-    include_str!("../../pages/report/student.js"),
+    include_str!("../../pages/report/data.js"),
+    include_str!("../../pages/report/view.js"),
     include_str!("../../pages/report/table.js"),
+    include_str!("../../pages/report/student.js"),
     include_str!("../../pages/report/overview.js"),
 );
+/// The room for the texts about all students' cases. Each student gets an equal share, so a noisy one takes nobody's.
+const ROOM_FOR_TEXTS: usize = 4 << 20;
 
 /// What the template gets.
 #[derive(Serialize)]
 struct PageView<'a> {
     title: &'a str,
     unisolated: Option<&'a str>,
+    warnings: Vec<&'a String>,
     about: Vec<(String, String)>,
 }
 
-/// What the script gets, as JSON.
 #[derive(Serialize)]
 struct ClassData<'a> {
     scale: Rounded,
     /// The mean and the median.
     averages: Option<(Rounded, Rounded)>,
-    warnings: Vec<&'a String>,
     items: Vec<ItemData<'a>>,
-    cases: Vec<CaseData<'a>>,
-    groups: Vec<MistakeGroup>,
-    students: Vec<StudentData<'a>>,
+    cases: &'a [CaseData<'a>],
+    mistakes: Vec<MistakeData>,
 }
 
 #[derive(Serialize)]
@@ -56,175 +64,75 @@ struct ItemData<'a> {
 }
 
 #[derive(Serialize)]
-struct CaseData<'a> {
-    item: usize,
-    name: &'a str,
-    hidden: bool,
-    hint: Option<&'a str>,
-}
-
-#[derive(Serialize)]
-struct StudentData<'a> {
-    id: &'a str,
-    name: Option<&'a str>,
-    page: &'a str,
-    grade: Option<Rounded>,
-    /// The kind, its label and the reason.
-    withheld: Option<(WithheldKind, &'a str, &'a str)>,
-    unlisted: bool,
-    remarks: Vec<String>,
-    guesses: Vec<&'a String>,
-    notes: Vec<&'a String>,
-    points: Vec<Option<Rounded>>,
-    sources: Vec<&'a GradedFile>,
-    results: Vec<ResultData<'a>>,
-    /// The sum over the units, in milliseconds.
-    time: f32,
-}
-
-/// One case of one student. There are very many, so each is a JSON array and not an object.
-#[derive(Serialize)]
-struct ResultData<'a>(
-    /// An index into [`ClassData::cases`].
-    usize,
-    Status,
-    /// The unit's CPU time, in milliseconds.
-    f32,
-    /// The unit's peak memory, in KiB.
-    u64,
-    /// `None` for a pass that printed nothing.
-    Option<DetailsData<'a>>,
-);
-
-#[derive(Serialize)]
-struct DetailsData<'a> {
+struct MistakeData {
+    /// Indexes into the class.
+    students: Vec<usize>,
+    /// Indexes into [`ClassData::cases`]. The cause and the rows are about the first.
+    cases: Vec<usize>,
     cause: Option<Cause>,
-    fault: Option<Fault>,
-    share: Option<f64>,
-    message: Option<&'a str>,
-    call: Option<&'a str>,
-    stdin: Option<&'a str>,
-    expected: Option<Runs<'a>>,
-    actual: Option<Runs<'a>>,
-    stdout: Option<&'a str>,
-    stderr: Option<&'a str>,
-    traceback: Option<String>,
-    /// The file and the number of each line of the traceback.
-    lines: Vec<(&'a str, u32)>,
+    rows: Vec<Row>,
 }
 
 /// `page_names` has each student's name in the feedback folder.
-pub fn render(class: &ClassResults, warnings: &[String], page_names: &[String]) -> Result<String> {
-    let data = class_data(class, warnings, page_names);
-    // Without a `<`, no text can end the element that holds it.
-    let json = serde_json::to_string(&data).map_err(Error::Json)?.replace('<', "\\u003c");
-    let template = Template::new(HTML, STYLE)?
-        .with_markup("data", json)
-        .with_markup("script", SCRIPT.to_owned())
-        .with_markup("script_digest", STANDARD.encode(Sha256::digest(SCRIPT)));
+pub fn write(class: &ClassResults, warnings: &[String], page_names: &[String], path: &Path) -> Result<PendingFile> {
+    let opening = opening(class, warnings)?;
+    PendingFile::write_with(path, |output| {
+        output.write_all(opening.as_bytes())?;
+        write_data_and_script(class, page_names, output)
+    })
+}
+
+fn opening(class: &ClassResults, warnings: &[String]) -> Result<String> {
+    let template = Template::new(HTML, STYLE)?.with_markup("script_digest", STANDARD.encode(Sha256::digest(SCRIPT)));
     template.render(&PageView {
         title: class.title(),
         unisolated: class.is_unisolated().then_some(UNISOLATED),
+        warnings: class.header.plan.warnings.iter().chain(warnings).collect(),
         about: provenance::facts(class),
     })
 }
 
-fn class_data<'a>(class: &'a ClassResults, warnings: &'a [String], page_names: &'a [String]) -> ClassData<'a> {
-    let policy = &class.policy;
+fn write_data_and_script(class: &ClassResults, page_names: &[String], output: &mut dyn Write) -> io::Result<()> {
     let case_list = CaseList::new(class.items());
-    let students = class.students().zip(page_names);
-    let students = students.map(|(student, page)| student_data(student, page, &case_list)).collect();
+    let room = ROOM_FOR_TEXTS / page_names.len().max(1);
+    let mut mistakes = Mistakes::default();
+    writeln!(output, r#"<script type="text/plain" id="student-data">"#)?;
+    for (index, (student, page)) in class.students().zip(page_names).enumerate() {
+        mistakes.add(index, student);
+        let row = embedded_json(&student::row(student, page, &case_list))?;
+        let details = embedded_json(&student::details(student, &case_list, room))?;
+        writeln!(output, "{row}\t{details}")?;
+    }
+    writeln!(output, "</script>")?;
+    let class_data = embedded_json(&class_data(class, &case_list, mistakes))?;
+    writeln!(output, r#"<script type="application/json" id="class-data">{class_data}</script>"#)?;
+    writeln!(output, "<script>{SCRIPT}</script>\n</body>\n</html>")
+}
+
+/// Without a `<`, no text can end the element that holds it.
+fn embedded_json(value: &impl Serialize) -> io::Result<String> {
+    Ok(serde_json::to_string(value)?.replace('<', "\\u003c"))
+}
+
+fn class_data<'a>(class: &'a ClassResults, case_list: &'a CaseList, mistakes: Mistakes) -> ClassData<'a> {
+    let policy = &class.policy;
     let items =
         policy.items.iter().map(|item| ItemData { title: &item.title, points: policy.round_points(&item.points) });
     ClassData {
         scale: policy.full_marks(),
         averages: class.mean_and_median(),
-        warnings: class.header.plan.warnings.iter().chain(warnings).collect(),
         items: items.collect(),
-        cases: case_list.cases,
-        groups: common_mistakes::groups(class),
-        students,
+        cases: &case_list.cases,
+        mistakes: mistakes.into_groups().into_iter().map(|group| mistake_data(class, case_list, group)).collect(),
     }
 }
 
-/// Every case of the bundle, in one list.
-struct CaseList<'a> {
-    cases: Vec<CaseData<'a>>,
-    /// By item and unit: where that unit's cases start.
-    unit_starts: Vec<Vec<usize>>,
-}
-
-impl<'a> CaseList<'a> {
-    fn new(items: &'a [plan::Item]) -> Self {
-        let mut cases = Vec::new();
-        let mut unit_starts = vec![Vec::new(); items.len()];
-        for (index, item) in items.iter().enumerate() {
-            for unit in &item.units {
-                unit_starts[index].push(cases.len());
-                cases.extend(unit.cases.iter().map(|case| CaseData {
-                    item: index,
-                    name: &case.name,
-                    hidden: is_hidden(item, case),
-                    hint: case.hint.as_deref(),
-                }));
-            }
-        }
-        Self { cases, unit_starts }
+fn mistake_data(class: &ClassResults, case_list: &CaseList, group: Group) -> MistakeData {
+    let failures = group.failures(class.student(group.students[0]));
+    MistakeData {
+        cases: failures.iter().map(|outcome| case_list.index_of(outcome)).collect(),
+        cause: failures[0].case.cause,
+        rows: group.rows(&failures[0]),
+        students: group.students,
     }
-
-    fn index_of(&self, outcome: &Outcome) -> usize {
-        self.unit_starts[outcome.item_index][outcome.unit.unit] + outcome.step
-    }
-}
-
-fn student_data<'a>(student: ScoredStudent<'a>, page: &'a str, case_list: &CaseList) -> StudentData<'a> {
-    let mut remarks = remarks::on_style_and_grade(student);
-    remarks.extend(student.comment());
-    StudentData {
-        id: &student.info.id,
-        name: student.info.name.as_deref(),
-        page,
-        grade: student.grade(),
-        withheld: student.withheld().map(|withheld| (withheld.kind, withheld.kind.label(), withheld.reason.as_str())),
-        unlisted: student.info.unlisted,
-        remarks,
-        guesses: student.results.guesses(),
-        notes: student.info.notes.iter().chain(student.results.notes()).collect(),
-        points: (0..student.class.items().len()).map(|item| student.item_points(item)).collect(),
-        sources: student.results.sources(),
-        results: student.outcomes().map(|outcome| result_data(&outcome, case_list)).collect(),
-        time: round_to_tenths(student.results.units().map(|unit| unit.cpu_ms).sum()),
-    }
-}
-
-fn result_data<'a>(outcome: &Outcome<'a>, case_list: &CaseList) -> ResultData<'a> {
-    let cpu_ms = round_to_tenths(outcome.unit.cpu_ms);
-    let peak_kib = outcome.unit.peak_bytes / 1024;
-    ResultData(case_list.index_of(outcome), outcome.case.status, cpu_ms, peak_kib, details_data(outcome))
-}
-
-fn round_to_tenths(milliseconds: f64) -> f32 {
-    (milliseconds * 10.0).round() as f32 / 10.0
-}
-
-fn details_data<'a>(outcome: &Outcome<'a>) -> Option<DetailsData<'a>> {
-    let evidence = Evidence::for_teacher(outcome);
-    if outcome.passed() && evidence.stdout.is_none() && evidence.stderr.is_none() {
-        return None;
-    }
-    let diff = diff::compare(evidence.expected, evidence.actual);
-    Some(DetailsData {
-        cause: outcome.case.cause,
-        fault: outcome.case.fault,
-        share: outcome.case.detail.share,
-        message: evidence.explanation(),
-        call: evidence.call,
-        stdin: evidence.stdin,
-        expected: diff.expected,
-        actual: diff.actual,
-        stdout: evidence.stdout,
-        stderr: evidence.stderr,
-        traceback: evidence.traceback(),
-        lines: evidence.trace.iter().map(|line| (line.file.as_str(), line.line)).collect(),
-    })
 }

@@ -1,16 +1,19 @@
 //! One student's code, made ready for comparing.
 
 use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use sealmark_formats::plan::Student;
 
 use super::fingerprints;
-use super::tokens::Tokenizer;
+use super::tokens::{Token, Tokenizer};
 use crate::terminal::warn;
 
 /// How much of one student's source is compared.
 const MAX_SOURCE_BYTES: usize = 1 << 20;
 
 pub struct Document {
-    pub student_id: String,
+    pub student: Student,
     pub files: Vec<HashedFile>,
 }
 
@@ -19,6 +22,8 @@ pub struct HashedFile {
     pub text: String,
     /// The line of each token.
     pub lines: Vec<u32>,
+    /// For each line, a hash of its tokens without the chosen names. `None` for a line with no code.
+    pub shapes: Vec<Option<u64>>,
     /// The hash of the gram that starts at each token, unless that is starter code.
     pub grams: Vec<Option<u64>>,
 }
@@ -26,7 +31,7 @@ pub struct HashedFile {
 impl Document {
     /// `sources` has each file's path and text.
     pub fn new(
-        student_id: String,
+        student: Student,
         mut sources: Vec<(String, String)>,
         tokenizer: &Tokenizer,
         starter_grams: &HashSet<u64>,
@@ -38,16 +43,17 @@ impl Document {
         for (path, text) in sources {
             if text.len() > bytes_left {
                 let reason = "the submission has more than 1 MiB of source";
-                warn(format_args!("{student_id}: {path} is not compared, because {reason}"));
+                warn(format_args!("{}: {path} is not compared, because {reason}", student.label()));
                 continue;
             }
             bytes_left -= text.len();
             let tokens = tokenizer.tokens(&text);
             let lines = tokens.iter().map(|token| token.line).collect();
             let grams = fingerprints::without_starter(&fingerprints::grams(&tokens), starter_grams);
-            files.push(HashedFile { path, text, lines, grams });
+            let shapes = line_shapes(&text, &tokens);
+            files.push(HashedFile { path, text, lines, shapes, grams });
         }
-        Self { student_id, files }
+        Self { student, files }
     }
 
     /// Those of all its files, each once.
@@ -57,4 +63,16 @@ impl Document {
         all.dedup();
         all
     }
+}
+
+fn line_shapes(text: &str, tokens: &[Token]) -> Vec<Option<u64>> {
+    let mut shapes = vec![None; text.split('\n').count()];
+    for line in tokens.chunk_by(|a, b| a.line == b.line) {
+        let mut hasher = DefaultHasher::new();
+        for token in line {
+            (!token.chosen).then_some(token.code).hash(&mut hasher);
+        }
+        shapes[line[0].line as usize - 1] = Some(hasher.finish());
+    }
+    shapes
 }

@@ -1,4 +1,4 @@
-//! The leads, as text, as JSON and as a page.
+//! The leads, as text and as JSON.
 
 use std::io::{self, Write};
 
@@ -6,16 +6,13 @@ use sealmark_formats::terminal::printable;
 use serde::Serialize;
 use unicode_width::UnicodeWidthChar;
 
+use super::alignment::{self, Line};
 use super::passages::Excerpt;
-use crate::error::Result;
-use crate::pages::template::Template;
 use crate::terminal::{Align, pad, printable_json};
 use crate::wording::count;
 
 pub const CAUTION: &str = "These are leads, not verdicts. Short exercises have few natural solutions, and a lecture or \
     a tutor can give two students the same one. Read the code, and talk to the students.";
-const HTML: &str = include_str!("../../pages/similarity.html");
-const STYLE: &str = include_str!("../../pages/similarity.css");
 /// The terminal columns that each student's code gets.
 const SIDE_WIDTH: usize = 58;
 /// For each pair, in a terminal. The page and the JSON have them all.
@@ -33,17 +30,24 @@ pub struct Listing<'a> {
 #[derive(Serialize)]
 pub struct Pair<'a> {
     pub students: [&'a str; 2],
+    pub names: [Option<&'a str>; 2],
+    /// Each student's name and id.
+    #[serde(skip)]
+    pub labels: [String; 2],
     /// How much of each student's unusual code the other has too, in percent.
     pub shares: [u8; 2],
     pub score: f64,
     pub matches: Vec<[Excerpt<'a>; 2]>,
 }
 
-impl Listing<'_> {
-    pub fn render_page(&self) -> Result<String> {
-        Template::new(HTML, STYLE)?.render(self)
+impl Pair<'_> {
+    /// Whose file each side of a match is.
+    pub fn titles(&self, excerpts: &[Excerpt; 2]) -> [String; 2] {
+        [0, 1].map(|side| format!("{}: {}", self.names[side].unwrap_or(self.students[side]), excerpts[side].file))
     }
+}
 
+impl Listing<'_> {
     pub fn write_json(&self, output: &mut dyn Write) -> io::Result<()> {
         writeln!(output, "{}", printable_json(&serde_json::to_string(self)?))
     }
@@ -63,7 +67,7 @@ impl Listing<'_> {
 }
 
 fn write_pair(rank: usize, pair: &Pair, output: &mut dyn Write) -> io::Result<()> {
-    let [first, second] = pair.students.map(printable);
+    let [first, second] = pair.labels.each_ref().map(|label| printable(label));
     let [first_share, second_share] = pair.shares;
     writeln!(output, "\n{rank}. {first} and {second} share {first_share}% and {second_share}% of their unusual code")?;
     let mut rows = pair.matches.iter().flat_map(|excerpts| side_by_side(pair, excerpts));
@@ -79,23 +83,12 @@ fn write_pair(rank: usize, pair: &Pair, output: &mut dyn Write) -> io::Result<()
 }
 
 fn side_by_side(pair: &Pair, excerpts: &[Excerpt; 2]) -> Vec<[String; 2]> {
-    let mut left = side(pair.students[0], &excerpts[0]);
-    let mut right = side(pair.students[1], &excerpts[1]);
-    let height = left.len().max(right.len());
-    left.resize(height, String::new());
-    right.resize(height, String::new());
-    left.into_iter().zip(right).map(|(left, right)| [left, right]).collect()
-}
-
-/// A title, and then the excerpt's lines that are not blank, with their numbers.
-fn side(student: &str, excerpt: &Excerpt) -> Vec<String> {
-    let mut lines = vec![format!("{student}: {}", excerpt.file)];
-    for (number, line) in (excerpt.first_line..).zip(&excerpt.lines) {
-        if !line.trim().is_empty() {
-            lines.push(format!("{number:>4}  {}", line.replace('\t', "    ")));
-        }
+    let numbered = |Line { number, text }| format!("{number:>4}  {}", text.replace('\t', "    "));
+    let mut rows = vec![pair.titles(excerpts)];
+    for row in alignment::align(excerpts) {
+        rows.push(row.sides.map(|line| line.map(numbered).unwrap_or_default()));
     }
-    lines
+    rows
 }
 
 fn fit_to_side(line: &str) -> String {

@@ -21,6 +21,9 @@ pub struct Excerpt<'a> {
     pub first_line: usize,
     pub last_line: usize,
     pub lines: Vec<&'a str>,
+    /// What each of the lines is aligned by.
+    #[serde(skip)]
+    pub shapes: &'a [Option<u64>],
 }
 
 /// Where a gram stands in a document.
@@ -114,6 +117,6 @@ impl Passage {
         let first_line = file.lines[self.grams.start] as usize;
         let last_line = file.lines[last_gram + GRAM_TOKENS - 1] as usize;
         let lines = file.text.split('\n').take(last_line).skip(first_line - 1).collect();
-        Excerpt { file: &file.path, first_line, last_line, lines }
+        Excerpt { file: &file.path, first_line, last_line, lines, shapes: &file.shapes[first_line - 1..last_line] }
     }
 }
