@@ -179,7 +179,7 @@ fn quotes_both(message: &str, expected: &str, actual: &str) -> bool {
 
 fn traceback_entry(line: &TraceLine) -> String {
     let mut entry = match &line.cell {
-        Some(cell) => format!("{}, {cell}", line.file),
+        Some(cell) => format!("{}, {cell}", line.notebook.as_ref().unwrap_or(&line.file)),
         None => format!("{}, line {}", line.file, line.line),
     };
     if let Some(function) = &line.function {

@@ -6,6 +6,7 @@
 
 mod analysis;
 mod calls;
+pub mod cells;
 mod driver;
 pub mod item;
 pub mod judges;
@@ -18,6 +19,7 @@ pub mod submission;
 mod suite;
 mod trace;
 mod unit;
+mod unset_names;
 
 use std::io;
 use std::path::PathBuf;
@@ -70,6 +72,10 @@ impl<'a> Sides<'a> {
         let mut report = UnitReport::default();
         if let Err(error) = self.fill_report(job, index, &mut report) {
             report.error = Some(error);
+        }
+        let messages = report.outcomes.iter_mut().filter_map(|outcome| outcome.detail.message.as_mut());
+        for message in messages.chain(&mut report.notes) {
+            job.submission.sources.name_notebooks(message);
         }
         report
     }

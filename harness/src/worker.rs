@@ -45,9 +45,15 @@ impl<'a> Worker<'a> {
             if report.student_ran && self.context.sandbox.isolation() == Isolation::Unisolated {
                 report.error = report.error.map(|error| ProcessError::JudgeLost(error.to_string()));
             }
-            endings.push(Ending::of(report.error.as_ref(), report.spent.killed_from_outside));
+            endings.push(Ending::of_report(&report));
             match decide(&endings) {
                 Decision::Keep => return report,
+                Decision::RetryWithoutStatement => {
+                    let stopped = report.stopped_statement.take();
+                    if !stopped.is_some_and(|stopped| job.submission.stopped_statements.add(stopped)) {
+                        return report;
+                    }
+                }
                 Decision::Retry => {}
                 Decision::RetryWithoutPreloading => job.submission.stop_preloading(),
             }

@@ -31,5 +31,6 @@ mod staging;
 pub use class::Class;
 pub use error::Error;
 pub use layout::canvas_pull::{RECEIPTS, Receipt};
+pub use notebook::handed_in_name;
 pub use scan::scan;
 pub use staging::read;

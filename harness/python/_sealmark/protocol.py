@@ -23,6 +23,9 @@ STARVED = b"I"
 UNSERIALISABLE = b"U"
 """The value cannot cross: why not."""
 
+STATEMENT = b"L"
+"""Not yet the answer: a notebook is about to run the statement at `LINE PATH`, and waits for any request to go on."""
+
 # The request `analyse` has many answers, which the host reads itself: `STARTED`, each `FINDING`, then `DONE`.
 STARTED = b"S"
 FINDING = b"F"

@@ -34,6 +34,11 @@ pub const TEACHER_CODE_SECONDS: f64 = 10.0;
 /// CPU seconds for the judge's own work on one request. Only a fault of sealmark's comes near it.
 pub const JUDGE_SECONDS: f64 = 150.0;
 
+/// A notebook's statements together have this many times the budget of one.
+pub const NOTEBOOK_BUDGETS: f64 = 10.0;
+/// How many of a notebook's cells may pass a limit before the whole load fails.
+pub const STOPPED_CELLS: usize = 10;
+
 /// `RLIMIT_AS` is only a backstop for what the watchdog samples.
 pub fn address_bytes(memory: &Memory) -> u64 {
     memory.bytes.saturating_mul(4).max(2048 * MIB)

@@ -161,7 +161,12 @@ impl Scenario<'_, '_, '_> {
         self.unit.activity = Origin::StudentLoad;
         let cpu_seconds = limits::load_seconds(self.unit.job.item.spec.timeout);
         let budget = Budget { cpu_seconds, loading: Some(self.unit.graded_file()) };
-        let answer = self.unit.ask_student(&protocol::load(), budget)?;
+        let mut answer = self.unit.ask_student(&protocol::load(), budget)?;
+        while let Some(statement) = protocol::read_statement(&answer) {
+            self.unit.begin_statement(statement)?;
+            answer = self.unit.ask_student(&protocol::go_on(), Budget::seconds(cpu_seconds))?;
+        }
+        self.unit.end_notebook()?;
         self.unit.expect_done(Errand::Load, answer)?;
         self.take_output();
         Ok(())

@@ -3,6 +3,7 @@
 use sealmark_formats::blame::{Event, Fact, Origin, blame};
 use sealmark_formats::frame::{self, Detail, Finding, Verdict};
 
+use super::cells::StoppedStatement;
 use super::requests::ReferenceAnswers;
 use crate::process::ProcessError;
 use crate::process::student::{Output, Spent};
@@ -45,6 +46,8 @@ pub struct UnitReport {
     pub spent: Spent,
     /// Student code had started.
     pub student_ran: bool,
+    /// The student side was lost in this statement of a notebook.
+    pub stopped_statement: Option<StoppedStatement>,
     pub error: Option<ProcessError>,
 }
 

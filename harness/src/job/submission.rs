@@ -9,6 +9,7 @@ use sealmark_planner::intake;
 use sealmark_watchdog::Disk;
 
 use super::analysis::Analysis;
+use super::cells::StoppedStatements;
 use super::item::LoadedItem;
 use super::trace::Sources;
 use crate::context::limits;
@@ -24,6 +25,7 @@ pub struct LoadedSubmission {
     pub sources: Sources,
     /// From the driver, when the first unit needs it.
     pub analysis: Mutex<Option<Arc<Analysis>>>,
+    pub stopped_statements: StoppedStatements,
     preloads_imports: AtomicBool,
 }
 
@@ -56,6 +58,7 @@ impl LoadedSubmission {
             files,
             sources,
             analysis: Mutex::new(item.analysis_of(&submission.digest)),
+            stopped_statements: StoppedStatements::default(),
             preloads_imports: AtomicBool::new(true),
         })
     }

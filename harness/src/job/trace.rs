@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use sealmark_formats::frame::TraceLine;
 use sealmark_formats::plan::Cell;
+use sealmark_planner::intake::handed_in_name;
 
 use super::outcome::cut;
 use crate::process::judge::messages::StackFrame;
@@ -24,11 +25,27 @@ struct SourceFile {
     text: String,
     /// For a notebook.
     cells: Vec<Cell>,
+    /// What the student called the notebook.
+    notebook: Option<String>,
 }
 
 impl Sources {
     pub fn insert(&mut self, path: String, text: String, cells: Vec<Cell>) {
-        self.0.insert(path, SourceFile { text, cells });
+        let notebook = handed_in_name(&text).map(|name| cut(&name, LINE_CHARS));
+        self.0.insert(path, SourceFile { text, cells, notebook });
+    }
+
+    pub fn is_notebook(&self, path: &str) -> bool {
+        self.0.get(path).is_some_and(|file| file.notebook.is_some())
+    }
+
+    /// Puts the name of each notebook in place of the name under which its code runs, which the student never saw.
+    pub fn name_notebooks(&self, message: &mut String) {
+        for (path, file) in &self.0 {
+            if let Some(notebook) = &file.notebook {
+                *message = replace_word(message, path, notebook);
+            }
+        }
     }
 
     /// Each path with its text.
@@ -45,6 +62,7 @@ impl Sources {
             file: path.to_owned(),
             line: number,
             cell: cell.map(|cell| format!("cell {}, line {}", cell.number, number - cell.line + 1)),
+            notebook: file.notebook.clone(),
             text: Some(cut(text.trim(), LINE_CHARS)),
             ..TraceLine::default()
         })
@@ -63,6 +81,21 @@ impl Sources {
         let repeats = (frame.repeats > 0).then_some(frame.repeats);
         Some(TraceLine { function, repeats, ..line })
     }
+}
+
+fn replace_word(text: &str, old: &str, new: &str) -> String {
+    let is_in_name = |c: char| c.is_alphanumeric() || "_-/".contains(c);
+    let mut replaced = String::new();
+    let mut copied = 0;
+    for (start, _) in text.match_indices(old) {
+        let end = start + old.len();
+        if !text[..start].ends_with(is_in_name) && !text[end..].starts_with(is_in_name) {
+            replaced.push_str(&text[copied..start]);
+            replaced.push_str(new);
+            copied = end;
+        }
+    }
+    replaced + &text[copied..]
 }
 
 /// Words to put after a message, such as ` (lab.py, line 3)`.

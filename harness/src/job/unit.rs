@@ -10,11 +10,13 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::Job;
 use super::analysis::Analysis;
+use super::cells::{NotebookLoad, Statement, StoppedStatement};
 use super::judges::{JudgeKind, JudgeSession, Judges};
 use super::outcome::{CaseOutcome, Failure, Judgement, UnitReport};
 use super::python::protocol::{self, Preparation};
 use super::requests::{Errand, IdleShare, Request, Subject};
 use super::trace::{place, take_dumped_stack};
+use super::unset_names::UnsetNames;
 use crate::context::limits;
 use crate::process::ProcessError;
 use crate::process::judge::messages::{Bytes, Message, Note, ReportedFailure};
@@ -23,6 +25,8 @@ use crate::process::student::{Budget, Observation, Stop, StudentProcess};
 
 /// A line that a stopped process was in this many times over is a recursion worth naming.
 const DEEP_RECURSION: u64 = 20;
+/// How many of the statements that were stepped over get a note.
+const STEPPED_OVER_NOTES: usize = 8;
 
 /// Why a piece of a unit's work did not finish.
 pub enum Interruption {
@@ -70,6 +74,8 @@ pub struct RunningUnit<'u, 'a> {
     pub report: &'u mut UnitReport,
     /// What the student side is doing, or did last.
     pub activity: Origin,
+    notebook: Option<NotebookLoad>,
+    unset_names: UnsetNames,
 }
 
 impl<'u, 'a> RunningUnit<'u, 'a> {
@@ -83,7 +89,9 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
     ) -> Self {
         let spec = &job.item.spec.units[index];
         let judge = judges.session(JudgeKind::Resident);
-        Self { job, index, spec, analysis, student, judge, report, activity: Origin::StudentCall }
+        let activity = Origin::StudentCall;
+        let unset_names = UnsetNames::default();
+        Self { job, index, spec, analysis, student, judge, report, activity, notebook: None, unset_names }
     }
 
     /// The file that calls go to.
@@ -146,6 +154,44 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
         }
     }
 
+    /// Holds a notebook's last statement, and all of them together, to the limits before the next one runs.
+    pub fn begin_statement(&mut self, statement: Statement) -> Result<(), Interruption> {
+        self.check_last_statement()?;
+        let cpu_seconds = limits::NOTEBOOK_BUDGETS * limits::load_seconds(self.job.item.spec.timeout);
+        let budget = Budget { cpu_seconds, loading: Some(&statement.path) };
+        let mut stopwatch = match self.notebook.take() {
+            Some(load) => load.stopwatch,
+            None => self.student.start_stopwatch(budget)?,
+        };
+        let reason = if self.job.submission.sources.is_notebook(&statement.path) {
+            stopwatch.check().map(|expiry| Stop::timeout(expiry, budget))
+        } else {
+            Some(Stop::garbled("it announced a cell of a file that is no notebook"))
+        };
+        if let Some(reason) = reason {
+            let stop = self.student.stop(reason)?;
+            return Err(self.failure_of_stop(stop).into());
+        }
+        self.notebook = Some(NotebookLoad { stopwatch, running: statement });
+        Ok(())
+    }
+
+    /// A load is over. If it was a notebook's, what happens from here on is none of its cells' doing.
+    pub fn end_notebook(&mut self) -> Result<(), Interruption> {
+        self.check_last_statement()?;
+        self.notebook = None;
+        Ok(())
+    }
+
+    fn check_last_statement(&mut self) -> Result<(), Interruption> {
+        if self.notebook.is_some()
+            && let Some(stop) = self.student.check_limits()?
+        {
+            return Err(self.failure_of_stop(stop).into());
+        }
+        Ok(())
+    }
+
     pub fn expect_done(&mut self, errand: Errand, answer: Vec<u8>) -> Result<(), Interruption> {
         if answer != protocol::DONE {
             self.ask_judge::<IgnoredAny>(&Request::Explain { answered: errand, answer: Bytes(answer) })?;
@@ -206,7 +252,13 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
 
     pub fn take_note(&mut self, note: Note) {
         let trace = self.job.submission.sources.trace(note.at.as_slice());
-        self.report.note(&format!("{}{}", note.text, place(trace.last())));
+        let text = format!("{}{}", note.text, place(trace.last()));
+        if note.unset_names.is_none() || self.unset_names.len() < STEPPED_OVER_NOTES {
+            self.report.note(&text);
+        }
+        if let Some(names) = note.unset_names {
+            self.unset_names.add(text, names);
+        }
     }
 
     /// Completes a failure that the judge has found with what only the host knows.
@@ -231,6 +283,9 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
 
     /// The failure of the case during which the student side was stopped, with the lines that it was on.
     pub fn failure_of_stop(&mut self, stop: Stop) -> Failure {
+        if let Some(load) = self.notebook.take().filter(|_| stop.event != Event::Garbled) {
+            self.report.stopped_statement = Some(StoppedStatement::new(load.running, &stop, self.spec.memory.bytes));
+        }
         let stack = take_dumped_stack(self.student.unclaimed_stderr());
         let mut failure = Failure::of(stop.event, self.activity, stop.message);
         // Where a process had got to when its garbling was noticed is chance.
@@ -255,6 +310,7 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
             detail.actual = None;
             detail.checker = None;
         }
+        self.unset_names.explain(&mut outcome);
         self.report.outcomes.push(outcome);
         Ok(())
     }

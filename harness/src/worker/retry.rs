@@ -1,5 +1,7 @@
 //! The one place that decides whether a unit is run again.
 
+use crate::context::limits;
+use crate::job::outcome::UnitReport;
 use crate::process::ProcessError;
 
 /// Enough for two deaths of the fork server on each side, and then a cold start.
@@ -16,6 +18,8 @@ pub enum Ending {
     DiedIdle,
     /// A side died in a way that either its own code or something outside may have caused.
     Doubtful,
+    /// A statement of a notebook passed a limit, or ended the process.
+    StoppedInCell,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,9 +29,18 @@ pub enum Decision {
     Retry,
     /// A library that the submission imports may be what ends the process. If so, the student's own line should.
     RetryWithoutPreloading,
+    /// The notebook's other cells are still to be graded.
+    RetryWithoutStatement,
 }
 
 impl Ending {
+    pub fn of_report(report: &UnitReport) -> Self {
+        match Self::of(report.error.as_ref(), report.spent.killed_from_outside) {
+            Self::Finished if report.stopped_statement.is_some() => Self::StoppedInCell,
+            ending => ending,
+        }
+    }
+
     pub fn of(error: Option<&ProcessError>, killed_from_outside: bool) -> Self {
         match error {
             Some(ProcessError::NotStarted(_)) => Self::NotStarted,
@@ -44,11 +57,13 @@ pub fn decide(endings: &[Ending]) -> Decision {
     let Some((last, earlier)) = endings.split_last() else {
         return Decision::Retry;
     };
-    if endings.len() >= MAX_ATTEMPTS {
+    let stopped_cells = endings.iter().filter(|ending| **ending == Ending::StoppedInCell).count();
+    if endings.len() - stopped_cells >= MAX_ATTEMPTS || stopped_cells > limits::STOPPED_CELLS {
         return Decision::Keep;
     }
     match last {
         Ending::Finished => Decision::Keep,
+        Ending::StoppedInCell => Decision::RetryWithoutStatement,
         Ending::NotStarted => Decision::Retry,
         Ending::DiedIdle if earlier.is_empty() => Decision::Retry,
         Ending::DiedIdle => Decision::RetryWithoutPreloading,
@@ -66,7 +81,10 @@ mod tests {
 
     #[test]
     fn each_history_has_its_decision() {
-        let table: [(&[Ending], Decision); 11] = [
+        let table: [(&[Ending], Decision); 14] = [
+            (&[StoppedInCell], RetryWithoutStatement),
+            (&[StoppedInCell; limits::STOPPED_CELLS], RetryWithoutStatement),
+            (&[StoppedInCell; limits::STOPPED_CELLS + 1], Keep),
             (&[Finished], Keep),
             (&[NotStarted], Retry),
             (&[NotStarted, Finished], Keep),

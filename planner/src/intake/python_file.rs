@@ -16,28 +16,34 @@ pub struct PythonFile {
 /// Reads the file as Python code that will be called `name`. An error is for the teacher.
 pub fn load(file: &ListedFile, name: &str) -> Result<PythonFile, String> {
     let is_notebook = file_names::strip_ending(&file.path, ".ipynb").is_some();
-    let convert = if is_notebook { from_notebook } else { from_script };
-    convert(&file.read()?, name).map_err(|error| file.explain(error))
+    let convert = if is_notebook { from_notebook } else { from_named_script };
+    convert(&file.read()?, name, &file.path).map_err(|error| file.explain(error))
 }
 
 /// Reads a file that is named as Python. Students rename notebooks to `.py`, so it may be one.
 pub fn from_script(bytes: &[u8], name: &str) -> Result<PythonFile, FileError> {
+    from_named_script(bytes, name, name)
+}
+
+fn from_named_script(bytes: &[u8], name: &str, handed_in: &str) -> Result<PythonFile, FileError> {
     let mut file = PythonFile { decoded: text::decode_python(bytes), cells: Vec::new() };
     if file.starts_with('{') {
         // Python can start with a brace too, so what is no notebook stays as it is.
-        let _ = file.extract_code_cells(name);
+        let _ = file.extract_code_cells(name, handed_in);
     } else if file.decoded.text.contains('\0') {
         return Err(FileError::NotText);
+    } else if let Some(script) = notebook::magics::script_without_magics(&file.decoded.text) {
+        file.decoded.text = script;
     }
     file.within_limit()
 }
 
 /// Reads a file that is named as a notebook. Students rename Python files to `.ipynb`, so it may be one.
-fn from_notebook(bytes: &[u8], name: &str) -> Result<PythonFile, FileError> {
+fn from_notebook(bytes: &[u8], name: &str, handed_in: &str) -> Result<PythonFile, FileError> {
     let mut file = PythonFile { decoded: text::decode_python(bytes), cells: Vec::new() };
     let text = &file.decoded.text;
     if file.starts_with('{') {
-        file.extract_code_cells(name).map_err(|error| FileError::Notebook(error.to_string()))?;
+        file.extract_code_cells(name, handed_in).map_err(|error| FileError::Notebook(error.to_string()))?;
     } else if file.starts_with('<') || text.trim().is_empty() || text.contains('\0') {
         return Err(FileError::Notebook("it is not JSON".to_owned()));
     }
@@ -50,8 +56,9 @@ impl PythonFile {
     }
 
     /// Replaces a notebook's JSON with its code.
-    fn extract_code_cells(&mut self, name: &str) -> Result<(), serde_json::Error> {
-        (self.decoded.text, self.cells) = notebook::code(&self.decoded.text, file_names::split(name).1)?;
+    fn extract_code_cells(&mut self, name: &str, handed_in: &str) -> Result<(), serde_json::Error> {
+        let name = file_names::split(name).1;
+        (self.decoded.text, self.cells) = notebook::code(&self.decoded.text, name, file_names::split(handed_in).1)?;
         text::declare_utf8(&mut self.decoded.text);
         Ok(())
     }

@@ -33,29 +33,41 @@ def parse(source: str | bytes, path: str) -> _ast.Module:
     return tree
 
 
+class Compiling:
+    """A context in which to compile a text. Whatever Python has against the text is raised as `CannotCompile`."""
+
+    def __init__(self, text: str) -> None:
+        # Python's own error for this differs between versions, and may have no line.
+        if "\0" in text:
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise CannotCompile(line, "the file contains a NUL byte")
+        self._warnings = warnings.catch_warnings()
+
+    def __enter__(self) -> None:
+        # A warning would be printed, and be taken for the student's output.
+        self._warnings.__enter__()
+        warnings.simplefilter("ignore")
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._warnings.__exit__(None, None, None)
+        if isinstance(error, SyntaxError):
+            raise CannotCompile(error.lineno or 0, f"{type(error).__name__}: {error.msg}") from None
+        if isinstance(error, RecursionError | MemoryError):
+            raise CannotCompile(0, "the file is too large or too deeply nested for Python to read") from None
+        if isinstance(error, ValueError | OverflowError):
+            raise CannotCompile(0, f"Python cannot read the file: {error}") from None
+
+
 def compile_file(text: str, path: str, keep_tree: bool) -> tuple[bytes, _ast.Module | None]:
     """The marshalled bytecode, and the tree if it is asked for: a tree takes far more time and memory."""
-    # Python's own error for this differs between versions, and may have no line.
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise CannotCompile(line, "the file contains a NUL byte")
-    try:
-        # A warning would be printed, and be taken for the student's output.
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = parse(text, path) if keep_tree else None
-            try:
-                code = compile(tree or text, path, "exec", dont_inherit=True)
-            except RecursionError:
-                # Python compiles deeper nesting from text than from a tree.
-                code = compile(text, path, "exec", dont_inherit=True)
+    with Compiling(text):
+        tree = parse(text, path) if keep_tree else None
+        try:
+            code = compile(tree or text, path, "exec", dont_inherit=True)
+        except RecursionError:
+            # Python compiles deeper nesting from text than from a tree.
+            code = compile(text, path, "exec", dont_inherit=True)
         return marshal.dumps(code), tree
-    except SyntaxError as error:
-        raise CannotCompile(error.lineno or 0, f"{type(error).__name__}: {error.msg}") from None
-    except (RecursionError, MemoryError):
-        raise CannotCompile(0, "the file is too large or too deeply nested for Python to read") from None
-    except (ValueError, OverflowError) as error:
-        raise CannotCompile(0, f"Python cannot read the file: {error}") from None
 
 
 def imported_names(text: str) -> Iterator[str]:
@@ -64,7 +76,11 @@ def imported_names(text: str) -> Iterator[str]:
     `from a import b` gives `a` and `a.b`, since `b` may be a module. In a file that does not parse, only an import
     that fits on one line is found.
     """
-    pending: list[_ast.AST] = list(reversed(_statements_with_imports(text)))
+    return names_imported_by(_statements_with_imports(text))
+
+
+def names_imported_by(statements: list[_ast.stmt]) -> Iterator[str]:
+    pending: list[_ast.AST] = list(reversed(statements))
     while pending:
         node = pending.pop()
         if isinstance(node, _ast.Import):

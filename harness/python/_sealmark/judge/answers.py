@@ -13,7 +13,18 @@ from .host import Host
 from .show import cut
 
 STACK_SHAPE = [(str, int, str, int)]
-STEPPED_OVER_SHAPE = [(str, int, str)]
+SteppedOver = tuple[str, int, str, str, list[str]]
+"""A top-level statement that was cut short: the file, the line, the reason, the error, and the names left unset."""
+STEPPED_OVER_SHAPE = [(str, int, str, str, [str])]
+_STEPPED_OVER_TEXTS = {
+    "input": "a top-level input() was skipped",
+    "exit": "a top-level exit() was skipped",
+    "file": "a top-level statement that needs a file which was not handed in was skipped: {}",
+    "arguments": "a top-level statement that needs command-line arguments was skipped",
+    "screen": "a top-level statement that needs a screen was skipped",
+    "cell": "a cell failed: {}",
+    "stopped": "a cell was stopped: {}",
+}
 _SHAPES: dict[bytes, Any] = {
     protocol.RAISED: ([str], str, STACK_SHAPE, bool, object),
     protocol.ABSENT: (str, [str]),
@@ -132,8 +143,7 @@ def while_loading(path: str, failure: Failure) -> Failure:
     return Failure(failure.event, "student_load", message, stack=failure.stack, locate=True)
 
 
-def note_stepped_over(host: Host, statements: Sequence[tuple[str, int, str]]) -> None:
-    """Each has the file, the line, and `input` or `exit`, of a top-level statement that was cut short."""
-    for path, line, what in statements[: protocol.MAX_FRAMES]:
-        function = "input" if what == "input" else "exit"
-        host.note(f"a top-level {function}() was skipped", at=(path, line, "<module>", 0))
+def note_stepped_over(host: Host, statements: Sequence[SteppedOver]) -> None:
+    for path, line, reason, error, unset_names in statements:
+        text = _STEPPED_OVER_TEXTS.get(reason, _STEPPED_OVER_TEXTS["cell"]).format(cut(error, 300))
+        host.stepped_over(text, (path, line, "<module>", 0), [cut(name, 200) for name in unset_names])

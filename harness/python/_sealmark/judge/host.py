@@ -85,6 +85,9 @@ class Host:
     def note(self, text: str, at: StackEntry | None = None) -> None:
         self._send({"note": {"text": text, "at": _frame(at) if at else None}})
 
+    def stepped_over(self, text: str, at: StackEntry, unset_names: list[str]) -> None:
+        self._send({"note": {"text": text, "at": _frame(at), "unset_names": unset_names}})
+
     def start_timing(self, origin: Origin, what: str, after_student: bool, detail: Detail | None = None) -> None:
         """Teacher code is about to run. If it overruns, the host ends this process, and the verdict has `detail`."""
         self._send(

@@ -5,6 +5,7 @@
 - The student's own modules are loaded through `Modules`, as tolerantly as the graded file.
 - A *namesake* is a student's file with a library's name, such as queue.py. The student's imports get it, as in plain
   Python, while the libraries' own imports still get the library.
+- Colab's, IPython's and otter's modules are `stand_ins`.
 - Random generators are seeded as they are imported, so that a grade can be repeated.
 """
 
@@ -15,6 +16,7 @@ import sys
 
 from ..analysis.student_files import ALWAYS_STANDARD
 from ..protocol import NEVER_PRELOADED
+from . import stand_ins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,7 +69,8 @@ class ImportGuard:
             self.shared[name] = _real_import(name)
         for name in names:
             top_name = name.partition(".")[0]
-            if self.is_library(top_name) and top_name not in NEVER_PRELOADED and not name.endswith(".__main__"):
+            has_effects = top_name in NEVER_PRELOADED or name.endswith(".__main__")
+            if self.is_library(top_name) and not has_effects and not self._gets_stand_in(name):
                 try:
                     _real_import(name)
                 except BaseException:  # The student's own import will meet the same error.
@@ -111,6 +114,9 @@ class ImportGuard:
         # A relative import stays inside a package that has been let in already.
         importer = None if level or by_extension else self._importing_student_file(sys._getframe(1))
         if importer:
+            if any(map(self._gets_stand_in, (name, *(f"{name}.{member}" for member in fromlist or ())))):
+                stand_in: ModuleType = stand_ins.module()
+                return stand_in
             self._refuse_unless_allowed(name.partition(".")[0])
             # A random.py that imports `random` means the library.
             if name in self.own and self.is_library(name) and importer != f"{name}.py":
@@ -118,6 +124,11 @@ class ImportGuard:
                 if namesake is not None:
                     return namesake
         return _real_import(name, globals, locals, fromlist, level)
+
+    def _gets_stand_in(self, name: str) -> bool:
+        """A spec that names one of those packages means the real one."""
+        top_name = name.partition(".")[0]
+        return stand_ins.stands_in_for(name) and top_name not in self.own and top_name not in self.allowed
 
     def _importing_student_file(self, frame: FrameType | None) -> str | None:
         """The path of the file whose import led to `frame`, if that file is the student's."""

@@ -6,7 +6,7 @@ import sys
 from marshal import loads
 from os import read, write
 
-from ..protocol import PREFIX
+from ..protocol import PREFIX, STATEMENT
 from ..wire.layout import BUILTINS
 
 # The student's code, or a suite's test, may replace any built-in.
@@ -46,3 +46,9 @@ def send(kind: bytes, payload: bytes = b"") -> None:
     sent = write(_ANSWERS, data)
     while sent < len(data):
         sent += write(_ANSWERS, memoryview(data)[sent:])
+
+
+def announce_statement(path: str, line: int) -> None:
+    """Waits until the host has started the clock for this statement of a notebook."""
+    send(STATEMENT, f"{line} {path}".encode())
+    receive()

@@ -1,32 +1,31 @@
 """Runs the student's files: as modules to call into, or as programs that end as they would in plain Python.
 
-A file whose functions are graded often still has lines such as `name = input()` or `exit()` at its top level. Unless
-the spec sets `strict_load`, such a statement is *stepped over*: it is cut short, and the statements after it are run
-one at a time, so that the functions below it are defined too.
+Unless the spec sets `strict_load`, a module's top level runs as tolerantly as `top_level` describes.
 """
 
 from __future__ import annotations
 
-import _ast
 import io
 import marshal
 import sys
 
-from ..analysis.scopes import names_bound_by
-from ..analysis.syntax import parse
-from . import stdin
+from ..analysis import notebook
+from . import ipython, stdin
+from .top_level import TopLevel, run_cells_as_program, run_statement
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
     from types import CodeType, ModuleType
     from typing import Any
 
-    # The file, the line, and "input" or "exit".
-    SteppedOver = tuple[str, int, str]
+    from ..analysis.notebook import Cell
+    from .top_level import SteppedOver
 
-# The compiler's flag for `from __future__ import annotations`, which a statement that is compiled alone must be given.
-_FUTURE_ANNOTATIONS = 0x1000000
-_MAX_STEPPED_OVER_REPORTED = 8
+    # A notebook, the line of one of its statements, and the limit that this passed in an earlier attempt.
+    StoppedStatement = tuple[str, int, str]
+
+_MAX_STEPPED_OVER_REPORTED = 200
 # Streams that a program put in `sys`. Freeing one could close the descriptor under the stream that replaces it.
 _streams_kept_alive: list[object] = []
 
@@ -34,13 +33,18 @@ _streams_kept_alive: list[object] = []
 class Modules:
     """The student's files in a unit's folder. Each `path` is relative to that folder."""
 
-    def __init__(self, folder: str, compiled: dict[str, bytes], strict: bool) -> None:
+    def __init__(
+        self, folder: str, compiled: dict[str, bytes], strict: bool, stopped: Sequence[StoppedStatement] = ()
+    ) -> None:
         self.folder = folder + "/"
         # The marshalled bytecode from the submission's analysis, by path.
         self.compiled = compiled
         # Nothing is to be stepped over.
         self.strict = strict
+        self._stopped = stopped
         self.stepped_over: list[SteppedOver] = []
+        self.announce: Callable[[str, int], None] = lambda path, line: None
+        """Is told the file and the line before each statement of a notebook that is being loaded."""
 
     def new(self, name: str, path: str) -> ModuleType:
         """An empty module for a file, which is not yet in `sys.modules`."""
@@ -49,89 +53,65 @@ class Modules:
         module.__package__ = name.rpartition(".")[0]
         return module
 
-    def code(self, path: str) -> CodeType:
+    def _code(self, path: str) -> CodeType | list[Cell]:
         """The analysis's bytecode, or where that had no time or found an error, the file compiled here."""
-        if path in self.compiled:
-            code: CodeType = marshal.loads(self.compiled[path])
-            return code
-        return compile(self._read_source(path), path, "exec", dont_inherit=True)
+        bytecode = self.compiled.get(path)
+        if bytecode is None:
+            source = self._read_source(path)
+            text = source.decode(errors="replace")
+            if notebook.is_notebook(text):
+                bytecode = notebook.compile_cells(text, path)[0]
+            else:
+                bytecode = marshal.dumps(compile(source, path, "exec", dont_inherit=True))
+        code: CodeType | list[Cell] = marshal.loads(bytecode)
+        # Searching the bytecode saves reading the source of nearly every file.
+        may_use_ipython = b"display" in bytecode or b"get_ipython" in bytecode
+        if isinstance(code, list) or (may_use_ipython and ipython.is_export(self._read_source(path))):
+            ipython.install(self._run_by_magic, shows_displays=True)
+        return code
 
     def _read_source(self, path: str) -> bytes:
-        with open(self.folder + path, "rb") as file:
+        with io.FileIO(self.folder + path) as file:
             return file.read()
+
+    def run(self, path: str, namespace: dict[str, Any]) -> None:
+        """Runs a file's top level as a program does, with nothing stepped over."""
+        code = self._code(path)
+        if not isinstance(code, list):
+            exec(code, namespace)
+        elif not self.strict:
+            run_cells_as_program(code, namespace)
+        else:
+            for _, statements, error in code:
+                if error:
+                    raise SyntaxError(error[1].removeprefix("SyntaxError: "), (path, error[0], None, None))
+                for statement in statements:
+                    run_statement(statement[1], namespace)
 
     def execute(self, path: str, namespace: dict[str, Any]) -> None:
         """Runs a file's top level. Statements are stepped over only while loading, and not in a program or a call."""
-        code = self.code(path)
         if self.strict or not stdin.source.loading:
-            exec(code, namespace)
+            self.run(path, namespace)
             return
-        replaced_open = stdin.replace_open(io.open, stdin.open_while_loading)
-        try:
-            stopped_line = self._run_until_stopped(code, path, namespace)
-            if stopped_line:
-                self._run_statements_after(stopped_line, path, namespace, code.co_flags & _FUTURE_ANNOTATIONS)
-        finally:
-            if replaced_open:
-                stdin.replace_open(stdin.open_while_loading, io.open)
+        code = self._code(path)
+        top_level = TopLevel(path, namespace, lambda: self._read_source(path), self._report)
+        with stdin.OpenWhileLoading():
+            if not isinstance(code, list):
+                top_level.run_file(code)
+                return
+            stopped = {line: limit for file, line, limit in self._stopped if file == path}
+            for cell in code:
+                ipython.close_figures()
+                top_level.run_cell(cell, stopped, lambda line: self.announce(path, line), steps_over=True)
 
-    def _run_until_stopped(self, code: CodeType, path: str, namespace: dict[str, Any]) -> int | None:
-        """Returns the top-level line at which the code asked for input or tried to exit, or None if it finished."""
-        try:
-            exec(code, namespace)
-        except stdin.Starved:
-            stdin.source.settle()
-            line = stdin.source.top_level_line
-            reason = "input"
-        except (SystemExit, Exception) as error:
-            # Where `except:` swallowed the read, the code goes on without its input and fails a little later.
-            wanted_input = stdin.source.ends > 0
-            stdin.source.settle()
-            if not wanted_input and not isinstance(error, SystemExit):
-                raise
-            line = _line_below_exec(error)
-            reason = "input" if wanted_input else "exit"
-        else:
-            return None
-        statement = (path, line, reason)
+    def _run_by_magic(self, file: str, namespace: dict[str, Any]) -> None:
+        if not file.startswith(self.folder):
+            raise FileNotFoundError(f"{file} was not handed in")
+        self.execute(file.removeprefix(self.folder), namespace)
+
+    def _report(self, statement: SteppedOver) -> None:
         if len(self.stepped_over) < _MAX_STEPPED_OVER_REPORTED and statement not in self.stepped_over:
             self.stepped_over.append(statement)
-        return line
-
-    def _run_statements_after(self, line: int, path: str, namespace: dict[str, Any], compiler_flags: int) -> None:
-        """Runs each top-level statement after the one at `line`, and goes on past those that fail."""
-        tree = parse(self._read_source(path), path)
-        statements = [statement for statement in tree.body if (statement.end_lineno or 0) >= line]
-        if not statements:
-            return
-        # The names that lack the value that they would have had, because a statement was cut short.
-        unset_names = names_bound_by(statements[0])
-        for statement in statements[1:]:
-            try:
-                code = compile(_ast.Module([statement], []), path, "exec", compiler_flags, dont_inherit=True)
-                if _may_loop_for_ever(statement, code, unset_names):
-                    completed = False
-                else:
-                    completed = not self._run_until_stopped(code, path, namespace)
-            except Exception:  # It needed the input, or was never meant to be reached.
-                completed = False
-            if not completed:
-                unset_names |= names_bound_by(statement)
-
-
-def _line_below_exec(error: BaseException) -> int:
-    """The line of the module's top level in a traceback whose first entry is the `exec` that ran it."""
-    exec_entry = error.__traceback__
-    if exec_entry is None or exec_entry.tb_next is None:
-        return 1
-    return exec_entry.tb_next.tb_lineno
-
-
-def _may_loop_for_ever(statement: _ast.stmt, code: CodeType, unset_names: set[str]) -> bool:
-    """Whether it is a `while True`, or a `while` that uses a name whose value is missing."""
-    if not isinstance(statement, _ast.While):
-        return False
-    return isinstance(statement.test, _ast.Constant) or not unset_names.isdisjoint(code.co_names)
 
 
 def finish_program() -> None:

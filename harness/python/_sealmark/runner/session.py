@@ -7,7 +7,7 @@ import marshal
 import sys
 
 from .. import protocol, wire
-from . import errors, stdin
+from . import errors, link, loose_paths, stdin
 from .imports import ImportGuard
 from .modules import Modules, finish_program, flush_open_files, renew_streams
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from types import ModuleType
     from typing import Any
+
+    from .modules import StoppedStatement
 
     Answer = tuple[bytes, bytes]
 
@@ -39,10 +41,11 @@ class Session:
         seed: int,
         strict_load: bool,
         answer_bytes: int,
+        stopped: Sequence[StoppedStatement] = (),
     ) -> None:
         self.path = path
         self.answer_bytes = answer_bytes
-        self.modules = Modules(folder, compiled, strict_load)
+        self.modules = Modules(folder, compiled, strict_load, stopped)
         self.guard = ImportGuard(self.modules, own, allowed, seed)
         self.given: dict[str, Any] = {}
         """What the student's module starts with: the vars, and what the prelude defined."""
@@ -88,9 +91,12 @@ class Session:
         if variables or prelude:
             self.given = {name: value for name, value in namespace.items() if not name.startswith("__")}
         self.guard.close(self.path)
+        if not self.modules.strict:
+            loose_paths.install(self.modules.folder)
         return _DONE
 
     def load(self) -> Answer:
+        self.modules.announce = link.announce_statement
         stdin.source.loading = True
         try:
             self.modules.execute(self.path, vars(self.module))
@@ -177,7 +183,7 @@ class Session:
         sys.argv = [self.path, *map(str, args)]
         streams = {name: vars(sys).get(name) for name in ("stdin", "stdout", "stderr")}
         try:
-            exec(self.modules.code(self.path), vars(program))
+            self.modules.run(self.path, vars(program))
         finally:
             if not stdin.source.unwinding:
                 finish_program()

@@ -33,7 +33,6 @@ _MAX_READS_PAST_END = 400
 _MAX_READS_WHILE_LOADING = 3
 # Writing more than this to a pipe could block, as nothing reads it until the call starts.
 _SMALLEST_PIPE_BYTES = 4096
-_real_open = io.open
 
 
 class Starved(BaseException):
@@ -184,29 +183,27 @@ def _replace_descriptor(data: bytes) -> None:
         os.close(read_end)
 
 
-class _OpenWhileLoading:
+class OpenWhileLoading:
     """`open`, except that `open(0)` and `open("/dev/stdin")` read through `source`, so that they too raise `Starved`.
 
     It is an object rather than a function so that, like the real `open`, it does not become a method in a class.
+    As a context it is the built-in `open`, unless the student's code or a suite's test has put its own in place.
     """
+
+    def __init__(self) -> None:
+        self._open = io.open
+
+    def __enter__(self) -> None:
+        if vars(builtins).get("open") is self._open:
+            vars(builtins)["open"] = self
+
+    def __exit__(self, *error: object) -> None:
+        if vars(builtins).get("open") is self:
+            vars(builtins)["open"] = self._open
 
     def __call__(self, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
         is_stdin = type(file) in (int, str) and file in (0, "/dev/stdin")
         if not is_stdin or mode not in ("r", "rt", "rb"):
-            return _real_open(file, mode, *args, **kwargs)
+            return self._open(file, mode, *args, **kwargs)
         binary = io.BufferedReader(source)
         return binary if mode == "rb" else io.TextIOWrapper(binary, encoding="utf-8")
-
-
-open_while_loading = _OpenWhileLoading()
-
-
-def replace_open(old: object, new: object) -> bool:
-    """Makes `new` the built-in `open` if that is `old`, and says whether it was.
-
-    It is not where the student's code or a suite's test has put its own in place, which has to stay.
-    """
-    if vars(builtins).get("open") is not old:
-        return False
-    vars(builtins)["open"] = new
-    return True

@@ -11,6 +11,7 @@ use super::marshal::Value;
 use crate::context::limits;
 use crate::job::Job;
 use crate::job::analysis::{Analysis, Finding, SourceProblem};
+use crate::job::cells::{Statement, StoppedStatement};
 use crate::job::requests::IdleShare;
 use crate::process::judge::messages::Bytes;
 
@@ -19,6 +20,7 @@ pub const DONE: &[u8] = b"D";
 const VALUE: u8 = b'V';
 const STARTED: u8 = b'S';
 const FINDING: u8 = b'F';
+const STATEMENT: u8 = b'L';
 
 pub enum AnalysisAnswer {
     Started,
@@ -72,6 +74,7 @@ pub fn prepare(preparation: &Preparation<'_>) -> Vec<u8> {
     let allowed = item.allowed_imports.iter().map(|name| before(name, '.'));
     let libraries = if job.submission.preloads_imports() { analysis.imports.as_slice() } else { &[] };
     let shared = item.shared.iter().filter_map(|path| Path::new(path).file_stem()?.to_str());
+    let stopped = job.submission.stopped_statements.for_unit(unit.memory.bytes);
 
     let settings = vec![
         ("folder", Value::Text(&folder)),
@@ -82,6 +85,7 @@ pub fn prepare(preparation: &Preparation<'_>) -> Vec<u8> {
         ("seed", Value::Int(seed(&item.name, &unit.name))),
         ("strict_load", Value::Bool(item.strict_load)),
         ("answer_bytes", Value::Int(preparation.answer_bytes)),
+        ("stopped", Value::List(stopped.iter().map(stopped_statement).collect())),
     ];
     let idle_share = vec![
         ("libraries", Value::texts(libraries)),
@@ -95,6 +99,22 @@ pub fn prepare(preparation: &Preparation<'_>) -> Vec<u8> {
         ("idle_share", Value::Dict(idle_share)),
     ];
     request("prepare", fields)
+}
+
+fn stopped_statement(stopped: &StoppedStatement) -> Value<'_> {
+    let Statement { path, line } = &stopped.statement;
+    Value::List(vec![Value::Text(path), Value::Int((*line).into()), Value::Text(&stopped.message)])
+}
+
+/// Lets a notebook run the statement that it has announced.
+pub fn go_on() -> Vec<u8> {
+    request("go_on", Vec::new())
+}
+
+/// The statement that this answer announces, if that is what it does.
+pub fn read_statement(answer: &[u8]) -> Option<Statement> {
+    let (line, path) = str::from_utf8(answer.strip_prefix(&[STATEMENT])?).ok()?.split_once(' ')?;
+    Some(Statement { path: path.to_owned(), line: line.parse().ok()? })
 }
 
 /// Runs the graded file as a module.

@@ -71,6 +71,8 @@ pub struct Note {
     pub text: String,
     /// The student's line that it is about.
     pub at: Option<StackFrame>,
+    /// For a statement that was stepped over: the names that it and the rest of its cell would have set.
+    pub unset_names: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-    from ...runner.modules import SteppedOver
     from ...runner.session import Session
+    from ...runner.top_level import SteppedOver
 
     # The module, its file, and the top-level statements that were stepped over.
     ImportResult = tuple[ModuleType, str | None, list[SteppedOver]]
@@ -87,7 +87,7 @@ class ModuleLoader:
         return module
 
     def reload(self, module: ModuleType, path: str) -> None:
-        exec(self._session.modules.code(path), vars(module))
+        self._session.modules.run(path, vars(module))
 
     def run_file(self, path: str, module_name: str) -> dict[str, Any]:
         """Runs a file under this `__name__`, and returns what it defined."""

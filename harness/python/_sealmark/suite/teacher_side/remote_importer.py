@@ -32,8 +32,7 @@ class _Imported(NamedTuple):
     module: ModuleType
     file: object
     """The module's `__file__` there. It is used only to tell whether there is one."""
-    stepped_over: list[tuple[str, int, str]]
-    """The file, the line and `input` or `exit`, for each top-level statement that was cut short."""
+    stepped_over: list[answers.SteppedOver]
 
 
 _IMPORTED_SHAPE = (object, object, answers.STEPPED_OVER_SHAPE)
