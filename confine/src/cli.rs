@@ -101,7 +101,10 @@ fn launch(args: &Args, parent: Pid) -> Result<u8, Error> {
     let policy = args.policy.load()?;
     let broker = if args.brokered { Broker::Listening } else { Broker::Absent };
     let Err(error) = launcher::become_program(&policy, parent, broker, &args.command);
-    Err(error)
+    Err(match policy.failure_tag {
+        Some(tag) => Error::Tagged { source: Box::new(error), tag },
+        None => error,
+    })
 }
 
 /// Runs the command to its end, ends whatever it leaves behind, and returns its status.

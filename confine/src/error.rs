@@ -54,6 +54,9 @@ pub enum Error {
     NoPolicy(String),
     #[error("cannot {step}: {source}")]
     Step { step: &'static str, source: io::Error },
+    /// With a policy's `failure_tag`.
+    #[error("{source} {tag}")]
+    Tagged { source: Box<Error>, tag: String },
 }
 
 impl Error {

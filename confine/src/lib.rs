@@ -52,7 +52,7 @@ pub use crate::policy::profile::Profile;
 pub use crate::policy::{Account, Limits, Policy, Processes};
 pub use crate::process::cpu_affinity::keep_to_own_core;
 pub use crate::process::supervisor::Supervisor;
-pub use crate::process::sys::{die_with_parent, is_ignored};
+pub use crate::process::sys::{Reaped, die_with_parent, is_ignored, reap};
 #[cfg(target_os = "macos")]
 pub use crate::seatbelt::sys::{ResourceUse, resource_use};
 pub use crate::wrapper::{OWN_FAILURE, wrapper_main};

@@ -39,6 +39,9 @@ pub struct Policy {
     pub limits: Limits,
     /// Leaves out the sandbox. The session, environment, descriptors and limits are still set.
     pub unisolated: bool,
+    /// A secret that the launcher adds to its message if it cannot start the program. The program never learns it, so
+    /// it cannot pass its own end off as such a failure.
+    pub failure_tag: Option<String>,
     /// For root on Linux: the program runs under these ids, and without Landlock. File modes alone then decide which
     /// paths it can reach, and the caller has to make them agree with the grants.
     #[serde(skip_serializing_if = "Option::is_none")]

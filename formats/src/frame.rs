@@ -47,6 +47,9 @@ pub struct Header {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxKind>,
     pub interpreter: InterpreterIdentity,
+    /// The compilers and other commands that built or ran the submissions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolIdentity>,
     pub plan: plan::Header,
 }
 
@@ -80,12 +83,23 @@ pub struct InterpreterIdentity {
     pub digest: String,
 }
 
+/// Which compiler, or other command, was used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolIdentity {
+    /// Such as `gcc`.
+    pub name: String,
+    pub path: String,
+    /// The first line that `--version` prints. Empty if it has none.
+    pub version: String,
+}
+
 /// A unit's first frame.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnitStart {
     /// The unit's position among the plan's lines, from 0.
     pub sequence: u64,
-    /// SHA-256 of the student's id and their submission, case, teacher files, interpreter, isolation, release.
+    /// SHA-256 of the student's id and their submission, case, teacher files, interpreter, tools, isolation and
+    /// release.
     pub key: String,
     pub plan: UnitPlan,
 }
@@ -144,7 +158,7 @@ pub enum Cause {
     Output,
     /// Past the limit on the files that are written.
     Disk,
-    /// Past the limit on threads.
+    /// Past the limit on threads or processes.
     Threads,
     /// The program asked for more input than the case gives.
     Input,
@@ -195,6 +209,9 @@ pub struct Detail {
     pub stdout: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stderr: Option<String>,
+    /// A dialogue, in place of `stdin` and `stdout`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub transcript: Vec<TranscriptPart>,
     /// The student's own lines, outermost first. For `rules` and `lint`, the lines at fault.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trace: Vec<TraceLine>,
@@ -207,6 +224,15 @@ pub struct Detail {
     /// The number or the text that a `@leaderboard` test gave.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub leaderboard_value: Option<serde_json::Value>,
+}
+
+/// A stretch of a dialogue, as a terminal would show it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TranscriptPart {
+    Printed(String),
+    /// With its line end.
+    Typed(String),
 }
 
 /// One line of the student's code, in a traceback or a warning.

@@ -7,6 +7,7 @@
 
 pub mod blame;
 pub mod frame;
+pub mod language;
 pub mod log;
 pub mod plan;
 pub mod portable;

@@ -3,6 +3,7 @@
 //! Every optional field is left out when unset, so that a key added later changes no existing digest.
 
 mod item;
+mod program;
 mod student;
 mod value;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use item::*;
+pub use program::*;
 pub use student::*;
 pub use value::Value;
 

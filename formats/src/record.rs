@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use crate::frame::{Cause, Detail, InterpreterIdentity, Isolation, SandboxKind, TraceLine};
+pub use crate::frame::{
+    Cause, Detail, InterpreterIdentity, Isolation, SandboxKind, ToolIdentity, TraceLine, TranscriptPart,
+};
 use crate::plan;
 
 /// The `format` of a record's header.
@@ -24,6 +26,9 @@ pub struct Header {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxKind>,
     pub interpreter: InterpreterIdentity,
+    /// The compilers and other commands that built or ran the submissions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolIdentity>,
     /// The items with their digests, weights, hints, inputs and answers, and the class's index.
     pub plan: plan::Header,
 }
@@ -63,7 +68,7 @@ pub struct UnitResult {
 /// What is the same for all of a student's units of one item.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct HandedIn {
-    /// The Python sources as they were graded.
+    /// The sources as they were graded.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<GradedFile>,
     /// Guesses made in finding the graded files.
@@ -71,7 +76,7 @@ pub struct HandedIn {
     pub guesses: Vec<String>,
 }
 
-/// One Python file of a submission, under the name that it was graded by.
+/// One source file of a submission, under the name that it was graded by.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GradedFile {
     pub path: String,

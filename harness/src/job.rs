@@ -93,7 +93,7 @@ impl<'a> Sides<'a> {
                 report.outcomes.push(analysis.judge_rules(job));
                 Ok(())
             }
-            UnitKind::Calls => self.with_student_side(job, index, report, calls::run),
+            UnitKind::Calls | UnitKind::Program => self.with_student_side(job, index, report, calls::run),
             UnitKind::Test { .. } => self.with_student_side(job, index, report, suite::run),
         }
     }

@@ -68,6 +68,7 @@ pub fn run(options: &Options) -> Result<(), Error> {
         isolation: context.sandbox.isolation(),
         sandbox: context.sandbox.kind(),
         interpreter: context.interpreter.identity(),
+        tools: Vec::new(),
         plan: plan.clone(),
     }))])?;
     run.on_workers(&Queue::new(&plan, reader), options.workers());

@@ -100,6 +100,10 @@ fn difference(first: &Header, other: &Header) -> Option<String> {
     if first.interpreter.version != other.interpreter.version {
         return Some(format!("they ran Python {} and {}", first.interpreter.version, other.interpreter.version));
     }
+    let mut tools = first.tools.iter().zip(&other.tools);
+    if let Some((one, another)) = tools.find(|(one, another)| one.version != another.version) {
+        return Some(format!("they used {:?} and {:?}", one.version, another.version));
+    }
     if first.sealmark != other.sealmark {
         return Some(format!("they ran sealmark {} and {}", first.sealmark, other.sealmark));
     }

@@ -84,6 +84,7 @@ fn read_header(input: &mut impl Read) -> Result<record::Header, Error> {
         isolation: header.isolation,
         sandbox: header.sandbox,
         interpreter: header.interpreter,
+        tools: header.tools,
         plan: header.plan,
     })
 }
@@ -196,7 +197,8 @@ impl<R: Read, W: Write> Recording<'_, R, W> {
         }
         debug!(unit.student, unit.item, unit.unit, end.reused, "recorded a unit");
         // The journal has no need of the sources, since a resumed run's frames bring them again.
-        unit.handed_in = Some(handed_in(start.plan.submission));
+        let item = self.header.plan.items.iter().find(|item| item.name == unit.item);
+        unit.handed_in = Some(handed_in(start.plan.submission, item.map_or(&[], |item| &item.files)));
 
         let mut due = self.reorder.offer(start.sequence, unit)?;
         while let Some(unit) = due {
@@ -247,12 +249,12 @@ impl<R: Read, W: Write> Recording<'_, R, W> {
     }
 }
 
-/// What the record keeps of a submission: its Python sources, and how they were found.
-fn handed_in(submission: plan::Submission) -> HandedIn {
+/// What the record keeps of a submission: its sources, and how they were found.
+fn handed_in(submission: plan::Submission, graded: &[String]) -> HandedIn {
     let mut sources = Vec::new();
     for file in submission.files {
         if let plan::Content::Text(text) = file.content
-            && file.path.ends_with(".py")
+            && (file.path.ends_with(".py") || graded.contains(&file.path))
         {
             sources.push(GradedFile { path: file.path, text });
         }

@@ -19,6 +19,7 @@ With no command, it watches the processes that JSON lines on stdin name, and end
   {"watch": {"ticket": 1, "limits": {"pid": 4242, "memory_bytes": 67108864, "threads": 64}}}
   {"ask": {"ticket": 1}}
   {"release": {"ticket": 1}}
+With "processes": N among the limits, they cover the process group that the pid leads, which may hold N others.
 It writes "overrun", "answer" and "peak" lines to stdout."#
 )]
 struct Args {

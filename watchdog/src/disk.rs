@@ -46,11 +46,16 @@ impl Tally {
 impl Disk {
     /// The limit that is passed, if any. With a `pid`, the files that it has unlinked but still holds count too.
     pub fn overrun(&self, pid: Option<i32>) -> Option<Overrun> {
+        self.overrun_with_unlinked(pid.as_slice())
+    }
+
+    /// The limit that is passed, if any, counting the unlinked files that any of these processes holds.
+    pub(crate) fn overrun_with_unlinked(&self, pids: &[i32]) -> Option<Overrun> {
         let mut tally = Tally::default();
         self.walk(&mut tally);
         // The threads share their descriptors and memory, but one that has exited shows neither.
         let is_alive = |thread: &PathBuf| fs::read_link(thread.join("cwd")).is_ok();
-        if let Some(thread) = pid.and_then(|pid| threads(pid).find(is_alive)) {
+        for thread in pids.iter().filter_map(|&pid| threads(pid).find(is_alive)) {
             self.count_unlinked(&thread, &mut tally);
         }
         if tally.bytes > self.bytes {

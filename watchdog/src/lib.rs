@@ -3,12 +3,16 @@
 //! Memory, threads and disk can be passed at any moment, so `sealmark-watchdog` samples them from a process of its
 //! own and ends the offender. A [`Client`] drives it, and gives a [`WatchedProcess`] for each process. The comparison
 //! itself is in `meter.rs`. Time is counted call by call, so whoever makes the call holds a [`Stopwatch`].
+//! Either can cover a whole process group. [`InputWait`] tells when a program is waiting for input.
 
 #![forbid(unsafe_code)]
 
 mod cli;
 mod client;
 mod disk;
+mod group;
+mod input_wait;
+mod joint_memory;
 mod meter;
 mod overrun;
 mod pidfd;
@@ -22,6 +26,7 @@ mod watched;
 pub use cli::main;
 pub use client::{Client, Error, Ticket};
 pub use disk::Disk;
+pub use input_wait::InputWait;
 pub use meter::Watch;
 pub use overrun::Overrun;
 /// The released name of [`ProcStatus`].

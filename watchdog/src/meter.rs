@@ -5,8 +5,13 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use crate::disk::Disk;
+use crate::group;
+use crate::joint_memory::{self, JointMemory};
 use crate::overrun::Overrun;
 use crate::proc_status::{ProcStatus, Usage, is_gone};
+
+/// A process that has ended holds its pid until it is reaped, so a group may keep only so many.
+const MAX_UNREAPED: usize = 1024;
 
 /// A process and its limits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +25,23 @@ pub struct Watch {
     pub memory_bytes: u64,
     pub threads: u64,
     pub disk: Option<Disk>,
+    /// How many others its process group may hold. Above 0, every limit is for the whole group.
+    #[serde(default)]
+    pub processes: u64,
+    /// At an overrun it gets SIGKILL, with no SIGABRT before that. A group always does.
+    #[serde(default)]
+    pub kill_at_once: bool,
+}
+
+impl Watch {
+    /// The limit that a process had passed by its end, given the most memory that the kernel saw it hold.
+    pub fn overrun_at_end(&self, peak_bytes: u64) -> Option<Overrun> {
+        let used = peak_bytes.saturating_sub(self.idle.held);
+        if used > self.memory_bytes {
+            return Some(Overrun::Memory { used });
+        }
+        self.disk.as_ref()?.overrun(None)
+    }
 }
 
 /// How much of the disk a sample covers. The disk costs far more to measure than memory does.
@@ -45,14 +67,52 @@ pub struct Meter {
     status: Option<ProcStatus>,
     /// The most memory seen beyond the idle share, once there has been a sample.
     pub peak_bytes: Option<u64>,
+    group_memory: JointMemory,
 }
 
 impl Meter {
     pub fn new(watch: Watch, status: Option<ProcStatus>) -> Self {
-        Self { watch, status, peak_bytes: None }
+        Self { watch, status, peak_bytes: None, group_memory: JointMemory::default() }
     }
 
     pub fn sample(&mut self, scan: DiskScan) -> io::Result<Sample> {
+        let own = self.sample_process(scan)?;
+        if self.watch.processes == 0 || matches!(own, Sample::Over(_)) {
+            return Ok(own);
+        }
+        // The others are measured even once their leader has ended.
+        Ok(self.group_overrun(scan).map_or(own, Sample::Over))
+    }
+
+    fn group_overrun(&mut self, scan: DiskScan) -> Option<Overrun> {
+        let Watch { pid, idle, processes, .. } = self.watch;
+        let members = group::members(pid);
+        let usages = joint_memory::usages(&members);
+        let others = usages.keys().filter(|&&member| member != pid).count() as u64;
+        if others > processes {
+            return Some(Overrun::Processes { count: others });
+        }
+        if members.len() - usages.len() > MAX_UNREAPED {
+            return Some(Overrun::Processes { count: members.len() as u64 - 1 });
+        }
+        if others == 0 {
+            return None;
+        }
+        // Each of the others has one thread as a process.
+        let threads = usages.values().map(|usage| usage.threads).sum::<u64>().saturating_sub(others);
+        if threads > self.watch.threads {
+            return Some(Overrun::Threads { count: threads });
+        }
+        if let Some(held) = self.group_memory.excess(&usages, self.watch.memory_bytes.saturating_add(idle.held)) {
+            return Some(Overrun::Memory { used: held - idle.held });
+        }
+        match scan {
+            DiskScan::None | DiskScan::Folder => None,
+            DiskScan::FolderAndUnlinked => self.watch.disk.as_ref()?.overrun_with_unlinked(&members),
+        }
+    }
+
+    fn sample_process(&mut self, scan: DiskScan) -> io::Result<Sample> {
         let Some(usage) = self.read()? else {
             return Ok(Sample::Ended);
         };

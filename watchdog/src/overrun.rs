@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 pub enum Overrun {
     Memory { used: u64 },
     Threads { count: u64 },
+    Processes { count: u64 },
     DiskBytes { used: u64 },
     DiskFiles { count: u64 },
 }

@@ -8,11 +8,11 @@ use std::thread;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::read;
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process_group};
 use tracing::debug;
 
 use crate::TICK;
-use crate::meter::{DiskScan, Meter, Sample};
+use crate::meter::{DiskScan, Meter, Sample, Watch};
 use crate::overrun::Overrun;
 use crate::pidfd::ProcessHandle;
 use crate::protocol::{Report, Request, line};
@@ -29,6 +29,7 @@ pub fn serve() -> io::Result<()> {
     let result = watchdog.run();
     // Nothing may go on unwatched.
     for target in watchdog.targets.values() {
+        target.kill_group();
         if let Some(handle) = ProcessHandle::open(target.meter.watch.pid) {
             handle.signal(Signal::KILL);
         }
@@ -82,7 +83,9 @@ impl Watchdog {
             };
             debug!(pid = target.meter.watch.pid, ?overrun, "ending a process");
             report(&Report::Overrun { ticket, overrun })?;
-            handle.signal(Signal::ABORT);
+            let Watch { processes, kill_at_once, .. } = target.meter.watch;
+            handle.signal(if kill_at_once || processes > 0 { Signal::KILL } else { Signal::ABORT });
+            target.kill_group();
             target.abort = Some(Abort { overrun, handle, at_age: target.age });
         }
         Ok(())
@@ -123,6 +126,10 @@ impl Watchdog {
         match request {
             // To `kill`, these numbers mean whole groups of processes.
             Request::Watch { limits, .. } if limits.pid <= 0 => Err(bad_request("a pid must be positive")),
+            // A signal to group 1 goes to every process.
+            Request::Watch { limits, .. } if limits.pid == 1 && limits.processes > 0 => {
+                Err(bad_request("process 1 leads no group that can be watched"))
+            }
             Request::Watch { ticket, limits } => {
                 self.targets.insert(ticket, Target { meter: Meter::new(limits, None), age: 0, abort: None });
                 Ok(())
@@ -165,6 +172,14 @@ struct Abort {
 }
 
 impl Target {
+    fn kill_group(&self) {
+        if self.meter.watch.processes > 0
+            && let Some(leader) = Pid::from_raw(self.meter.watch.pid)
+        {
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
+    }
+
     /// Takes a sample, and returns an overrun the first time that there is one.
     fn tick(&mut self) -> io::Result<Option<Overrun>> {
         self.age += 1;

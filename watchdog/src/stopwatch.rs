@@ -7,8 +7,12 @@ use nix::time::{ClockId, clock_getcpuclockid};
 use nix::unistd::Pid;
 use procfs::process::Process;
 
+use crate::group::GroupTimes;
+
 /// The longest time between two checks. With several threads, CPU time passes faster than time on the wall.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
+/// Finding a group's members costs too much to do at every check.
+const GROUP_LOOK_EVERY: Duration = Duration::from_millis(20);
 /// A longer gap between two checks means that the whole run was suspended, and the rest of it does not count.
 const LONGEST_GAP: Duration = Duration::from_millis(500);
 
@@ -38,6 +42,8 @@ pub struct Stopwatch {
     last_check: Instant,
     /// How long the process had queued for a core, when the work turned out not to be quick.
     queued_at_start: Option<Duration>,
+    /// Where the whole group is timed: its times, and when they were last read.
+    group: Option<(GroupTimes, Instant)>,
 }
 
 impl Stopwatch {
@@ -53,7 +59,33 @@ impl Stopwatch {
             wall_used: Duration::ZERO,
             last_check: Instant::now(),
             queued_at_start: None,
+            group: None,
         })
+    }
+
+    /// Times the process together with the others of the group that it leads.
+    pub fn start_for_group(leader: i32, limit: TimeLimit) -> io::Result<Self> {
+        let stopwatch = Self::start(leader, limit)?;
+        let mut times = GroupTimes::default();
+        times.look(leader, waited_for_cpu);
+        Ok(Self { cpu_at_start: times.cpu, cpu_now: times.cpu, group: Some((times, Instant::now())), ..stopwatch })
+    }
+
+    fn read_cpu(&mut self) {
+        match &mut self.group {
+            Some((_, last_look)) if last_look.elapsed() < GROUP_LOOK_EVERY => {}
+            Some((times, last_look)) => {
+                times.look(self.pid, waited_for_cpu);
+                *last_look = Instant::now();
+                self.cpu_now = times.cpu;
+            }
+            // A process that has gone has no clock, and its owner learns of that from its pipes.
+            None => self.cpu_now = self.clock.now().map_or(self.cpu_now, Duration::from),
+        }
+    }
+
+    fn queued(&self) -> Duration {
+        self.group.as_ref().map_or_else(|| waited_for_cpu(self.pid), |(times, _)| times.queued())
     }
 
     /// The CPU time used since the start, as of the last check.
@@ -92,10 +124,7 @@ impl Stopwatch {
     }
 
     pub fn check(&mut self) -> Option<Expiry> {
-        // A process that has gone has no clock, and its owner learns of that from its pipes.
-        if let Ok(now) = self.clock.now() {
-            self.cpu_now = now.into();
-        }
+        self.read_cpu();
         if self.cpu_used() > self.limit.cpu {
             return Some(Expiry::Cpu);
         }
@@ -106,12 +135,13 @@ impl Stopwatch {
         if self.wall_used < LONGEST_WAIT {
             return None;
         }
-        let queued_at_start = *self.queued_at_start.get_or_insert_with(|| waited_for_cpu(self.pid));
+        let queued_at_start = self.queued_at_start.unwrap_or_else(|| self.queued());
+        self.queued_at_start = Some(queued_at_start);
         if self.wall_used <= self.limit.wall {
             return None;
         }
         // Queueing for a core is the machine's doing, so that time is given back.
-        let queued = waited_for_cpu(self.pid).saturating_sub(queued_at_start);
+        let queued = self.queued().saturating_sub(queued_at_start);
         (self.wall_used.saturating_sub(queued) > self.limit.wall).then_some(Expiry::Wall)
     }
 }

@@ -9,11 +9,15 @@ use crate::overrun::Overrun;
 use crate::proc_status::{ProcStatus, Usage};
 
 /// What a process may add to what it uses when the watch starts.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Allowance {
     pub memory_bytes: u64,
     pub threads: u64,
     pub disk: Option<Disk>,
+    /// How many others its process group may hold. Above 0, every limit is for the whole group.
+    pub processes: u64,
+    /// For a program that is at work already, and has no stack to print as it ends: what to take as its idle share.
+    pub assumed_idle_bytes: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,11 +42,13 @@ impl<'a> WatchedProcess<'a> {
     /// Takes what the process uses now as its idle share, and has the watchdog hold it to `allowance` beyond that.
     pub fn start(client: &'a Client, pid: i32, allowance: Allowance) -> io::Result<Self> {
         let status = ProcStatus::open(pid)?;
-        let Some(idle) = status.read()? else {
-            return Err(io::Error::other("the process ended before it could be watched"));
+        let Allowance { memory_bytes, threads, disk, processes, assumed_idle_bytes } = allowance;
+        let idle = match assumed_idle_bytes {
+            Some(held) => Usage { held, ..Usage::default() },
+            None => status.read()?.ok_or_else(|| io::Error::other("the process ended before it could be watched"))?,
         };
-        let Allowance { memory_bytes, threads, disk } = allowance;
-        let watch = Watch { pid, idle, memory_bytes, threads, disk };
+        let watch =
+            Watch { pid, idle, memory_bytes, threads, disk, processes, kill_at_once: assumed_idle_bytes.is_some() };
         let ticket = client.watch(watch.clone()).map_err(io::Error::other)?;
         Ok(Self { client, ticket: Some(ticket), meter: Meter::new(watch, Some(status)) })
     }
@@ -65,6 +71,10 @@ impl<'a> WatchedProcess<'a> {
             self.meter.peak_bytes = self.meter.peak_bytes.max(Some(used));
         }
         Ok(overrun.map_or(ProcessState::Ended, ProcessState::Over))
+    }
+
+    pub fn limits(&self) -> &Watch {
+        &self.meter.watch
     }
 
     pub fn idle(&self) -> Usage {

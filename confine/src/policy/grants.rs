@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use crate::error::Error;
 use crate::policy::{Policy, elf, program};
@@ -46,6 +46,11 @@ const SYSTEM_PROGRAMS: &[&str] = &[
     "/usr/local/include",
 ];
 
+/// Their programs are granted by [`SYSTEM_PROGRAMS`].
+const SYSTEM_PREFIXES: [&str; 3] = ["/", "/usr", "/usr/local"];
+/// The parts of a compiler's own prefix that hold software. So does a folder that is named after its target.
+const COMPILER_PARTS: [&str; 9] = ["bin", "lib", "lib64", "libexec", "include", "conf", "jmods", "release", "pkg"];
+
 impl Policy {
     /// Lets `program` start: it and its loader may be executed, and its shared libraries read.
     pub fn grant_program(&mut self, program: &Path) -> Result<(), Error> {
@@ -83,7 +88,7 @@ impl Policy {
         }
         // Debian's Python links its `sitecustomize` to /etc/python3.N.
         for path in entries(Path::new("/etc")) {
-            if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("python3")) {
+            if name_starts_with(&path, "python3") {
                 self.read.push(path);
             }
         }
@@ -93,6 +98,27 @@ impl Policy {
     /// Lets the system's own programs be read and executed.
     pub fn grant_system_programs(&mut self) {
         self.execute.extend(existing(SYSTEM_PROGRAMS));
+        // Distributions keep a JDK's settings in /etc. Those for remote management may hold a password.
+        for folder in entries(Path::new("/etc")).into_iter().filter(|path| name_starts_with(path, "java")) {
+            self.read.extend(entries(&folder).into_iter().filter(|path| !path.ends_with("management")));
+        }
+    }
+
+    /// Finds the compiler or runtime `name` on `path_var`, grants it with its installation, and returns the path to run.
+    pub fn grant_compiler(&mut self, name: &str, path_var: &OsStr) -> Result<PathBuf, Error> {
+        let tool = self.grant_tool(name, path_var)?;
+        let real = tool.canonicalize().map_err(|error| Error::program(&tool, error))?;
+        let bin = real.parent().filter(|folder| folder.ends_with("bin"));
+        let Some(root) = bin.and_then(Path::parent) else { return Ok(tool) };
+        let is_home_or_above = env::home_dir().is_some_and(|home| home.starts_with(root));
+        if !is_home_or_above && !SYSTEM_PREFIXES.iter().any(|prefix| root == Path::new(prefix)) {
+            let is_software = |part: &PathBuf| {
+                let name = part.file_name().unwrap_or_default().to_string_lossy();
+                !part.is_symlink() && (COMPILER_PARTS.contains(&&*name) || name.contains("-linux-"))
+            };
+            self.execute.extend(entries(root).into_iter().filter(is_software));
+        }
+        Ok(tool)
     }
 
     /// Finds the tool `name` on `path_var`, grants it and its interpreter, and returns the path to run.
@@ -163,6 +189,10 @@ fn base_of_virtual_environment(root: &Path) -> Option<PathBuf> {
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let Ok(listing) = fs::read_dir(folder) else { return Vec::new() };
     listing.flatten().map(|entry| entry.path()).collect()
+}
+
+fn name_starts_with(path: &Path, start: &str) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start))
 }
 
 fn existing(paths: &[&str]) -> impl Iterator<Item = PathBuf> {

@@ -4,8 +4,9 @@
 
 use std::ffi::{CStr, CString};
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
 use std::{fs, io, mem, ptr};
 
 use libc::c_char;
@@ -106,6 +107,37 @@ pub fn is_ignored(signal: Signal) -> bool {
     // SAFETY: with no new action, the call only fills in the structure.
     let result = unsafe { libc::sigaction(signal as i32, ptr::null(), &raw mut action) };
     result == 0 && action.sa_sigaction == libc::SIG_IGN
+}
+
+/// How a child ended, and what it used together with the children that it waited for.
+#[derive(Clone, Copy, Debug)]
+pub struct Reaped {
+    pub status: ExitStatus,
+    pub cpu: Duration,
+    /// The most that any one of them had resident. The child starts with what its parent had at the fork.
+    pub peak_bytes: u64,
+}
+
+/// Waits for a child to end, and reaps it.
+pub fn reap(pid: i32) -> io::Result<Reaped> {
+    // macOS counts in bytes, and the others in KiB.
+    const PEAK_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    let mut status = 0;
+    // SAFETY: `rusage` holds only integers, for which zero is a valid value.
+    let mut usage: libc::rusage = unsafe { mem::zeroed() };
+    // SAFETY: both pointers are to live locals of the types that the call writes.
+    while let Err(errno) = Errno::result(unsafe { libc::wait4(pid, &raw mut status, 0, &raw mut usage) }) {
+        if errno != Errno::EINTR {
+            return Err(errno.into());
+        }
+    }
+    let duration =
+        |time: libc::timeval| Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64);
+    Ok(Reaped {
+        status: ExitStatus::from_raw(status),
+        cpu: duration(usage.ru_utime) + duration(usage.ru_stime),
+        peak_bytes: usage.ru_maxrss as u64 * PEAK_UNIT,
+    })
 }
 
 /// The arguments of `execve`, laid out beforehand so that nothing is allocated once the limits are on.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Value, digest_of};
+use super::{CaseFile, Commands, ExpectedStatus, Turn, Value, digest_of};
 use crate::is_default;
 
 /// One spec. Paths of teacher files are relative to the bundle.
@@ -15,11 +15,17 @@ pub struct Item {
     pub spec: String,
     /// SHA-256 of this item with an empty digest. It covers the teacher files and every drawn input.
     pub digest: String,
-    /// The student files under test. Calls go to the first; only a suite has several.
+    /// The student files under test. Calls go to the first; only a suite or a built program has several.
     pub files: Vec<String>,
     /// Further files and folders that are the student's, and need not be handed in. The bundle's copies are never used.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub student_paths: Vec<String>,
+    /// Present unless sealmark's own Python runs the submission.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commands: Option<Commands>,
+    /// How many other processes the student's code may have at once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub processes: u64,
     /// The default target. A `call` expression that uses it finds a lookalike too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
@@ -93,7 +99,7 @@ impl Item {
     }
 }
 
-/// What runs in one student process.
+/// What runs in one student process, or for a program in one folder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Unit {
     pub name: String,
@@ -147,6 +153,8 @@ pub enum UnitKind {
     /// A case or a scenario.
     #[default]
     Calls,
+    /// A case or a scenario in which each call runs the whole program, in a process of its own.
+    Program,
     /// One test of a suite, by its file and its id in that file.
     Test {
         file: String,
@@ -179,7 +187,7 @@ pub struct Case {
     pub leaderboard: Option<LeaderboardColumn>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
-    /// Present in a unit of kind `calls`.
+    /// Present in a unit of kind `calls` or `program`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<Call>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -203,6 +211,15 @@ pub struct Call {
     pub kwargs: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stdin: Option<String>,
+    /// In place of `stdin`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin_file: Option<CaseFile>,
+    /// In place of `stdin`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dialogue: Vec<Turn>,
+    /// The input is typed a line at a time, and the prompt before each line is left out of the output.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ignore_prompts: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// CPU seconds.
@@ -210,6 +227,29 @@ pub struct Call {
     /// The line in the spec, for the messages of `--prepare`. A plan has none, so moving a case changes no digest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
+}
+
+impl Call {
+    /// A call with no arguments and no input.
+    pub fn new(target: Target, timeout: f64) -> Self {
+        Self {
+            target,
+            args: Vec::new(),
+            kwargs: None,
+            stdin: None,
+            stdin_file: None,
+            dialogue: Vec::new(),
+            ignore_prompts: false,
+            id: None,
+            timeout,
+            line: None,
+        }
+    }
+
+    /// Whether each line of input waits until the program asks for it.
+    pub fn is_typed(&self) -> bool {
+        self.ignore_prompts || !self.dialogue.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -241,6 +281,13 @@ pub struct Expect {
     pub error: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stdout: Option<String>,
+    /// In place of `stdout`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdout_file: Option<CaseFile>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<ExpectedStatus>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub files: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -255,7 +302,7 @@ pub struct Expect {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Check {
-    /// `exact`, `approx`, `set_eq`, `contains`, `text` or `sorted`.
+    /// `exact`, `approx`, `set_eq`, `contains`, `text`, `tokens` or `sorted`.
     Builtin {
         name: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -76,7 +76,8 @@ impl<'a> JudgeProcess<'a> {
         let side = server.spawn([null.as_fd(), log.as_fd(), its_requests.as_fd(), its_messages.as_fd()])?;
         let disk =
             private.map(|folder| Disk { folder: folder.into(), bytes: limits::FILE_BYTES, files: limits::DISK_FILES });
-        let allowance = Allowance { memory_bytes: limits::TEACHER_BYTES, threads: limits::THREADS, disk };
+        let allowance =
+            Allowance { memory_bytes: limits::TEACHER_BYTES, threads: limits::THREADS, disk, ..Allowance::default() };
         let watched = context.sandbox.watch(side.pid(), allowance)?;
         let stopwatch = Stopwatch::start(side.pid(), limits::teacher_time(limits::JUDGE_SECONDS))?;
         Ok(Self {

@@ -91,6 +91,7 @@ impl<'a> StudentProcess<'a> {
             memory_bytes: self.limits.memory.bytes,
             threads: limits::THREADS,
             disk: Some(self.limits.disk.clone()),
+            ..Allowance::default()
         };
         self.watched = Some(self.context.sandbox.watch(self.pid()?, allowance)?);
         Ok(())

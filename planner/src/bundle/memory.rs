@@ -18,6 +18,8 @@ pub fn set_limits(item: &mut Item, data_bytes: u64, sizes: &BTreeMap<String, u64
         let n = match unit.kind {
             UnitKind::Rules | UnitKind::Lint => continue,
             UnitKind::Calls => Sizer { unit, vars, sizes }.unit().map(|n| n.saturating_add(data_bytes)),
+            UnitKind::Program if unit.memory.declared == Budget::Undeclared => Err("it runs a whole program"),
+            UnitKind::Program => Sizer { unit, vars, sizes }.unit().map(|n| n.saturating_add(data_bytes)),
             UnitKind::Test { .. } => {
                 unit.memory.declared = item.memory.clone();
                 Err("it is a suite's test")

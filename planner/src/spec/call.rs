@@ -62,7 +62,7 @@ pub fn read(table: &Table, context: &Context, scope: &mut Scope) -> Option<Call>
     }
     let target = target?;
     report_unused_arguments(table, &target);
-    Some(Call { target, args: args?, kwargs, stdin, id, timeout, line: Some(table.whole.line()) })
+    Some(Call { args: args?, kwargs, stdin, id, line: Some(table.whole.line()), ..Call::new(target, timeout) })
 }
 
 fn report_unused_arguments(table: &Table, target: &Target) {

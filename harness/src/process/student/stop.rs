@@ -55,6 +55,9 @@ impl Stop {
             Overrun::Threads { count } => {
                 (Event::TooManyThreads, format!("had {count} threads, and the limit is {}", limits::THREADS))
             }
+            Overrun::Processes { count } => {
+                (Event::TooManyThreads, format!("had {count} other processes at once, which is past the limit"))
+            }
             Overrun::DiskBytes { .. } => {
                 (Event::TooMuchDisk, format!("wrote more than {} to disk", show_bytes(limits::DISK_BYTES)))
             }

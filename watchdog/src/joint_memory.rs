@@ -1,0 +1,54 @@
+//! The memory that several processes hold between them.
+
+use std::collections::HashMap;
+
+use procfs::process::Process;
+
+use crate::proc_status::{ProcStatus, Usage};
+
+/// The usage of each of these processes that has not ended.
+pub fn usages(pids: &[i32]) -> HashMap<i32, Usage> {
+    let usage = |&pid: &i32| Some((pid, ProcStatus::open(pid).ok()?.read().ok()??));
+    pids.iter().filter_map(usage).collect()
+}
+
+#[derive(Default)]
+pub struct JointMemory {
+    /// For each process, nothing but the most file pages that it has been seen with.
+    idle: HashMap<i32, Usage>,
+    /// The sum of the processes' memory was past the limit at the last sample.
+    was_over: bool,
+}
+
+impl JointMemory {
+    /// The memory in use, if that is past `limit`.
+    pub fn excess(&mut self, usages: &HashMap<i32, Usage>, limit: u64) -> Option<u64> {
+        self.idle.retain(|pid, _| usages.contains_key(pid));
+        let mut largest = 0;
+        for (&pid, usage) in usages {
+            let idle = self.idle.entry(pid).or_default();
+            largest = largest.max(usage.sample_beyond(idle));
+        }
+        if largest > limit {
+            return Some(largest);
+        }
+
+        // A fork shares its parent's pages, so the plain sum only says when the true one is worth asking for.
+        let mut total: u64 = usages.values().map(|usage| usage.held).sum();
+        if total > limit {
+            total = usages.iter().map(|(&pid, usage)| fair_share(pid).unwrap_or(usage.held)).sum();
+        }
+        // Between `vfork` and exec, one memory shows in two processes. So one sample is not enough.
+        let is_over = total > limit;
+        let over_twice = is_over && self.was_over;
+        self.was_over = is_over;
+        over_twice.then_some(total)
+    }
+}
+
+/// What a process holds, with each page that it shares divided among its holders. Slow, as the kernel walks its pages.
+fn fair_share(pid: i32) -> Option<u64> {
+    let rollup = Process::new(pid).ok()?.smaps_rollup().ok()?;
+    let sizes = &rollup.memory_map_rollup.iter().next()?.extension.map;
+    Some(sizes.get("Pss_Anon")? + sizes.get("Pss_Shmem")? + sizes.get("SwapPss")?)
+}
