@@ -88,7 +88,7 @@ def test_a_share_earns_part_of_the_case_and_one_out_of_range_is_the_teachers_fau
         "all": (100, None),
         "part": (25, "student"),
         "over": (None, "teacher"),
-        "none": (None, "teacher"),
+        "none": (0, "student"),
     }
 
 
@@ -158,7 +158,7 @@ def test_a_checker_script_is_confined(course):
 
 def test_a_checker_script_that_gives_no_verdict_passes_nobody(course):
     course.bundle(one_case("{ python = 'check.py' }"), {"helpers.py": "", "check.py": OBEDIENT})
-    acts = {"silent": "os._exit(0)", "floods": "while True: print('x' * 9999)", "killed": "os.abort()"}
+    acts = {"silent": "os._exit(0)", "exits": "sys.exit(3)", "chats": "print('fine'); sys.exit()"}
     for student, code in acts.items():
         course.submit(student, f"answer = {code!r}\n")
     for student in course.grade(status=1).values():

@@ -26,6 +26,8 @@ pub enum Event {
     SaidNo,
     /// The code raised an exception.
     Raised,
+    /// Teacher code failed in a way that no value of the student's could have caused, such as a misspelt name.
+    Mistake,
     /// The code does not compile.
     SyntaxError,
     /// The code used a function, method or name that the submission should define, and does not.
@@ -83,6 +85,8 @@ pub enum Origin {
     Linter,
     /// The check of the teacher's `[rules]`.
     Rules,
+    /// The teacher's `solution`, run as a student's file is.
+    Solution,
     /// sealmark's own code.
     Sealmark,
 }
@@ -105,6 +109,15 @@ impl Fact {
     /// A failure in code that had received nothing from the student's, or in the student's own.
     pub const fn new(event: Event, origin: Origin) -> Self {
         Self { event, origin, after_student: false }
+    }
+
+    /// Whether code that is not the student's was brought down by what the student's had given it.
+    ///
+    /// That rejects the value. Otherwise a student could choose a withheld grade over a zero.
+    fn is_provoked(self) -> bool {
+        let ran_out = matches!(self.event, Event::OutOfMemory | Event::TooMuchOutput | Event::TooMuchDisk);
+        let broke = matches!(self.event, Event::Raised | Event::Timeout | Event::Signalled | Event::TooManyThreads);
+        self.after_student && (ran_out || broke)
     }
 
     /// What is known when a unit ended with an [`InfraError`] in place of its verdicts.
@@ -134,18 +147,15 @@ pub fn blame(fact: Fact) -> Blame {
             students_cause(event)
         }
 
-        (Origin::TeacherBundle, _) => Cause::Test,
-        (Origin::TeacherSetup, _) => Cause::Setup,
-
-        (Origin::Checker, Event::SaidNo) => Cause::Wrong,
-        (Origin::Checker, Event::Raised) => Cause::Rejected,
-        (Origin::Checker, _) => Cause::Checker,
-
-        (Origin::SuiteTest, Event::SaidNo) => Cause::Wrong,
-        (Origin::SuiteTest, Event::Raised) if fact.after_student => Cause::Rejected,
+        (Origin::Checker | Origin::SuiteTest, Event::SaidNo) => Cause::Wrong,
         (Origin::SuiteTest, Event::Undefined) if fact.after_student => Cause::NoTarget,
         (Origin::SuiteTest, Event::Timeout) if fact.after_student => Cause::Timeout,
-        (Origin::SuiteTest, _) => Cause::Test,
+        (Origin::TeacherBundle | Origin::Checker | Origin::SuiteTest | Origin::Sealmark, _) if fact.is_provoked() => {
+            Cause::Rejected
+        }
+        (Origin::TeacherBundle | Origin::SuiteTest | Origin::Solution, _) => Cause::Test,
+        (Origin::TeacherSetup, _) => Cause::Setup,
+        (Origin::Checker, _) => Cause::Checker,
 
         (Origin::Linter, Event::SaidNo) => Cause::Style,
         (Origin::Linter, _) => Cause::Linter,
@@ -153,7 +163,7 @@ pub fn blame(fact: Fact) -> Blame {
         (Origin::Rules, _) => Cause::Review,
         (Origin::Sealmark, _) => Cause::Harness,
     };
-    Blame::of_verdict(cause, fact.origin == Origin::TeacherSetup)
+    Blame::of_verdict(cause, fact.origin == Origin::TeacherSetup && !fact.is_provoked())
 }
 
 /// The cause of an event in the student's own code.
@@ -177,6 +187,7 @@ fn students_cause(event: Event) -> Cause {
         Event::NoFile => Cause::NoFile,
         Event::Undecided => Cause::Review,
         Event::NotStarted => Cause::Spawn,
+        Event::Mistake => Cause::Test,
     }
 }
 

@@ -16,7 +16,7 @@ pub const FORMAT: &str = "sealmark-frames";
 pub const VERSION: u32 = 1;
 /// The bound on the header and on a unit's first frame, which each repeat a line of the plan.
 pub const MAX_PLAN_BYTES: usize = plan::MAX_LINE_BYTES + MAX_RESULT_BYTES;
-/// The bound on every other frame. The teacher side cuts each text, so no value can make a verdict larger.
+/// The bound on every other frame. The harness cuts each text, so no value can make a verdict larger.
 pub const MAX_RESULT_BYTES: usize = 256 << 10;
 /// The most notes that a unit may have.
 pub const MAX_NOTES: usize = 32;
@@ -130,9 +130,9 @@ pub enum Finding {
 pub enum Cause {
     /// A value, an output or a file is not what was expected, or a checker or an assertion said no.
     Wrong,
-    /// A checker raised an exception on the student's value.
+    /// The teacher's code raised an exception, or passed a limit, on the student's value.
     Rejected,
-    /// A checker could not decide: it hung, or gave something that is no verdict.
+    /// A checker could not decide: it has a mistake, or gave something that is no verdict.
     Checker,
     /// An entry of `[rules]` was broken.
     Rule,
@@ -176,7 +176,7 @@ pub enum Cause {
     Protocol,
     /// The value cannot cross to the teacher side.
     Unserialisable,
-    /// The teacher's code failed by itself, or a suite needs something that cannot cross between the sides.
+    /// The teacher's code failed by itself, the solution fails the case, or a suite needs what cannot cross.
     Test,
     /// A person has to look: two plausible files, or rules that could not be checked in time.
     Review,

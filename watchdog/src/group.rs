@@ -36,14 +36,12 @@ fn reaped_cpu(pid: i32) -> Option<Duration> {
 pub struct GroupTimes {
     /// Each member's own CPU time, as last seen.
     cpu_by_member: HashMap<i32, Duration>,
-    queued_by_member: HashMap<i32, Duration>,
     /// The CPU time of the whole group, as of the last look.
     pub cpu: Duration,
 }
 
 impl GroupTimes {
-    /// `queued` says how long one process has waited for a core.
-    pub fn look(&mut self, leader: i32, queued: fn(i32) -> Duration) {
+    pub fn look(&mut self, leader: i32) {
         let mut with_reaped = Duration::ZERO;
         for pid in members(leader) {
             // Read first, so that a child which is reaped during this look is not counted twice.
@@ -51,15 +49,8 @@ impl GroupTimes {
             let Some(cpu) = own_cpu(pid) else { continue };
             with_reaped += cpu;
             self.cpu_by_member.insert(pid, cpu);
-            let longest = self.queued_by_member.entry(pid).or_default();
-            *longest = queued(pid).max(*longest);
         }
         // A parent that ignores SIGCHLD is not charged for its children, so they count for as long as they were seen.
         self.cpu = self.cpu.max(with_reaped).max(self.cpu_by_member.values().sum());
-    }
-
-    /// How long the members that were seen have waited for a core.
-    pub fn queued(&self) -> Duration {
-        self.queued_by_member.values().sum()
     }
 }

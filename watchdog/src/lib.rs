@@ -18,6 +18,7 @@ mod overrun;
 mod pidfd;
 mod proc_status;
 mod protocol;
+mod queueing;
 mod serve;
 mod stopwatch;
 mod tree;
@@ -32,7 +33,8 @@ pub use overrun::Overrun;
 /// The released name of [`ProcStatus`].
 pub use proc_status::ProcStatus as Gauge;
 pub use proc_status::{ProcStatus, Usage};
-pub use stopwatch::{Expiry, Stopwatch, TimeLimit, cpu_clock, waited_for_cpu};
+pub use queueing::waited_for_cpu;
+pub use stopwatch::{Expiry, Stopwatch, TimeLimit, cpu_clock};
 pub use watched::{Allowance, ProcessState, WatchedProcess};
 
 /// The time between samples.

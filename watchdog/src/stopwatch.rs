@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use nix::time::{ClockId, clock_getcpuclockid};
 use nix::unistd::Pid;
-use procfs::process::Process;
 
 use crate::group::GroupTimes;
+use crate::queueing::Queueing;
 
 /// The longest time between two checks. With several threads, CPU time passes faster than time on the wall.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
@@ -40,8 +40,8 @@ pub struct Stopwatch {
     cpu_now: Duration,
     wall_used: Duration,
     last_check: Instant,
-    /// How long the process had queued for a core, when the work turned out not to be quick.
-    queued_at_start: Option<Duration>,
+    /// From when the work turned out not to be quick.
+    queueing: Option<Queueing>,
     /// Where the whole group is timed: its times, and when they were last read.
     group: Option<(GroupTimes, Instant)>,
 }
@@ -58,7 +58,7 @@ impl Stopwatch {
             cpu_now,
             wall_used: Duration::ZERO,
             last_check: Instant::now(),
-            queued_at_start: None,
+            queueing: None,
             group: None,
         })
     }
@@ -67,7 +67,7 @@ impl Stopwatch {
     pub fn start_for_group(leader: i32, limit: TimeLimit) -> io::Result<Self> {
         let stopwatch = Self::start(leader, limit)?;
         let mut times = GroupTimes::default();
-        times.look(leader, waited_for_cpu);
+        times.look(leader);
         Ok(Self { cpu_at_start: times.cpu, cpu_now: times.cpu, group: Some((times, Instant::now())), ..stopwatch })
     }
 
@@ -75,17 +75,13 @@ impl Stopwatch {
         match &mut self.group {
             Some((_, last_look)) if last_look.elapsed() < GROUP_LOOK_EVERY => {}
             Some((times, last_look)) => {
-                times.look(self.pid, waited_for_cpu);
+                times.look(self.pid);
                 *last_look = Instant::now();
                 self.cpu_now = times.cpu;
             }
             // A process that has gone has no clock, and its owner learns of that from its pipes.
             None => self.cpu_now = self.clock.now().map_or(self.cpu_now, Duration::from),
         }
-    }
-
-    fn queued(&self) -> Duration {
-        self.group.as_ref().map_or_else(|| waited_for_cpu(self.pid), |(times, _)| times.queued())
     }
 
     /// The CPU time used since the start, as of the last check.
@@ -135,29 +131,16 @@ impl Stopwatch {
         if self.wall_used < LONGEST_WAIT {
             return None;
         }
-        let queued_at_start = self.queued_at_start.unwrap_or_else(|| self.queued());
-        self.queued_at_start = Some(queued_at_start);
-        if self.wall_used <= self.limit.wall {
-            return None;
-        }
         // Queueing for a core is the machine's doing, so that time is given back.
-        let queued = self.queued().saturating_sub(queued_at_start);
-        (self.wall_used.saturating_sub(queued) > self.limit.wall).then_some(Expiry::Wall)
+        let queueing = self.queueing.get_or_insert_with(|| Queueing::start(self.pid));
+        queueing.sample_every(LONGEST_WAIT);
+        (self.wall_used.saturating_sub(queueing.total()) > self.limit.wall).then_some(Expiry::Wall)
     }
 }
 
 /// The id of the clock that counts a process's CPU time, which any process may pass to `clock_gettime`.
 pub fn cpu_clock(pid: i32) -> io::Result<i32> {
     Ok(clock_getcpuclockid(Pid::from_raw(pid))?.as_raw())
-}
-
-/// How long a process's living threads have been ready to run with no core free. Zero if the kernel does not say.
-pub fn waited_for_cpu(pid: i32) -> Duration {
-    let Ok(threads) = Process::new(pid).and_then(|process| process.tasks()) else {
-        return Duration::ZERO;
-    };
-    let statistics = threads.flatten().filter_map(|thread| thread.schedstat().ok());
-    statistics.map(|thread| Duration::from_nanos(thread.run_delay)).sum()
 }
 
 #[cfg(test)]

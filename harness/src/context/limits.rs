@@ -20,8 +20,10 @@ pub const OUTPUT_BYTES: u64 = 16 * MIB;
 pub const ANSWER_BYTES: u64 = 64 * MIB;
 /// The memory for analysing a submission.
 pub const ANALYSIS_BYTES: u64 = 400 * MIB;
-/// The teacher side's memory: enough to decode the largest answer at its least compact.
+/// The teacher side's memory for its own modules and data. See also [`ValueLimits`].
 pub const TEACHER_BYTES: u64 = 4096 * MIB;
+/// What the teacher side may spend on a student's values, besides as much as the student could.
+pub const VALUE_BYTES: u64 = 1024 * MIB;
 /// The longest message from the teacher side, which may hold all of a case's arguments.
 pub const JUDGE_MESSAGE_BYTES: u64 = 512 * MIB;
 
@@ -31,13 +33,29 @@ pub const ANALYSIS_SECONDS: f64 = 1.5;
 pub const IMPORT_SECONDS: f64 = 30.0;
 /// CPU seconds for a checker or an expression, and the least for a teacher's setup function.
 pub const TEACHER_CODE_SECONDS: f64 = 10.0;
-/// CPU seconds for the judge's own work on one request. Only a fault of sealmark's comes near it.
+/// CPU seconds for the judge's own work on one request. No honest answer comes near it.
 pub const JUDGE_SECONDS: f64 = 150.0;
 
 /// A notebook's statements together have this many times the budget of one.
 pub const NOTEBOOK_BUDGETS: f64 = 10.0;
 /// How many of a notebook's cells may pass a limit before the whole load fails.
 pub const STOPPED_CELLS: usize = 10;
+
+/// What the teacher side is held to once it has something of the student's, which may make it grow or wait for ever.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ValueLimits {
+    /// Beyond what it held until then.
+    pub memory_bytes: u64,
+    /// For each piece of teacher code: how long it may sleep or block.
+    pub wait: Duration,
+}
+
+impl ValueLimits {
+    /// For a unit with this memory limit, in an item with this `timeout`.
+    pub fn new(memory: &Memory, timeout: f64) -> Self {
+        Self { memory_bytes: VALUE_BYTES.saturating_add(memory.bytes), wait: duration(timeout + 3.0) }
+    }
+}
 
 /// `RLIMIT_AS` is only a backstop for what the watchdog samples.
 pub fn address_bytes(memory: &Memory) -> u64 {
@@ -59,7 +77,7 @@ pub fn student_time(cpu_seconds: f64) -> TimeLimit {
     TimeLimit { cpu: duration(cpu_seconds), wall: duration(2.0 * cpu_seconds + 3.0) }
 }
 
-/// The time for teacher code with this much CPU time.
+/// The time for teacher code with this much CPU time, while it has nothing of the student's.
 pub fn teacher_time(cpu_seconds: f64) -> TimeLimit {
     TimeLimit { cpu: duration(cpu_seconds), wall: duration(cpu_seconds + 60.0) }
 }

@@ -26,7 +26,8 @@ pub fn run(unit: &mut RunningUnit<'_, '_>) -> Result<(), ProcessError> {
     let obstacle = split(scenario.set_up(setup))?.err();
     for step in cases {
         scenario.run_case(step, obstacle.as_ref())?;
-        if scenario.unit.student.has_ended() {
+        if scenario.unit.student.has_ended() || (obstacle.is_none() && scenario.has_lost_teachers_objects()) {
+            scenario.unit.report.leave_rest_unrun(scenario.unit.spec);
             break;
         }
     }
@@ -123,20 +124,14 @@ impl Scenario<'_, '_, '_> {
     }
 
     fn attempt_case(&mut self, step: &Step<'_>) -> Result<(), Interruption> {
-        self.replace_killed_judge()?;
         self.make_callable(step)?;
         self.unit.activity = Origin::StudentCall;
         self.call(step)
     }
 
-    /// A checker that overran took its process with it, and the values that only that process held.
-    fn replace_killed_judge(&mut self) -> Result<(), Interruption> {
-        if !self.unit.spec.teacher_code || self.unit.judge.is_open() {
-            return Ok(());
-        }
-        self.holders.retain(|_, holder| *holder != Holder::Teacher);
-        self.holders.values_mut().for_each(|holder| *holder = Holder::Student);
-        self.unit.load_teacher_modules()
+    /// Teacher code that passes a limit takes its process with it, and all that later steps would find there.
+    fn has_lost_teachers_objects(&self) -> bool {
+        self.unit.spec.teacher_code && !self.unit.judge.is_open()
     }
 
     /// Makes sure that the graded file compiles and, unless the step runs it as a program, that it is loaded.

@@ -18,6 +18,7 @@ use super::item::LoadedItem;
 use super::requests::{Envelope, Subject};
 use super::script;
 use crate::context::RunContext;
+use crate::context::limits::ValueLimits;
 use crate::process::ProcessError;
 use crate::process::fork_server::{ForkServer, Role};
 use crate::process::judge::{Heard, JudgeProcess};
@@ -66,7 +67,7 @@ impl<'a> Judges<'a> {
 
     /// Starts nothing until the first request.
     pub fn session<'s>(&'s mut self, kind: JudgeKind<'s>) -> JudgeSession<'s, 'a> {
-        JudgeSession { judges: self, kind, process: None, is_busy: false }
+        JudgeSession { judges: self, kind, process: None, is_busy: false, value_limits: None }
     }
 
     fn take(&mut self, kind: JudgeKind<'_>) -> io::Result<JudgeProcess<'a>> {
@@ -112,6 +113,8 @@ pub struct JudgeSession<'s, 'a> {
     process: Option<JudgeProcess<'a>>,
     /// A request has not had its reply.
     is_busy: bool,
+    /// Set if the subject is a unit.
+    pub value_limits: Option<ValueLimits>,
 }
 
 impl<'s, 'a> JudgeSession<'s, 'a> {
@@ -157,6 +160,7 @@ impl<'s, 'a> JudgeSession<'s, 'a> {
             self.process = Some(self.judges.take(self.kind)?);
         }
         self.is_busy = true;
+        self.process()?.value_limits = self.value_limits;
         self.process()?.request(&Envelope { subject, request }, descriptors, teacher_seconds)
     }
 
@@ -170,6 +174,9 @@ impl<'s, 'a> JudgeSession<'s, 'a> {
         let heard = process.listen(longest)?;
         if matches!(&heard, Heard::Message(message) if message.ends_request()) {
             self.is_busy = false;
+            return Ok(heard);
+        }
+        if process.has_ended() {
             return Ok(heard);
         }
         Ok(process.check_time()?.map_or(heard, Heard::Overran))

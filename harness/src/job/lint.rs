@@ -115,7 +115,7 @@ fn check(
     let expand = |word: &String| OsString::from(in_bundle(context, word).replace("{file}", &file.to_string_lossy()));
     let args: Vec<_> = lint.command.iter().skip(1).map(expand).collect();
     let exit = tool::run(context, &policy, &program, &args, "")?;
-    Ok(exit.and_then(|exit| warnings::read(&exit, file, &lint.ok_exit_codes)))
+    Ok(exit.map_err(|stop| stop.how).and_then(|exit| warnings::read(&exit, file, &lint.ok_exit_codes)))
 }
 
 fn in_bundle(context: &RunContext, word: &str) -> String {

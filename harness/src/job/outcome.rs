@@ -1,7 +1,8 @@
 //! What running a unit gives. This is where a failure's facts are turned into a verdict, by `blame`.
 
 use sealmark_formats::blame::{Event, Fact, Origin, blame};
-use sealmark_formats::frame::{self, Detail, Finding, Verdict};
+use sealmark_formats::frame::{self, Cause, Detail, Finding, Verdict};
+use sealmark_formats::plan::Unit;
 
 use super::cells::StoppedStatement;
 use super::requests::ReferenceAnswers;
@@ -13,6 +14,7 @@ pub const TEXT_CHARS: usize = 4000;
 /// Room for the words that say how much was cut, so that no text is cut twice.
 const CUT_NOTICE_CHARS: usize = 50;
 const NOTE_CHARS: usize = 500;
+const TRACE_LINES: usize = 20;
 
 /// A case did not pass.
 #[derive(Clone, Debug)]
@@ -27,6 +29,8 @@ pub enum Judgement {
     /// The teacher's own test asked to be skipped.
     Skipped,
     Failed(Fact),
+    /// The unit ended at an earlier case, whose fault this one shares.
+    NotRun,
 }
 
 #[derive(Clone, Debug)]
@@ -77,7 +81,7 @@ impl CaseOutcome {
     }
 
     pub fn is_failure(&self) -> bool {
-        matches!(self.judgement, Judgement::Failed(_))
+        matches!(self.judgement, Judgement::Failed(_) | Judgement::NotRun)
     }
 
     /// Shows the first `limit` characters of each stream.
@@ -94,6 +98,7 @@ impl CaseOutcome {
         let finding = match self.judgement {
             Judgement::Passed => Finding::Passed,
             Judgement::Skipped => Finding::Skipped,
+            Judgement::NotRun => Finding::Failed(Cause::NotRun),
             Judgement::Failed(fact) => {
                 let blame = blame(fact);
                 detail.by_teacher = blame.needs_by_teacher();
@@ -106,6 +111,7 @@ impl CaseOutcome {
 
 /// Whatever made the texts, the verdict then fits in a frame. What was printed has been cut as bytes.
 fn cut_long_texts(detail: &mut Detail) {
+    detail.trace.truncate(TRACE_LINES);
     let Detail { message, call, stdin, expected, actual, checker, .. } = detail;
     for text in [message, call, stdin, expected, actual, checker].into_iter().flatten() {
         if text.chars().count() > TEXT_CHARS + CUT_NOTICE_CHARS {
@@ -115,6 +121,14 @@ fn cut_long_texts(detail: &mut Detail) {
 }
 
 impl UnitReport {
+    /// Ends the unit at the last case that has an outcome.
+    pub fn leave_rest_unrun(&mut self, unit: &Unit) {
+        let Some(last) = unit.cases.iter().take(self.outcomes.len()).next_back() else { return };
+        let message = Some(format!("not run, because \"{}\" could not finish", last.name));
+        let unrun = CaseOutcome { judgement: Judgement::NotRun, detail: Detail { message, ..Detail::default() } };
+        self.outcomes.resize(unit.cases.len(), unrun);
+    }
+
     pub fn note(&mut self, text: &str) {
         let note = cut(text, NOTE_CHARS);
         if self.notes.len() < frame::MAX_NOTES && !self.notes.contains(&note) {

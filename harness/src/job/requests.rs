@@ -63,6 +63,12 @@ pub enum Request<'a> {
     RunTest { answer_bytes: u64 },
 }
 
+impl Request<'_> {
+    pub fn has_students_answer(&self) -> bool {
+        matches!(self, Self::Judge { .. } | Self::Explain { answered: Errand::Load | Errand::Bookkeeping, .. })
+    }
+}
+
 /// A request to the student side that is no step.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]

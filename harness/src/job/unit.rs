@@ -17,7 +17,7 @@ use super::python::protocol::{self, Preparation};
 use super::requests::{Errand, IdleShare, Request, Subject};
 use super::trace::{place, take_dumped_stack};
 use super::unset_names::UnsetNames;
-use crate::context::limits;
+use crate::context::limits::{self, ValueLimits};
 use crate::process::ProcessError;
 use crate::process::judge::messages::{Bytes, Message, Note, ReportedFailure};
 use crate::process::judge::{Heard, TeacherOverrun};
@@ -88,7 +88,8 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
         report: &'u mut UnitReport,
     ) -> Self {
         let spec = &job.item.spec.units[index];
-        let judge = judges.session(JudgeKind::Resident);
+        let mut judge = judges.session(JudgeKind::Resident);
+        judge.value_limits = Some(ValueLimits::new(&spec.memory, job.item.spec.timeout));
         let activity = Origin::StudentCall;
         let unset_names = UnsetNames::default();
         Self { job, index, spec, analysis, student, judge, report, activity, notebook: None, unset_names }
@@ -113,10 +114,6 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
     /// Goes on with a fresh teacher side, which imports the teacher's modules.
     pub fn start_teacher_code(&mut self, kind: JudgeKind<'u>) -> Result<(), Interruption> {
         self.judge.switch_to(kind)?;
-        self.load_teacher_modules()
-    }
-
-    pub fn load_teacher_modules(&mut self) -> Result<(), Interruption> {
         self.ask_judge_within::<IgnoredAny>(&Request::LoadModules, limits::IMPORT_SECONDS)?;
         Ok(())
     }
@@ -211,6 +208,9 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
     ) -> Result<T, Interruption> {
         let subject = (!self.judge.is_open()).then(|| subject(self.job, self.index, self.analysis, &self.judge));
         self.judge.send(subject, request, &[], teacher_seconds)?;
+        if request.has_students_answer() {
+            self.judge.process()?.note_students_answer();
+        }
         // What befell the student side while the judge read a value from it outranks what the judge makes of that.
         let mut fetch_failure = None;
         loop {
@@ -246,6 +246,7 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
             Ok(answer) => (Some(Bytes(answer)), None),
             Err(failure) => (None, Some(failure)),
         };
+        self.judge.process()?.note_students_answer();
         self.judge.process()?.answer(&answer)?;
         Ok(failure)
     }

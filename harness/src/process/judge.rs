@@ -1,7 +1,8 @@
 //! The teacher side, which runs the Python judge and the teacher's own code.
 //!
 //! It is timed and limited from outside, like the student side. It says when teacher code starts and returns, so that
-//! the host knows whose time is running, and kills it if that runs out.
+//! the host knows whose time is running, and kills it if that runs out. Once it has something of the student's, it is
+//! held to the tighter [`ValueLimits`], and passing any limit is a fact about that value.
 
 pub mod messages;
 
@@ -9,13 +10,16 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags};
-use sealmark_formats::blame::Event;
-use sealmark_watchdog::{Allowance, Disk, Expiry, ProcessState, Stopwatch, TimeLimit, WatchedProcess};
+use nix::sys::signal::Signal;
+use sealmark_formats::blame::{Event, Origin};
+use sealmark_formats::frame::Detail;
+use sealmark_watchdog::{Allowance, Disk, Expiry, Overrun, ProcessState, Stopwatch, TimeLimit, WatchedProcess};
 use serde::Serialize;
 use tracing::debug;
 
@@ -24,15 +28,18 @@ use super::ProcessError;
 use super::fork_server::{ForkServer, Side};
 use super::inbox::{self, Inbox};
 use super::python::{last_line, send_with_descriptors};
-use crate::context::{RunContext, limits};
+use crate::context::RunContext;
+use crate::context::limits::{self, ValueLimits};
 
 /// Only a stopped process takes this long to read a request.
 const SEND_TIMEOUT: Duration = Duration::from_secs(180);
+/// The signals by which a process ends itself, as when a deeply nested value overflows its stack.
+const CRASHES: [Signal; 5] = [Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGABRT, Signal::SIGILL, Signal::SIGFPE];
 
 /// What a wait for the teacher side led to.
 pub enum Heard {
     Message(Message),
-    /// Teacher code passed a limit, and the process has been killed.
+    /// Teacher code passed a limit or crashed, and the process has been killed.
     Overran(TeacherOverrun),
     /// Nothing yet.
     Silence,
@@ -45,6 +52,8 @@ pub struct TeacherOverrun {
 }
 
 pub struct JudgeProcess<'a> {
+    context: &'a RunContext,
+    allowance: Allowance,
     /// Before `side`, so that the watch is dropped before the process is reaped.
     watched: Option<WatchedProcess<'a>>,
     /// `None` once it has been killed.
@@ -56,10 +65,16 @@ pub struct JudgeProcess<'a> {
     log: File,
     /// CPU seconds for each piece of teacher code that the present request runs.
     teacher_seconds: f64,
+    /// Those of the present unit. A request about a whole item has none.
+    pub value_limits: Option<ValueLimits>,
+    /// The present request has brought it an answer of the student's.
+    has_answer: bool,
     /// The teacher code that is running, if it is not the judge's own.
     running: Option<TeacherCode>,
     /// Times whichever of the two is running.
     stopwatch: Stopwatch,
+    /// The CPU time for which the stopwatch's wall limit has been raised.
+    cpu_allowed_for: Duration,
     is_waiting: bool,
 }
 
@@ -78,9 +93,11 @@ impl<'a> JudgeProcess<'a> {
             private.map(|folder| Disk { folder: folder.into(), bytes: limits::FILE_BYTES, files: limits::DISK_FILES });
         let allowance =
             Allowance { memory_bytes: limits::TEACHER_BYTES, threads: limits::THREADS, disk, ..Allowance::default() };
-        let watched = context.sandbox.watch(side.pid(), allowance)?;
+        let watched = context.sandbox.watch(side.pid(), allowance.clone())?;
         let stopwatch = Stopwatch::start(side.pid(), limits::teacher_time(limits::JUDGE_SECONDS))?;
         Ok(Self {
+            context,
+            allowance,
             watched: Some(watched),
             side: Some(side),
             requests,
@@ -88,8 +105,11 @@ impl<'a> JudgeProcess<'a> {
             inbox: Inbox::default(),
             log,
             teacher_seconds: 0.0,
+            value_limits: None,
+            has_answer: false,
             running: None,
             stopwatch,
+            cpu_allowed_for: Duration::ZERO,
             is_waiting: false,
         })
     }
@@ -106,6 +126,7 @@ impl<'a> JudgeProcess<'a> {
         teacher_seconds: f64,
     ) -> Result<(), ProcessError> {
         self.teacher_seconds = teacher_seconds;
+        self.has_answer = false;
         if self.write(request, descriptors).and_then(|()| self.start_timing(None)).is_err() {
             // The request never arrived, so no teacher code is to blame.
             let message = self.last_words();
@@ -113,6 +134,26 @@ impl<'a> JudgeProcess<'a> {
             return Err(ProcessError::NotStarted(message));
         }
         Ok(())
+    }
+
+    /// The present request has brought it an answer of the student's, so the judge's own work is on that too.
+    pub fn note_students_answer(&mut self) {
+        self.has_answer = true;
+        self.limit_memory_for_values();
+    }
+
+    /// Takes what it holds now as its own, unless it is under this limit already.
+    fn limit_memory_for_values(&mut self) {
+        let (Some(side), Some(ValueLimits { memory_bytes, .. })) = (&self.side, self.value_limits) else { return };
+        if memory_bytes == self.allowance.memory_bytes {
+            return;
+        }
+        let allowance = Allowance { memory_bytes, ..self.allowance.clone() };
+        // A process that has just ended cannot be watched, and its earlier watch will say why it did.
+        if let Ok(watched) = self.context.sandbox.watch(side.pid(), allowance.clone()) {
+            self.watched = Some(watched);
+            self.allowance = allowance;
+        }
     }
 
     /// Answers a message that waits for the host. That wait is not the teacher side's time.
@@ -163,11 +204,25 @@ impl<'a> JudgeProcess<'a> {
     }
 
     fn start_timing(&mut self, code: Option<TeacherCode>) -> io::Result<()> {
-        let side = self.side.as_ref().ok_or_else(|| io::Error::other("the teacher side has ended"))?;
-        let seconds = if code.is_some() { self.teacher_seconds } else { limits::JUDGE_SECONDS };
-        self.stopwatch = Stopwatch::start(side.pid(), limits::teacher_time(seconds))?;
         self.running = code;
+        let side = self.side.as_ref().ok_or_else(|| io::Error::other("the teacher side has ended"))?;
+        self.stopwatch = Stopwatch::start(side.pid(), self.time_limit())?;
+        self.cpu_allowed_for = Duration::ZERO;
+        if self.limits_of_running_code().is_some() {
+            self.limit_memory_for_values();
+        }
         Ok(())
+    }
+
+    /// `None` unless teacher code is running that has something of the student's.
+    fn limits_of_running_code(&self) -> Option<ValueLimits> {
+        self.value_limits.filter(|_| self.running.as_ref().is_some_and(|code| code.after_student))
+    }
+
+    fn time_limit(&self) -> TimeLimit {
+        let seconds = if self.running.is_some() { self.teacher_seconds } else { limits::JUDGE_SECONDS };
+        let limit = limits::teacher_time(seconds);
+        self.limits_of_running_code().map_or(limit, |limits| TimeLimit { wall: limits.wait, ..limit })
     }
 
     /// While it waits for the student side, its wall clock stands still.
@@ -185,20 +240,23 @@ impl<'a> JudgeProcess<'a> {
         if self.is_waiting {
             self.stopwatch.skip_wait();
         }
+        if self.limits_of_running_code().is_some() {
+            // Its wall limit is for waiting alone. Work gets twice its CPU time on top, as the student's does.
+            let worked = self.stopwatch.cpu_used().saturating_sub(self.cpu_allowed_for);
+            self.stopwatch.extend(TimeLimit { cpu: Duration::ZERO, wall: 2 * worked });
+            self.cpu_allowed_for += worked;
+        }
         let Some(expiry) = self.stopwatch.check() else {
             return Ok(None);
         };
-        let Some(code) = self.running.take() else {
-            return Err(self.lose(format!("the teacher side did not answer in {} s", limits::JUDGE_SECONDS)));
+        let limit = self.time_limit();
+        let how = match expiry {
+            Expiry::Cpu => format!("did not finish in {}", limits::show_time(limit.cpu)),
+            Expiry::Wall => format!("was still waiting after {}", limits::show_time(limit.wall)),
         };
-        debug!(what = ?code.what, ?expiry, "stopping the teacher side");
-        self.kill()?;
-        let limit = limits::teacher_time(self.teacher_seconds);
-        let message = match expiry {
-            Expiry::Cpu => format!("{} did not finish in {}", code.what, limits::show_time(limit.cpu)),
-            Expiry::Wall => format!("{} was still waiting after {}", code.what, limits::show_time(limit.wall)),
-        };
-        Ok(Some(TeacherOverrun { code, event: Event::Timeout, message }))
+        // The judge's own code waits for nothing, whatever the answer.
+        self.has_answer &= expiry == Expiry::Cpu;
+        self.end_running_code(Event::Timeout, &how).map(Some)
     }
 
     fn explain_death(&mut self) -> Result<Heard, ProcessError> {
@@ -206,11 +264,49 @@ impl<'a> JudgeProcess<'a> {
             Some(watched) => watched.check()?,
             None => ProcessState::Ended,
         };
-        let message = match state {
-            ProcessState::Over(_) => "the teacher side passed its limit of memory, disk or threads".to_owned(),
-            ProcessState::Running | ProcessState::Ended => self.last_words(),
+        let (event, how) = match state {
+            ProcessState::Over(Overrun::Memory { .. }) => {
+                let limit = limits::show_bytes(self.allowance.memory_bytes);
+                (Event::OutOfMemory, format!("needed more than {limit} of memory"))
+            }
+            ProcessState::Over(Overrun::Threads { .. } | Overrun::Processes { .. }) => {
+                (Event::TooManyThreads, format!("started more than {} threads", limits::THREADS))
+            }
+            ProcessState::Over(Overrun::DiskBytes { .. } | Overrun::DiskFiles { .. }) => {
+                (Event::TooMuchDisk, "wrote too much to disk".to_owned())
+            }
+            ProcessState::Running | ProcessState::Ended => match self.reap_crash()? {
+                Some(signal) => (Event::Signalled, format!("crashed with {signal}")),
+                None => return Err(self.lose(self.last_words())),
+            },
         };
-        Err(self.lose(message))
+        self.end_running_code(event, &how).map(Heard::Overran)
+    }
+
+    /// Ends the process, and returns the signal that it had died of, if that was of its own making.
+    fn reap_crash(&mut self) -> io::Result<Option<Signal>> {
+        self.watched = None;
+        let Some(side) = self.side.take() else { return Ok(None) };
+        let number = side.kill()?.signal();
+        Ok(CRASHES.into_iter().find(|crash| number == Some(*crash as i32)))
+    }
+
+    /// Kills the process, and says what it was running. `how` follows the name of that code.
+    fn end_running_code(&mut self, event: Event, how: &str) -> Result<TeacherOverrun, ProcessError> {
+        let code = match self.running.take() {
+            Some(code) => code,
+            None if self.has_answer => TeacherCode {
+                origin: Origin::Sealmark,
+                what: "checking the result".to_owned(),
+                after_student: true,
+                detail: Detail::default(),
+            },
+            None => return Err(self.lose(format!("the teacher side {how}"))),
+        };
+        debug!(what = ?code.what, ?event, "stopping the teacher side");
+        self.kill()?;
+        let message = format!("{} {how}", code.what);
+        Ok(TeacherOverrun { code, event, message })
     }
 
     fn last_words(&self) -> String {

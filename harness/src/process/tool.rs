@@ -15,6 +15,8 @@ use nix::sys::signal::Signal;
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use sealmark_confine::{Limits, OWN_FAILURE, Policy, Processes};
+use sealmark_formats::blame::Event;
+use sealmark_watchdog::{Expiry, Stopwatch, TimeLimit};
 
 use crate::context::shutdown::ProcessGroup;
 use crate::context::{RunContext, limits};
@@ -22,8 +24,9 @@ use crate::workdir;
 
 /// For each of its processes.
 const CPU_SECONDS: u64 = 10;
-/// For a program that sleeps or blocks. It is long, so that a busy machine does not reach it.
-const DEADLINE: Duration = Duration::from_secs(30);
+/// The kernel ends any of its processes a little later, in case that is not the one which the stopwatch reads.
+const CPU_BACKSTOP_SECONDS: u64 = CPU_SECONDS + 1;
+const TIME: TimeLimit = TimeLimit { cpu: Duration::from_secs(CPU_SECONDS), wall: Duration::from_secs(30) };
 /// For each file that it writes, and so for each of its outputs.
 const FILE_BYTES: u64 = 16 * limits::MIB;
 
@@ -32,6 +35,14 @@ pub struct ToolExit {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
+    pub read_input: bool,
+}
+
+/// A program that passed a limit, or died of a signal.
+pub struct ToolStop {
+    pub event: Event,
+    /// Words to follow its name.
+    pub how: String,
     pub read_input: bool,
 }
 
@@ -54,7 +65,7 @@ pub fn policy(context: &RunContext, unit_folder: &Path) -> io::Result<Policy> {
     workdir::empty(&private)?;
     let policy = context.policies.teacher(&private);
     let limits = Limits {
-        cpu_seconds: Some(CPU_SECONDS),
+        cpu_seconds: Some(CPU_BACKSTOP_SECONDS),
         file_bytes: Some(FILE_BYTES),
         address_bytes: Some(limits::TEACHER_BYTES),
         ..policy.limits
@@ -62,14 +73,14 @@ pub fn policy(context: &RunContext, unit_folder: &Path) -> io::Result<Policy> {
     Ok(Policy { processes: Processes::Tree, limits, ..policy })
 }
 
-/// The outer error is the machine's. The inner one is the program's, in words that follow its name.
+/// The outer error is the machine's. The inner one is the program's.
 pub fn run(
     context: &RunContext,
     policy: &Policy,
     program: &Path,
     args: &[OsString],
     input: &str,
-) -> io::Result<Result<ToolExit, String>> {
+) -> io::Result<Result<ToolExit, ToolStop>> {
     // Files, not pipes: nothing has to be drained, and a process left behind cannot hold the run up.
     let file = || tempfile::tempfile_in(context.scratch.root());
     let mut stdin = file()?;
@@ -85,43 +96,53 @@ pub fn run(
         .stderr(stderr.try_clone()?)
         .spawn()?;
     tracing::debug!(?program, pid = child.id(), "started a tool");
-    let Some(status) = wait(child, DEADLINE)? else {
-        return Ok(Err(format!("did not finish in {} s", DEADLINE.as_secs())));
+    let ending = wait(child, TIME)?;
+    let read_input = stdin.stream_position()? > 0;
+    let stopped = |event, how| Ok(Err(ToolStop { event, how, read_input }));
+    let status = match ending {
+        Ok(status) => status,
+        Err(Expiry::Cpu) => return stopped(Event::Timeout, format!("did not finish in {CPU_SECONDS} s of CPU time")),
+        Err(Expiry::Wall) => {
+            return stopped(Event::Timeout, format!("was still waiting after {}", limits::show_time(TIME.wall)));
+        }
     };
     if stdout.metadata()?.len().max(stderr.metadata()?.len()) >= FILE_BYTES {
-        return Ok(Err(format!("printed more than {} MiB", FILE_BYTES / limits::MIB)));
+        return stopped(Event::TooMuchOutput, format!("printed more than {} MiB", FILE_BYTES / limits::MIB));
     }
     let Some(code) = status.code() else {
-        return Ok(Err(match status.signal().and_then(|number| Signal::try_from(number).ok()) {
-            Some(Signal::SIGKILL | Signal::SIGXCPU) => format!("was killed: it may use {CPU_SECONDS} s of CPU time"),
-            _ => format!("crashed ({status})"),
-        }));
+        if status.signal() == Some(Signal::SIGKILL as i32) {
+            return stopped(Event::NoVerdict, "was killed".to_owned());
+        }
+        return stopped(Event::Signalled, format!("crashed ({status})"));
     };
-    let exit =
-        ToolExit { code, stdout: text(&stdout)?, stderr: text(&stderr)?, read_input: stdin.stream_position()? > 0 };
+    let exit = ToolExit { code, stdout: text(&stdout)?, stderr: text(&stderr)?, read_input };
     if code == i32::from(OWN_FAILURE) && exit.stderr.starts_with("sealmark-confine") {
         return Err(io::Error::other(exit.complaint()));
     }
     Ok(Ok(exit))
 }
 
-/// Waits for the child, and ends whatever it leaves in its group. `None` if the deadline came first.
-fn wait(mut child: Child, deadline: Duration) -> io::Result<Option<ExitStatus>> {
+/// Waits for the child, and ends whatever it leaves in its group. It is timed as student code is.
+fn wait(mut child: Child, limit: TimeLimit) -> io::Result<Result<ExitStatus, Expiry>> {
     let group = ProcessGroup::led_by(child.id() as i32);
+    let mut stopwatch = Stopwatch::start(group.pid(), limit)?;
     let (ended, has_ended) = crossbeam_channel::bounded::<()>(0);
     let pid = Pid::from_child(&child);
-    let late = thread::scope(|scope| {
+    let expiry = thread::scope(|scope| {
         scope.spawn(move || {
             // The child is left unreaped, so that its pid still names its group.
             let _ = retry_on_intr(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT));
             drop(ended);
         });
-        let late = has_ended.recv_timeout(deadline) == Err(RecvTimeoutError::Timeout);
+        let mut expiry = None;
+        while expiry.is_none() && has_ended.recv_timeout(stopwatch.next_check()) == Err(RecvTimeoutError::Timeout) {
+            expiry = stopwatch.check();
+        }
         drop(group);
-        late
+        expiry
     });
     let status = child.wait()?;
-    Ok(if late { None } else { Some(status) })
+    Ok(expiry.map_or(Ok(status), Err))
 }
 
 fn text(file: &File) -> io::Result<String> {
@@ -139,11 +160,11 @@ mod tests {
     use super::*;
 
     /// Returns only once every process that holds the shell's stdout has gone.
-    fn outcome(script: &str, deadline: Duration) -> Option<i32> {
+    fn outcome(script: &str, wall: Duration) -> Option<i32> {
         let mut child =
             Command::new("sh").args(["-c", script]).process_group(0).stdout(Stdio::piped()).spawn().unwrap();
         let mut stdout = child.stdout.take().unwrap();
-        let status = wait(child, deadline).unwrap();
+        let status = wait(child, TimeLimit { wall, ..TIME }).unwrap().ok();
         let mut printed = String::new();
         stdout.read_to_string(&mut printed).unwrap();
         assert_eq!(printed, "");
@@ -152,7 +173,7 @@ mod tests {
 
     #[test]
     fn the_whole_group_ends_with_its_leader_or_at_the_deadline() {
-        assert_eq!(outcome("(sleep 20; echo survived) & exit 3", DEADLINE), Some(3));
+        assert_eq!(outcome("(sleep 20; echo survived) & exit 3", TIME.wall), Some(3));
         assert_eq!(outcome("(sleep 20; echo survived) & wait", Duration::from_millis(50)), None);
     }
 }

@@ -8,7 +8,7 @@ use tracing::debug;
 
 use crate::context::shutdown::{self, lock};
 use crate::error::Error;
-use crate::job::outcome::UnitReport;
+use crate::job::outcome::{TEXT_CHARS, UnitReport, cut};
 use crate::process::ProcessError;
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -63,5 +63,5 @@ fn infra_error(error: &ProcessError, student_ran: bool) -> InfraError {
         ProcessError::NotStarted(_) | ProcessError::DiedIdle(_) => InfraErrorKind::Spawn,
         ProcessError::JudgeLost(_) => InfraErrorKind::Stream,
     };
-    InfraError { part, message: error.to_string(), student_ran }
+    InfraError { part, message: cut(&error.to_string(), TEXT_CHARS), student_ran }
 }

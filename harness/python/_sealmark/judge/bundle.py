@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
+from .failure import EXPRESSION_FILE
 from .show import cut
 from .spec import Item
 from .values import from_plan, parts
@@ -133,7 +134,7 @@ def read_source(file: str) -> bytes:
 
 @functools.lru_cache(maxsize=1024)
 def expression(text: str) -> CodeType:
-    return compile(text.strip(), "<expression>", "eval", dont_inherit=True)
+    return compile(text.strip(), EXPRESSION_FILE, "eval", dont_inherit=True)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -30,15 +30,17 @@ def run_teacher_step(scenario: Scenario, request: RunTeacherStep) -> None:
     scenario.holders = request["holders"]
     call = scenario.steps[request["step"]].call
     name = call["target"]["name"]
+    read_before = scenario.students_values_read
     args = scenario.resolve(call.get("args", []))
     kwargs = scenario.resolve(call.get("kwargs", {}))
-    with scenario.host.timing("teacher_setup", f"the teacher's {name}"):
-        try:
-            value = scenario.bundle[name](*args, **kwargs)
-        except (Exception, SystemExit) as error:
-            raise Failure("raised", "teacher_setup", f"the teacher's {name} raised {describe(error)}") from None
+    after_student = scenario.students_values_read > read_before
+    value = scenario.run_teacher_code(
+        lambda: scenario.bundle[name](*args, **kwargs), "teacher_setup", f"the teacher's {name}", after_student
+    )
     if "id" in call:
         scenario.made[call["id"]] = value
+        if after_student:
+            scenario.made_from_students.add(call["id"])
 
 
 def explain(scenario: Scenario, request: Explain) -> None:

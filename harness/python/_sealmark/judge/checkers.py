@@ -6,10 +6,12 @@ import json
 import numbers
 import re
 from collections.abc import Callable
+from itertools import pairwise
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import compare, script_input
-from .bundle import describe, expression, names_in
+from . import compare, introspect, script_input
+from .bundle import expression, names_in
 from .failure import Detail, Event, Failure
 from .scenario import Scenario, Step
 from .show import cut, show
@@ -70,8 +72,8 @@ class Checker:
     def _knows(self, name: str) -> bool:
         return name in self._parameters or self._scenario.knows(name)
 
-    def _failure(self, event: Event, message: str) -> Failure:
-        failure = Failure(event, "checker", message, after_student=True)
+    def _failure(self, event: Event, message: str, after_student: bool = True) -> Failure:
+        failure = Failure(event, "checker", message, after_student=after_student)
         failure.detail.update(self._shown)
         return failure
 
@@ -100,15 +102,7 @@ class Checker:
     def _ask_code(self, given: dict[str, Any]) -> object:
         # A student's values are fetched outside the checker's time and its `try`: how that ends is the student's.
         check = self._bind(given)
-        with self._scenario.host.timing("checker", f"the checker {self._name}", True, self._shown):
-            try:
-                return check()
-            except SystemExit:
-                raise self._failure("called_exit", f"the checker {self._name} called exit()") from None
-            except Exception as error:
-                if isinstance(error, AssertionError) and error.args:
-                    raise self._failure("raised", describe(error).partition(": ")[2]) from None
-                raise self._failure("raised", f"the checker raised {describe(error)}") from None
+        return self._scenario.run_teacher_code(check, "checker", f"the checker {self._name}", True, self._shown)
 
     def _bind(self, given: dict[str, Any]) -> Callable[[], object]:
         bundle = self._scenario.bundle
@@ -130,7 +124,7 @@ class Checker:
         positional = [given["result"]]
         if self._signature.second_is_expected:
             positional.append(given["expected"])
-        return lambda: bundle[self._spec["name"]](*positional, **keywords)
+        return lambda: _without_array(bundle[self._spec["name"]](*positional, **keywords), given["expected"])
 
     def _ask_script(self, given: dict[str, Any]) -> object:
         assert self._step.case
@@ -147,10 +141,9 @@ class Checker:
         except script_input.TooLarge:
             raise self._failure("raised", "the value is too large, too deep or cyclic for the checker's JSON") from None
         outcome = self._scenario.host.run_script(self._spec["path"], stdin)
-        if "raised" in outcome:
-            raise self._failure("raised", f"the checker raised {cut(outcome['raised'], 1000)}")
-        if "failed" in outcome:
-            raise self._failure("no_verdict", f"the checker {self._name} {cut(outcome['failed'], 1000)}")
+        if failed := outcome.get("failed"):
+            message = f"the checker {self._name} {cut(failed['how'], 1000)}"
+            raise self._failure(failed["event"], message, failed["after_student"])
         try:
             verdict = json.loads(outcome["printed"])
             return verdict["pass"], verdict.get("message") or ""
@@ -165,6 +158,9 @@ class Checker:
         share = _as_share(score)
         if share is None or not isinstance(message, str | None):
             returned = f"the checker {self._name} returned {show(verdict, 200)}"
+            # Such as what `return result and result[0] == 1` makes of None.
+            if not _is_true(score) and self._can_say_yes():
+                raise self._failure("raised", message if message and isinstance(message, str) else returned)
             raise self._failure("no_verdict", f"{returned}, not a bool, a (bool, message) pair or a share from 0 to 1")
         if share == 1:
             return
@@ -175,6 +171,44 @@ class Checker:
         if share:
             failure.detail["share"] = share
         raise failure
+
+    def _can_say_yes(self) -> bool:
+        """A function with no `return` gives None for the right answer too."""
+        return self._kind != "function" or _may_return_value(self._scenario.bundle[self._spec["name"]])
+
+
+def _may_return_value(function: object) -> bool:
+    import dis  # Only a checker that gave no verdict needs it.
+
+    if not isinstance(function, FunctionType):
+        return True
+    for before, step in pairwise(dis.get_instructions(function)):
+        gives_none = before.opname == "LOAD_CONST" and before.argval is None and not step.is_jump_target
+        if step.opname == "RETURN_VALUE" and not gives_none:
+            return True
+        if step.opname == "RETURN_CONST" and step.argval is not None:
+            return True
+    return False
+
+
+def _is_true(value: object) -> bool:
+    try:
+        return bool(value)
+    except Exception:  # It is an array, which is no verdict either way.
+        return True
+
+
+def _without_array(verdict: Any, expected: object) -> object:
+    """`result == expected` is an array if the student's value is one. It then counts as it would in an `assert`."""
+    if _is_array_or_table(expected):
+        return verdict
+    if type(verdict) is tuple and len(verdict) == 2 and _is_array_or_table(verdict[0]):
+        return bool(verdict[0]), verdict[1]
+    return bool(verdict) if _is_array_or_table(verdict) else verdict
+
+
+def _is_array_or_table(value: object) -> bool:
+    return introspect.is_array(value) or introspect.is_table(value)
 
 
 def _text_to_search(result: object, stdout: str) -> str:

@@ -166,7 +166,7 @@ def hand_over(scenario: Scenario, request: HandOver) -> Base64:
     # What a setup function returns is not known before grading, when every other such path is refused.
     if scenario.bundle.folder.encode() in encoded:
         for problem in scenario.bundle.leaks(value):
-            raise Failure("cannot_cross", "teacher_bundle", f"${name} {problem}")
+            raise _unfit(scenario, name, problem)
     return _request("keep", {"name": name, "value": encoded})
 
 
@@ -178,8 +178,14 @@ def _encode(scenario: Scenario, name: str, value: object) -> bytes:
     try:
         return wire.encode(value, scenario.bundle.shared)
     except wire.Unserialisable as error:
-        message = f"${name} cannot be handed to the student's code: {error}"
-        raise Failure("cannot_cross", "teacher_bundle", message) from None
+        raise _unfit(scenario, name, f"cannot be handed to the student's code: {error}") from None
+
+
+def _unfit(scenario: Scenario, name: str, problem: str) -> Failure:
+    """What the teacher made out of a student's value may be unfit to hand over because of that value."""
+    if name in scenario.made_from_students:
+        return Failure("raised", "teacher_bundle", f"${name} {problem}", after_student=True)
+    return Failure("cannot_cross", "teacher_bundle", f"${name} {problem}")
 
 
 def _as_typed(call: Call) -> str:

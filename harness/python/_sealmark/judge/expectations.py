@@ -7,7 +7,7 @@ from typing import Any
 from .. import wire
 from . import compare, left_files
 from .answers import Raised
-from .bundle import describe, expression
+from .bundle import expression
 from .checkers import Checker, Same
 from .failure import Failure
 from .host import from_base64
@@ -109,13 +109,14 @@ def _expected_value(scenario: Scenario, step: Step) -> tuple[Any, Same]:
     if not scenario.has_teacher_code:  # So it is a literal.
         return eval(expression(expect["expr"]), {}), compare.equal
 
+    read_before = scenario.students_values_read
     names = scenario.names_for(step, expect["expr"])
+    after_student = scenario.students_values_read > read_before
     what = "the expected value's expression"
-    with scenario.host.timing("teacher_bundle", what):
-        try:
-            return scenario.bundle.evaluate(expect["expr"], names), compare.equal
-        except (Exception, SystemExit) as error:
-            raise Failure("raised", "teacher_bundle", f"{what} raised {describe(error)}") from None
+    value = scenario.run_teacher_code(
+        lambda: scenario.bundle.evaluate(expect["expr"], names), "teacher_bundle", what, after_student
+    )
+    return value, compare.equal
 
 
 def _mismatch(what: str, expected: object, actual: object, as_text: bool = False) -> Failure:

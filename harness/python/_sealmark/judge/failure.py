@@ -1,18 +1,27 @@
-"""How a case fails: as a fact, from which the host works out the cause. `formats/src/blame.rs` defines the words."""
+"""How a case fails: as a fact, from which the host works out the cause. `formats/src/blame.rs` defines the words.
+
+Teacher code that raises on a student's value rejects that value, unless `is_teachers_mistake`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Literal, TypedDict
+import os
+from collections.abc import Iterator, Sequence
+from types import CodeType, FrameType, FunctionType, ModuleType
+from typing import Literal, NamedTuple, TypedDict
 
 Event = Literal[
     "said_no",
     "raised",
+    "mistake",
     "syntax_error",
     "undefined",
     "input_exhausted",
     "called_exit",
+    "signalled",
+    "timeout",
     "out_of_memory",
+    "too_much_output",
     "cannot_cross",
     "garbled",
     "no_verdict",
@@ -30,6 +39,8 @@ Origin = Literal[
 ]
 StackEntry = tuple[str, int, str, int]
 """A path, a line, a function, and how many more times that line came up in a recursion."""
+EXPRESSION_FILE = "<expression>"
+"""The file name that an expression in a spec is compiled under."""
 
 
 class Detail(TypedDict, total=False):
@@ -71,3 +82,99 @@ class Failure(BaseException):
 def garbled(how: str) -> Failure:
     """The student side said something that its request cannot have produced. The host ends it."""
     return Failure("garbled", "student_call", f"the program interfered with the grader: {how}")
+
+
+class Territory(NamedTuple):
+    """Which files are the teacher's, and which the student has a say in. `Scenario.territory` is a unit's."""
+
+    bundle: str
+    unit_folder: str | None = None
+    """The student's code may write or remove anything in it."""
+    staged: Sequence[str] = ()
+    """The files and folders that it starts with, or would if the student had handed them in."""
+
+    def is_teachers_code(self, frame: FrameType) -> bool:
+        file = frame.f_code.co_filename
+        return file == EXPRESSION_FILE or (_is_inside(file, self.bundle) and "/site-packages/" not in file)
+
+    def is_students_module(self, name: str) -> bool:
+        top_name = name.partition(".")[0]
+        return any(top_name in path.removesuffix(".py").split("/") for path in self.staged)
+
+
+def is_teachers_mistake(error: BaseException, territory: Territory) -> bool:
+    """Whether teacher code has raised an error that no value of the student's could have caused.
+
+    That is a name, a module or a file which the teacher's own text asks for, and which is not there. Report it as the
+    event `mistake`. A caller that lets the student supply names, as `from lab import *` does, must rule that out first.
+    """
+    frames = list(_frames_of(error))
+    teachers = [frame for frame in frames if territory.is_teachers_code(frame)]
+    # Text that was given to `eval` or `exec` may be the student's value.
+    if not teachers or any(frame.f_code.co_filename == "<string>" for frame in frames):
+        return False
+    innermost = teachers[-1]
+    name = getattr(error, "name", None)
+    # Not so where the name came from elsewhere, as in `getattr(math, result)`.
+    is_spelt_there = frames[-1] is innermost and name in innermost.f_code.co_names
+
+    if isinstance(error, NameError):
+        return is_spelt_there and not _is_ever_assigned(str(name), teachers)
+    if isinstance(error, AttributeError):
+        owner = getattr(error, "obj", None)
+        return is_spelt_there and type(owner) is ModuleType and not territory.is_students_module(owner.__name__)
+    if isinstance(error, ImportError) and name:
+        is_imported_there = any(f"{spelt}.".startswith(f"{name}.") for spelt in innermost.f_code.co_names)
+        return is_imported_there and not territory.is_students_module(name)
+    if isinstance(error, OSError) and isinstance(error.filename, str | os.PathLike):
+        return _is_teachers_file(os.path.abspath(error.filename), teachers, territory)
+    return False
+
+
+def _frames_of(error: BaseException) -> Iterator[FrameType]:
+    entry = error.__traceback__
+    while entry:
+        yield entry.tb_frame
+        entry = entry.tb_next
+
+
+def _is_ever_assigned(name: str, frames: list[FrameType]) -> bool:
+    """A global that is assigned in a loop over the student's value is missing whenever that value is empty."""
+    import dis  # Only a failure needs it.
+
+    pending = [frame.f_code for frame in frames]
+    pending += [value.__code__ for value in frames[-1].f_globals.values() if type(value) is FunctionType]
+    while pending:
+        code = pending.pop()
+        pending += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+        steps = dis.get_instructions(code) if name in code.co_names else ()
+        if any(step.opname in ("STORE_NAME", "STORE_GLOBAL") and step.argval == name for step in steps):
+            return True
+    return False
+
+
+def _is_teachers_file(path: str, frames: list[FrameType], territory: Territory) -> bool:
+    # A path that the student's code returned is not in the teacher's text.
+    is_spelt = any(os.path.basename(text) == os.path.basename(path) for text in _texts_in(frames))
+    if territory.unit_folder and _is_inside(path, territory.unit_folder):
+        # The student may have failed to write it. But one that lies in the bundle was left out of `data_files`.
+        relative = os.path.relpath(path, territory.unit_folder)
+        was_staged = any(_is_inside(relative, staged) for staged in territory.staged)
+        return is_spelt and not was_staged and os.path.isfile(os.path.join(territory.bundle, relative))
+    return is_spelt or _is_inside(path, territory.bundle)
+
+
+def _texts_in(frames: list[FrameType]) -> Iterator[str]:
+    """The strings and paths that are written in this code, or that it takes from its modules' top level."""
+    for frame in frames:
+        values = list(frame.f_code.co_consts)
+        # The globals of an expression, or of a script's top level, hold the student's values too.
+        if frame.f_code.co_name != "<module>" and frame.f_code.co_filename != EXPRESSION_FILE:
+            values += [frame.f_globals.get(name) for name in frame.f_code.co_names]
+        for value in values:
+            if type(value) is str or type(value).__module__.startswith("pathlib"):
+                yield str(value)
+
+
+def _is_inside(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(folder.rstrip("/") + "/")

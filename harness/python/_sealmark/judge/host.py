@@ -12,7 +12,7 @@ from typing import Any, NoReturn, TypedDict
 
 from ..protocol import PREFIX
 from ..wire.layout import BUILTINS
-from .failure import Detail, Failure, Origin, StackEntry
+from .failure import Detail, Event, Failure, Origin, StackEntry
 
 # A suite's test may patch any built-in, and anything in a library.
 __builtins__ = BUILTINS
@@ -27,12 +27,18 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circula
 _decode = json.JSONDecoder().raw_decode
 
 
+class ScriptFailure(TypedDict):
+    event: Event
+    how: str
+    """Words to follow "the checker NAME"."""
+    after_student: bool
+
+
 class ScriptOutcome(TypedDict, total=False):
     """One of its keys is set."""
 
     printed: str
-    raised: str
-    failed: str
+    failed: ScriptFailure
 
 
 class Host:
@@ -74,7 +80,8 @@ class Host:
     def fail(self, failure: Failure) -> None:
         fact = {"event": failure.event, "origin": failure.origin, "after_student": failure.after_student}
         stack = [_frame(entry) for entry in failure.stack]
-        self._send({"failed": {"fact": fact, "detail": failure.detail, "stack": stack, "locate": failure.locate}})
+        detail = {key: _as_utf8(value) if isinstance(value, str) else value for key, value in failure.detail.items()}
+        self._send({"failed": {"fact": fact, "detail": detail, "stack": stack, "locate": failure.locate}})
 
     def wait_to_be_ended(self) -> NoReturn:
         self.receive()
@@ -83,7 +90,7 @@ class Host:
     # During a request.
 
     def note(self, text: str, at: StackEntry | None = None) -> None:
-        self._send({"note": {"text": text, "at": _frame(at) if at else None}})
+        self._send({"note": {"text": _as_utf8(text), "at": _frame(at) if at else None}})
 
     def stepped_over(self, text: str, at: StackEntry, unset_names: list[str]) -> None:
         self._send({"note": {"text": text, "at": _frame(at), "unset_names": unset_names}})
@@ -142,12 +149,17 @@ def from_base64(text: str) -> bytes:
     return a2b_base64(text)
 
 
+def _as_utf8(text: str) -> str:
+    """The host reads no lone surrogate."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
 def _frame(entry: StackEntry) -> dict[str, object]:
     """The student side may have made it up, so each part is brought into the range that the host reads."""
     path, line, function, repeats = entry
     return {
         "path": path.encode("utf-8", "replace").decode(),
         "line": line if 0 < line <= _MAX_LINE else 0,
-        "function": function.encode("utf-8", "backslashreplace").decode(),
+        "function": _as_utf8(function),
         "repeats": min(max(repeats, 0), _MAX_LINE),
     }

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import marshal
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .. import protocol
 from . import answers
-from .bundle import Bundle, expression, names_in
-from .failure import Failure, Origin, garbled
+from .bundle import Bundle, describe, expression, names_in
+from .failure import Detail, Event, Failure, Origin, Territory, garbled, is_teachers_mistake
 from .host import Host
 from .requests import Holders, Subject
 from .spec import Call, Case, Expect, PlanValue
@@ -61,11 +62,40 @@ class Scenario:
         """As of the host's last request."""
         self.made: dict[str, Any] = {}
         """What the teacher's setup functions returned, by id."""
+        self.made_from_students: set[str] = set()
+        """The ids among those whose functions were given something of the student's."""
+        self.students_values_read = 0
+        """How often `lookup` has given something that came from the student's code."""
         self._ids = self.ids_before(len(self.steps))
 
     @property
     def graded_file(self) -> str:
         return self.item["files"][0]
+
+    @property
+    def territory(self) -> Territory:
+        staged = [*self.item["files"], *self.subject["sources"], *self.item.get("data_files", ())]
+        return Territory(self.bundle.folder, self.folder, staged)
+
+    def run_teacher_code(
+        self, code: Callable[[], Any], origin: Origin, what: str, after_student: bool, shown: Detail | None = None
+    ) -> Any:
+        """Calls `code` on the teacher's clock. However it fails, the failure has `shown` and calls it `what`."""
+        event: Event
+        with self.host.timing(origin, what, after_student, shown):
+            try:
+                return code()
+            except SystemExit:
+                event = "called_exit"
+                message = f"{what} called exit()"
+            except BaseException as error:
+                event = "mistake" if is_teachers_mistake(error, self.territory) else "raised"
+                message = f"{what} raised {describe(error)}"
+                if origin == "checker" and isinstance(error, AssertionError) and error.args:
+                    message = describe(error).partition(": ")[2]
+        failure = Failure(event, origin, message, after_student=after_student)
+        failure.detail.update(shown or {})
+        raise failure
 
     def ids_before(self, position: int) -> set[str]:
         return {step.call["id"] for step in self.steps[:position] if "id" in step.call}
@@ -76,6 +106,8 @@ class Scenario:
     def lookup(self, name: str) -> Any:
         """A var, an export or an id, for teacher code. A student's value is read as it is now."""
         holder = self.holders.get(name)
+        if holder == "student" or name in self.made_from_students:
+            self.students_values_read += 1
         if holder == "student":
             return self._fetch(name)
         if holder:

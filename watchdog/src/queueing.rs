@@ -1,0 +1,66 @@
+//! Measures how long a process is held up because no core is free.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use procfs::process::{Process, Task};
+
+/// The time that a process, and those that it has started, have lost since [`Queueing::start`].
+///
+/// Threads queue side by side, and behind each other, so the sum of their waits can be many times the time that has
+/// passed. Between two samples, only the thread that waited longest counts.
+pub struct Queueing {
+    pid: i32,
+    /// By thread id, as of the last sample.
+    waits: HashMap<i32, Duration>,
+    last_sample: Instant,
+    total: Duration,
+}
+
+impl Queueing {
+    pub fn start(pid: i32) -> Self {
+        Self { pid, waits: waits_in_family(pid), last_sample: Instant::now(), total: Duration::ZERO }
+    }
+
+    /// Takes a sample, unless the last was less than `interval` ago.
+    pub fn sample_every(&mut self, interval: Duration) {
+        if self.last_sample.elapsed() < interval {
+            return;
+        }
+        let waits = waits_in_family(self.pid);
+        let before = |thread| self.waits.get(thread).copied().unwrap_or_default();
+        let longest = waits.iter().map(|(thread, waited)| waited.saturating_sub(before(thread))).max();
+        self.total += longest.unwrap_or_default();
+        self.waits = waits;
+        self.last_sample = Instant::now();
+    }
+
+    pub fn total(&self) -> Duration {
+        self.total
+    }
+}
+
+/// How long a process's living threads have been ready to run with no core free. Zero if the kernel does not say.
+pub fn waited_for_cpu(pid: i32) -> Duration {
+    threads_of(pid).map(|thread| wait_of(&thread)).sum()
+}
+
+fn waits_in_family(pid: i32) -> HashMap<i32, Duration> {
+    let mut waits = HashMap::new();
+    let mut processes = vec![pid];
+    while let Some(process) = processes.pop() {
+        for thread in threads_of(process) {
+            waits.insert(thread.tid, wait_of(&thread));
+            processes.extend(thread.children().unwrap_or_default().into_iter().map(u32::cast_signed));
+        }
+    }
+    waits
+}
+
+fn threads_of(pid: i32) -> impl Iterator<Item = Task> {
+    Process::new(pid).and_then(|process| process.tasks()).into_iter().flatten().flatten()
+}
+
+fn wait_of(thread: &Task) -> Duration {
+    thread.schedstat().map_or(Duration::ZERO, |statistics| Duration::from_nanos(statistics.run_delay))
+}
