@@ -154,8 +154,8 @@ def test_pass_rates_count_only_the_cases_that_were_judged(busy_report):
 def test_the_hardest_case_comes_first_and_no_name_is_cut(busy_report):
     assert list(rates(busy_report).values())[:5] == ["57%", "67%", "71%", "86%", "100%"]
     assert list(rates(busy_report))[2].endswith(f"{LONG_NAME}nothing")
-    for name, bar in zip(busy_report.boxes(".rate .case-name"), busy_report.boxes(".rate .bar"), strict=True):
-        assert name["right"] <= bar["left"]
+    [card] = busy_report.boxes("#rates")
+    assert all(name["right"] < card["right"] for name in busy_report.boxes(".rate .case-name"))
     assert len(rates(busy_report)) == 10
     busy_report.click("#rates .more")
     assert len(rates(busy_report)) == 13

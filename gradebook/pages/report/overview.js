@@ -76,8 +76,8 @@ function rateView({ kase, index, passed, counted }) {
   // Only all and none are shown as 100% and 0%.
   const percent = share % 1 === 0 ? 100 * share : Math.min(99, Math.max(1, Math.round(100 * share)));
   const name = el("span", el("span.case-name", kase.name), kase.hidden && tag("hidden"), data.items.length > 1 && el("small.soft", data.items[kase.item].title));
-  const figures = counted > 0 ? [bar(share), el("span.number", `${percent}%`)] : [el("small.soft", "ran for nobody"), el("span.number", "–")];
-  const row = button(".rate", () => showStudents(filter), name, figures);
+  const figures = counted > 0 ? [el("span.number", `${percent}%`), bar(share)] : [el("span.number", "–"), el("span.soft", "never judged")];
+  const row = button(".rate", () => showStudents(filter), figures, name);
   return Object.assign(row, { disabled: passed === counted, title: `${passed} of ${counted} passed` });
 }
 

@@ -31,8 +31,7 @@ pub struct Group {
 impl Mistakes {
     pub fn add(&mut self, index: usize, student: ScoredStudent) {
         for failures in by_item(&own_failures(student)) {
-            let message = failures[0].case.detail.message.as_deref().unwrap_or_default();
-            let message = excerpt::ends(message, TEXT_LIMIT);
+            let message = excerpt::ends(message_without_place(&failures[0]), TEXT_LIMIT);
             let group = self.0.entry(hash(failures)).or_insert_with(|| Group {
                 students: Vec::new(),
                 item: failures[0].item_index,
@@ -96,12 +95,23 @@ fn hash(failures: &[Outcome]) -> u64 {
     hasher.finish()
 }
 
-/// What tells failures apart that have no wrong answer. An exception's message differs in its lines and names.
+/// What tells failures apart that have no wrong answer.
 fn symptom<'a>(outcome: &Outcome<'a>) -> Option<&'a str> {
-    let detail = &outcome.case.detail;
-    match outcome.case.cause? {
-        Cause::Wrong | Cause::Rejected if detail.actual.is_none() => detail.message.as_deref(),
-        Cause::Raised | Cause::Load | Cause::Setup => outcome.exception_type(),
+    match (outcome.case.cause?, outcome.exception_type()) {
+        // Their messages quote the student's own names.
+        (_, Some(name @ ("NameError" | "UnboundLocalError" | "KeyError"))) => Some(name),
+        (Cause::Wrong | Cause::Rejected, _) if outcome.case.detail.actual.is_some() => None,
+        (Cause::Wrong | Cause::Rejected | Cause::Raised | Cause::Load | Cause::Setup | Cause::NoTarget, _) => {
+            Some(message_without_place(outcome))
+        }
         _ => None,
     }
+}
+
+/// A message ends with a place such as `(lab.py, line 3)`, which differs between students who made one mistake.
+fn message_without_place<'a>(outcome: &Outcome<'a>) -> &'a str {
+    let detail = &outcome.case.detail;
+    let message = detail.message.as_deref().unwrap_or_default();
+    let start_of_place = detail.trace.last().and_then(|line| message.rfind(&format!(" ({}, ", line.file)));
+    &message[..start_of_place.unwrap_or(message.len())]
 }
