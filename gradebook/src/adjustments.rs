@@ -1,23 +1,24 @@
 //! `adjustments.csv`: the teacher's decisions about single students. sealmark only ever reads it.
 
+mod columns;
+mod comment;
 mod row;
 
 use std::path::{Path, PathBuf};
 
 use sealmark_formats::plan;
-use sealmark_planner::table::{self, Row};
+use sealmark_planner::table;
 use tracing::debug;
 
 use crate::error::{Error, Result};
 use crate::policy::Policy;
 use crate::student_index::{LookupError, StudentIndex};
-use crate::wording::suggestion;
+use columns::Columns;
+pub use comment::Comment;
 pub use row::Adjustment;
 use row::AdjustmentRow;
 
 const FILE_NAME: &str = "adjustments.csv";
-const COLUMNS: [&str; 9] =
-    ["student", "name", "extension", "days_late", "excused", "points", "item", "grade", "comment"];
 
 #[derive(Debug)]
 pub struct Adjustments {
@@ -49,27 +50,37 @@ impl Adjustments {
     }
 
     fn read(&mut self, path: &Path, policy: &Policy, plan: &plan::Header) -> Result<()> {
-        let rows = table::read(path)?.rows;
-        let is_header = |row: &Row| row.cells.iter().any(|cell| column_name(cell) == "student");
-        let header_index = rows.iter().position(is_header).unwrap_or(0);
-        let Some((header, rows)) = rows[header_index..].split_first() else { return Ok(()) };
-        let columns = column_names(header).map_err(|problem| Error::line(path, header.line, problem))?;
+        let mut rows = table::read(path)?.rows;
+        // Rules and fences, such as `-----`.
+        rows.retain(|row| row.cells.iter().any(|cell| cell.contains(char::is_alphanumeric)));
+        let first_header =
+            rows.iter().position(columns::is_header).or_else(|| rows.iter().position(columns::has_student));
         let index = StudentIndex::new(&plan.students);
-        for row in rows {
+        let mut header = None;
+        for row in &rows[first_header.unwrap_or(0)..] {
             let mistake = |problem: String| Error::line(path, row.line, problem);
-            let cells = AdjustmentRow::new(&columns, row).map_err(mistake)?;
+            let mut warn = |problem: String| self.warnings.push(mistake(problem).to_string());
+            // The titles may come again, as when a sheet of marks is pasted below the other rows.
+            let Some(columns) = header.as_ref().filter(|_| !columns::is_header(row)) else {
+                let columns = Columns::new(row).map_err(mistake)?;
+                columns.warning().into_iter().for_each(&mut warn);
+                header = Some(columns);
+                continue;
+            };
+            let cells = AdjustmentRow::new(columns, row).map_err(mistake)?;
             let name = cells.get("student").ok_or_else(|| mistake("this row names no student".into()))?;
-            match index.find(name) {
-                Ok(student) => cells.add_to(&mut self.students[student], &plan.items).map_err(mistake)?,
-                // A student may have left the class, or be in another section's run.
-                Err(error @ LookupError::Nobody { .. }) => {
-                    self.warnings.push(mistake(format!("row ignored: {error}")).to_string());
+            match index.find_student_or_group(name) {
+                Ok(students) => {
+                    for student in students {
+                        cells.add_to(&mut self.students[student], &policy.items).map_err(mistake)?;
+                    }
                 }
+                // A student may have left the class, or be in another section's run.
+                Err(error @ LookupError::Nobody { .. }) => warn(format!("row ignored: {error}")),
                 Err(error @ LookupError::Several { .. }) => return Err(mistake(error.to_string())),
             }
             if policy.late.is_none() && cells.get("days_late").is_some() {
-                let problem = "`days_late` has no effect, because the policy has no [late]";
-                self.warnings.push(mistake(problem.into()).to_string());
+                warn("`days_late` has no effect, because the policy has no [late]".into());
             }
         }
         Ok(())
@@ -87,33 +98,4 @@ fn locate<'a>(folders: impl Iterator<Item = &'a Path>) -> Result<Option<PathBuf>
         }
     }
     Ok(Some(first))
-}
-
-/// The name in [`COLUMNS`] that a title stands for.
-fn column_name(title: &str) -> String {
-    let title = title.trim().to_lowercase().replace([' ', '-'], "_");
-    match title.as_str() {
-        "id" | "student_id" => "student".to_owned(),
-        "excuse" => "excused".to_owned(),
-        "extension_days" => "extension".to_owned(),
-        "comments" => "comment".to_owned(),
-        _ => title,
-    }
-}
-
-/// The name of each column. One without a title has an empty name.
-fn column_names(header: &Row) -> Result<Vec<String>, String> {
-    let columns: Vec<String> = header.cells.iter().map(|title| column_name(title)).collect();
-    if !columns.iter().any(|name| name == "student") {
-        return Err(format!("the first row must name the columns: `student`, and any of {}", COLUMNS[2..].join(", ")));
-    }
-    for (index, name) in columns.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-        if !COLUMNS.contains(&name.as_str()) {
-            return Err(format!("unknown column `{}`: {}", header.cells[index], suggestion(name, &COLUMNS)));
-        }
-        if columns[..index].contains(name) {
-            return Err(format!("two columns mean `{name}`: remove one"));
-        }
-    }
-    Ok(columns)
 }

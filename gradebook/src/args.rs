@@ -136,6 +136,8 @@ pub(crate) enum ExportFormat {
     Gradescope,
     /// JUnit XML, one test suite a student
     Junit,
+    /// A sheet of what is still to mark by hand, with the columns of adjustments.csv
+    Unmarked,
 }
 
 #[derive(Debug, Args)]

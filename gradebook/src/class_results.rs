@@ -6,7 +6,7 @@ use sealmark_formats::plan;
 use sealmark_formats::record::{Header, Isolation};
 use tracing::debug;
 
-use crate::adjustments::{Adjustment, Adjustments};
+use crate::adjustments::{Adjustment, Adjustments, Comment};
 use crate::error::{Error, Result};
 use crate::policy::Policy;
 use crate::rational::{self, Rounded};
@@ -189,9 +189,9 @@ impl<'a> ScoredStudent<'a> {
         }
     }
 
-    /// The teacher's comments from the adjustments.
+    /// The teacher's comments from the adjustments. One about a line of code starts by naming it.
     pub fn comment(&self) -> Option<String> {
-        let comments = &self.adjustment.comments;
+        let comments: Vec<String> = self.adjustment.comments.iter().map(Comment::to_string).collect();
         if comments.is_empty() { None } else { Some(comments.join("\n")) }
     }
 

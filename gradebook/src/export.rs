@@ -7,6 +7,7 @@ mod junit;
 mod lms_sheet;
 mod moodle;
 pub mod tables;
+mod unmarked;
 mod xlsx;
 mod xml;
 
@@ -38,6 +39,7 @@ fn export(class: &ClassResults, options: &Export) -> Result<()> {
     let column = options.column.as_deref();
     let bytes = match (options.to, options.sheet.as_deref()) {
         (ExportFormat::Csv, None) => cells::to_csv(&tables::grades(class)),
+        (ExportFormat::Unmarked, None) => unmarked::render(class),
         (ExportFormat::Xlsx, None) => xlsx::render(class)?,
         (ExportFormat::Junit, None) => junit::render(class).into_bytes(),
         (ExportFormat::Gradescope, None) if class.students().len() == 1 => gradescope::render(class.student(0))?,

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::path::Path;
 
-use sealmark_formats::record::FILE_NAME;
+use sealmark_formats::record::{CaseResult, Detail, FILE_NAME, Status};
 use sealmark_formats::{plan, portable};
 use sealmark_recorder::Reader;
 use tracing::debug;
@@ -14,7 +14,7 @@ use crate::adjustments::Adjustments;
 use crate::args::{RecordArgs, ScoringArgs};
 use crate::class_results::{ClassResults, UNFINISHED};
 use crate::error::{Error, Result};
-use crate::policy;
+use crate::policy::{self, Policy};
 use crate::student_results::StudentResults;
 
 /// The record that the command line names.
@@ -68,7 +68,7 @@ fn read(input: impl Read, path: &Path, scoring: &ScoringArgs, results_folder: Op
     let policy = policy::find(scoring.policy.as_deref(), &header.plan)?;
     debug!(path = ?policy.path, is_default = policy.digest.is_none(), "read the policy");
     let adjustments = Adjustments::find(scoring.adjustments.as_deref(), results_folder, &policy, &header.plan)?;
-    let results = read_units(&mut reader, &header.plan, path)?;
+    let results = read_units(&mut reader, &header.plan, &policy, path)?;
     let digest = reader.closing().map(|closing| closing.digest.clone());
     debug!(finished = digest.is_some(), "read the record");
     if digest.is_none() && results.iter().all(|student| student.units().len() == 0) {
@@ -78,12 +78,17 @@ fn read(input: impl Read, path: &Path, scoring: &ScoringArgs, results_folder: Op
 }
 
 /// The results of each student of the plan, in the same order.
-fn read_units(reader: &mut Reader<impl BufRead>, plan: &plan::Header, path: &Path) -> Result<Vec<StudentResults>> {
+fn read_units(
+    reader: &mut Reader<impl BufRead>,
+    plan: &plan::Header,
+    policy: &Policy,
+    path: &Path,
+) -> Result<Vec<StudentResults>> {
     let students: HashMap<&str, usize> = plan.students.iter().map(|student| student.id.as_str()).zip(0..).collect();
     let items: HashMap<&str, usize> = plan.items.iter().map(|item| item.name.as_str()).zip(0..).collect();
     let mut results: Vec<StudentResults> = plan.students.iter().map(|_| StudentResults::default()).collect();
     let mut line = 1;
-    while let Some(unit) = reader.next_unit().map_err(|error| Error::file(path, error))? {
+    while let Some(mut unit) = reader.next_unit().map_err(|error| Error::file(path, error))? {
         line += 1;
         let misfit = || {
             let problem = "repeats a unit, or has one that the header lacks: grade the class again";
@@ -95,10 +100,21 @@ fn read_units(reader: &mut Reader<impl BufRead>, plan: &plan::Header, path: &Pat
         if planned.cases.len() != unit.cases.len() {
             return Err(misfit());
         }
+        for case in unit.cases.iter_mut().filter(|case| policy.items[item].dropped_cases.contains(&case.name)) {
+            drop_case(case);
+        }
         let is_new = results[student].insert(item, unit);
         if !is_new {
             return Err(misfit());
         }
     }
     Ok(results)
+}
+
+/// From here on the case is like one that the teacher's suite skipped: it costs nothing, and withholds nothing.
+fn drop_case(case: &mut CaseResult) {
+    case.status = Status::Skipped;
+    case.fault = None;
+    case.cause = None;
+    case.detail = Detail { message: Some("dropped: it counts for nobody".to_owned()), ..Detail::default() };
 }

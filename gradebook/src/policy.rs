@@ -2,6 +2,7 @@
 
 mod curve;
 pub mod late;
+pub mod moment;
 mod parse;
 mod settings;
 mod tables;
@@ -15,7 +16,7 @@ use sealmark_planner::text;
 
 use crate::error::{Error, Result};
 pub use parse::parse;
-pub use settings::{Aggregation, Policy, WhenMissing};
+pub use settings::{Aggregation, ItemPolicy, Policy, WhenMissing};
 
 const FILE_NAME: &str = "assignment.toml";
 const MAX_BYTES: u64 = 1 << 20;

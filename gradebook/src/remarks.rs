@@ -20,10 +20,22 @@ pub fn on_grade(student: ScoredStudent) -> Vec<String> {
     remarks
 }
 
-/// The same, after the style points, for an output that has no column for those.
-pub fn on_style_and_grade(student: ScoredStudent) -> Vec<String> {
+/// The points for each item that is marked by hand.
+pub fn on_manual_items(student: ScoredStudent) -> Vec<String> {
     let policy = student.policy();
     let mut remarks = Vec::new();
+    for (index, item) in policy.manual_items() {
+        if let Some(points) = student.item_points(index) {
+            remarks.push(format!("{}: {points} of {} points", item.title, policy.round_points(&item.points)));
+        }
+    }
+    remarks
+}
+
+/// All the remarks, with the points for style and for manual items, for an output that has no column for those.
+pub fn on_style_and_grade(student: ScoredStudent) -> Vec<String> {
+    let policy = student.policy();
+    let mut remarks = on_manual_items(student);
     if let Some(points) = student.style_points() {
         remarks.push(format!("style: {points} of {} points", policy.round_points(&policy.lint_points)));
     }
@@ -39,8 +51,11 @@ fn on_computed_grade(student: ScoredStudent, breakdown: &Breakdown) -> Vec<Strin
     } else if policy.curve.is_some() {
         remarks.push(format!("{} before the curve", policy.round_grade(&breakdown.raw_grade)));
     }
-    for (&item, points) in &student.adjustment.item_points {
-        remarks.push(format!("{:+} by hand on {}", policy.round_points(points), policy.items[item].title));
+    for (&index, points) in &student.adjustment.item_points {
+        let item = &policy.items[index];
+        if !item.is_manual {
+            remarks.push(format!("{:+} by hand on {}", policy.round_points(points), item.title));
+        }
     }
     if student.info.late && policy.late.is_none() {
         remarks.push("marked late".to_owned());

@@ -12,11 +12,11 @@ use sealmark_formats::record::Cause;
 
 use crate::adjustments::Adjustment;
 use crate::policy::Policy;
-use crate::policy::late::Moment;
+use crate::policy::moment::Moment;
 use crate::rational::{Rational, integer};
 use crate::student_results::{Outcome, StudentResults};
 pub use points::credit;
-pub use withheld::{Withheld, WithheldKind};
+pub use withheld::{Withheld, WithheldKind, unmarked_items};
 
 /// A grade in here is unrounded, on the policy's scale, and includes the teacher's manual points.
 #[derive(Debug)]
@@ -37,7 +37,7 @@ pub enum Score {
 /// How a computed grade came about.
 #[derive(Debug)]
 pub struct Breakdown {
-    /// The points earned for each item of the plan, or `None` where the teacher's tests were all skipped.
+    /// The points earned for each item of the policy, or `None` where the teacher's tests were all skipped.
     pub items: Vec<Option<Rational>>,
     /// The points earned for style, where the policy gives any.
     pub style: Option<Rational>,
@@ -102,6 +102,7 @@ impl Scorer<'_> {
     fn compute(&self) -> Result<Breakdown, Withheld> {
         let policy = self.policy;
         withheld::check(policy, self.items, self.student, self.results)?;
+        withheld::check_marked(policy, self.student, self.adjustment)?;
 
         let outcomes: Vec<Outcome> = self.results.outcomes(self.items).collect();
         let items: Vec<_> = (0..policy.items.len()).map(|index| self.item_points(index, &outcomes)).collect();
@@ -154,7 +155,8 @@ impl Scorer<'_> {
         }
         let extension = self.adjustment.extension.as_ref();
         let submitted = self.student.submitted.as_deref().and_then(Moment::parse);
-        match submitted.and_then(|submitted| late.days_late(&submitted, extension)) {
+        let own_due = self.student.due.as_deref().and_then(Moment::parse);
+        match submitted.and_then(|submitted| late.days_late(&submitted, own_due.as_ref(), extension)) {
             Some(days) => days,
             // A late mark without a time costs the least that it can mean.
             None if self.student.late && extension.is_none() => 1,

@@ -4,12 +4,16 @@ use std::collections::HashMap;
 
 use sealmark_formats::plan::Student;
 
-use crate::wording::{short_list, suggestion};
+use crate::wording::short_list;
 
 pub struct StudentIndex<'a> {
     students: &'a [Student],
     /// The keys are in lower case.
     by_name: HashMap<String, Vec<Candidate>>,
+    /// The keys are from [`retyped`]. It is asked only about a name that nobody has as it stands.
+    by_retyped_name: HashMap<String, Vec<usize>>,
+    /// The members of each group, by its name in lower case.
+    groups: HashMap<String, Vec<usize>>,
 }
 
 /// A student who goes by some name.
@@ -29,8 +33,9 @@ enum NameKind {
 
 #[derive(Debug, thiserror::Error)]
 pub enum LookupError {
-    #[error("no student is called `{name}`: {advice}")]
-    Nobody { name: String, advice: String },
+    /// No likely spelling is offered: the nearest id is a classmate's, who would then get this student's marks.
+    #[error("no student is called `{name}`: use an id or a name from grades.csv")]
+    Nobody { name: String },
     #[error("`{name}` could be any of {ids}: use the id")]
     Several { name: String, ids: String },
 }
@@ -38,7 +43,12 @@ pub enum LookupError {
 impl<'a> StudentIndex<'a> {
     pub fn new(students: &'a [Student]) -> Self {
         let mut by_name: HashMap<String, Vec<Candidate>> = HashMap::new();
+        let mut by_retyped_name: HashMap<String, Vec<usize>> = HashMap::new();
+        let mut groups: HashMap<String, Vec<usize>> = HashMap::new();
         for (index, student) in students.iter().enumerate() {
+            if let Some(group) = &student.group {
+                groups.entry(group.name.to_lowercase()).or_default().push(index);
+            }
             let names_by_kind = [
                 (NameKind::Id, std::slice::from_ref(&student.id)),
                 (NameKind::LmsId, student.lms_id.as_slice()),
@@ -48,20 +58,27 @@ impl<'a> StudentIndex<'a> {
             for (kind, names) in names_by_kind {
                 for name in names {
                     by_name.entry(name.to_lowercase()).or_default().push(Candidate { student: index, kind });
+                    by_retyped_name.entry(retyped(name)).or_default().push(index);
                 }
             }
         }
-        Self { students, by_name }
+        Self { students, by_name, by_retyped_name, groups }
+    }
+
+    /// Like [`Self::find`], but a name that is no student's may be a group's, and gives all its members.
+    pub fn find_student_or_group(&self, name: &str) -> Result<Vec<usize>, LookupError> {
+        let key = name.to_lowercase();
+        match self.groups.get(&key) {
+            Some(members) if !self.by_name.contains_key(&key) => Ok(members.clone()),
+            _ => Ok(vec![self.find(name)?]),
+        }
     }
 
     /// The index of the one student who goes by this name.
     pub fn find(&self, name: &str) -> Result<usize, LookupError> {
         match self.best_matches(name).as_slice() {
             [index] => Ok(*index),
-            [] => {
-                let ids: Vec<&str> = self.students.iter().map(|student| student.id.as_str()).collect();
-                Err(LookupError::Nobody { name: name.to_owned(), advice: suggestion(name, &ids) })
-            }
+            [] => Err(LookupError::Nobody { name: name.to_owned() }),
             several => {
                 let ids: Vec<&str> = several.iter().map(|&index| self.students[index].id.as_str()).collect();
                 Err(LookupError::Several { name: name.to_owned(), ids: short_list(&ids) })
@@ -72,7 +89,11 @@ impl<'a> StudentIndex<'a> {
     /// Whoever has exactly this id. Else those who have the best kind of name that fits, in any letter case.
     fn best_matches(&self, name: &str) -> Vec<usize> {
         let name = name.trim();
-        let Some(candidates) = self.by_name.get(&name.to_lowercase()) else { return Vec::new() };
+        let Some(candidates) = self.by_name.get(&name.to_lowercase()) else {
+            let mut students = self.by_retyped_name.get(&retyped(name)).cloned().unwrap_or_default();
+            students.dedup();
+            return students;
+        };
         if let Some(exact) = candidates.iter().find(|candidate| self.students[candidate.student].id == name) {
             return vec![exact.student];
         }
@@ -82,6 +103,19 @@ impl<'a> StudentIndex<'a> {
         students.dedup();
         students
     }
+}
+
+/// What is left of an id or a name after a spreadsheet or a person has retyped it.
+///
+/// `="007"`, `7` and `7.0` are one id. `Okoro, Ada` and `ada  okoro` are one name.
+fn retyped(name: &str) -> String {
+    let name = name.trim_matches(['=', '"', '\'', '#']).to_lowercase();
+    let digits = name.strip_suffix(".0").unwrap_or(&name);
+    if digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return digits.trim_start_matches('0').to_owned();
+    }
+    let (last, first) = name.split_once(',').unwrap_or(("", &name));
+    first.split_whitespace().chain(last.split_whitespace()).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

@@ -21,6 +21,7 @@ pub fn summary(student: ScoredStudent) -> String {
         Some(WithheldKind::MissingFile) => {
             "A file that this assignment needs was not found, so your teacher will decide the grade."
         }
+        Some(WithheldKind::Unmarked) => "Your teacher has still to mark a part of this work by hand.",
         Some(WithheldKind::Review) => "Your teacher needs to look at this submission before it gets a grade.",
         Some(WithheldKind::TeacherFault | WithheldKind::EnvironmentFault | WithheldKind::Incomplete) => {
             "Some tests could not be run. That is not your fault, and your teacher will give the grade later."

@@ -1,11 +1,13 @@
 //! What the teacher should look at before giving the grades out.
 
+mod by_hand;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use sealmark_formats::record::Cause;
 
 use crate::class_results::{ClassResults, ScoredStudent, UNFINISHED};
-use crate::policy::late::Moment;
+use crate::policy::moment::Moment;
 use crate::student_results::Outcome;
 use crate::wording::{count, short_list};
 
@@ -18,6 +20,7 @@ pub fn for_teacher(class: &ClassResults) -> Vec<String> {
     warnings.extend_from_slice(&class.warnings);
     warnings.extend(checkers_that_fail_everyone(class));
     warnings.extend(unknown_lateness(class));
+    warnings.extend(by_hand::warnings(class));
     warnings
 }
 

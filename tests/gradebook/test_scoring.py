@@ -180,7 +180,7 @@ def test_show_has_hidden_cases_and_no_control_codes(results):
     assert "ada" not in shown.split("\n")[0]
     shown = results.run("show", "eve").stdout
     assert "[2J" in shown and "\x1b" not in shown
-    assert "did you mean `dov`?" in results.run("show", "dove", status=2).stderr
+    assert "no student is called `dove`" in results.run("show", "dove", status=2).stderr
 
 
 def test_a_closed_stdout_is_no_error(results):

@@ -83,3 +83,11 @@ def test_starter_code_is_no_match(course):
     course.submit("empty", "")
     assert [pair["students"] for pair in pairs(course)] == [["s0", "s1"]]
     assert pairs(course, "--starter", course.tests) == []
+
+
+def test_three_copies_stand_out_among_stubs(course):
+    for number in range(8):
+        course.submit(f"stub{number}", "def solve():\n    pass\n")
+    for name in "abc":
+        course.submit(name, program(1))
+    assert [pair["students"] for pair in pairs(course)] == [["a", "b"], ["a", "c"], ["b", "c"]]

@@ -87,6 +87,9 @@ pub struct Item {
     /// The SHA-256 of every teacher file that the item names, with folders expanded.
     #[serde(default, skip_serializing_if = "is_default")]
     pub teacher_files: BTreeMap<String, String>,
+    /// The parts of this exercise that the teacher marks by hand. Each is a line of its own in the gradebook.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub manual: Vec<ManualItem>,
     /// Cases, scenarios and a suite's tests in the spec's order, then `rules`, then `lint`.
     pub units: Vec<Unit>,
 }
@@ -97,6 +100,14 @@ impl Item {
         let setting = digest_of(&Self { digest: String::new(), units: Vec::new(), ..self.clone() });
         self.units.iter().map(|unit| digest_of(&(&setting, unit))).collect()
     }
+}
+
+/// Something that no test can mark, such as a written answer. The policy's `[[items]]` may change its title and points.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ManualItem {
+    /// Unique among all items, manual or not.
+    pub name: String,
+    pub points: f64,
 }
 
 /// What runs in one student process, or for a program in one folder.

@@ -28,6 +28,18 @@ pub struct Student {
     /// RFC 3339, without an offset where the download gives none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub submitted: Option<String>,
+    /// A deadline that the LMS has for this student in place of the class's, in RFC 3339.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<String>,
+    /// Canvas's number for the attempt that was graded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+    /// Canvas's ids for the files that were graded. Its zip has these, and neither a time nor the attempt's number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<u64>,
+    /// The work is a group's. Each member who is known has it as their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<Group>,
     /// A roster was given, and this submission matches nobody on it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unlisted: bool,
@@ -48,6 +60,28 @@ impl Student {
     pub fn needs_review(&self) -> bool {
         matches!(self.absence, Some(Absence::Review(_)))
     }
+
+    pub fn handed_nothing_in(&self) -> bool {
+        self.absence == Some(Absence::NoSubmission)
+    }
+
+    /// Canvas makes this user for a teacher's Student View, and has their work in a download like anyone's.
+    pub fn is_test_student(&self) -> bool {
+        let names = ["studenttest", "Student, Test", "Test Student"];
+        self.lms_id.is_some() && self.name.as_deref().is_some_and(|name| names.contains(&name))
+    }
+}
+
+/// Students who handed in one piece of work together.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Group {
+    pub name: String,
+    /// Moodle's number for the group.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lms_id: Option<String>,
+    /// The download names one member, and nothing says who the others are.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub members_unknown: bool,
 }
 
 /// Why a student has no units.

@@ -1,11 +1,13 @@
 //! One row of `adjustments.csv`, and how it adds to what earlier rows said of its student.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use num_traits::{Signed, ToPrimitive};
-use sealmark_formats::plan;
 use sealmark_planner::table::Row;
 
+use super::columns::{Column, Columns};
+use super::comment::Comment;
+use crate::policy::ItemPolicy;
 use crate::policy::late::Extension;
 use crate::rational::{self, Rational, integer};
 use crate::wording::suggestion;
@@ -22,9 +24,11 @@ pub struct Adjustment {
     pub points: Rational,
     /// Added to the points of the item with that index.
     pub item_points: BTreeMap<usize, Rational>,
+    /// The items that some row gave 0 points or more. A deduction alone does not mark a manual item.
+    pub marked_items: BTreeSet<usize>,
     /// Stands in place of the computed grade, even of a withheld one.
     pub grade: Option<Rational>,
-    pub comments: Vec<String>,
+    pub comments: Vec<Comment>,
 }
 
 /// The cells of a row that are not empty, by their column's name. Each error is a message for the teacher.
@@ -33,17 +37,22 @@ pub struct AdjustmentRow<'a> {
 }
 
 impl<'a> AdjustmentRow<'a> {
-    pub fn new(columns: &'a [String], row: &'a Row) -> Result<Self, String> {
+    pub fn new(columns: &Columns, row: &'a Row) -> Result<Self, String> {
         let mut cells = BTreeMap::new();
         for (index, cell) in row.cells.iter().enumerate() {
             let cell = cell.trim();
             if cell.is_empty() {
                 continue;
             }
-            let Some(column) = columns.get(index).filter(|name| !name.is_empty()) else {
-                return Err(format!("`{cell}` is under no column: put quotes around a text that has a comma"));
-            };
-            cells.insert(column.as_str(), cell);
+            match columns.get(index) {
+                Column::Known(name) => {
+                    cells.insert(*name, cell);
+                }
+                Column::Ignored => {}
+                Column::Untitled => {
+                    return Err(format!("`{cell}` is under no column: put quotes around a text that has a comma"));
+                }
+            }
         }
         Ok(Self { cells })
     }
@@ -52,9 +61,9 @@ impl<'a> AdjustmentRow<'a> {
         self.cells.get(column).copied()
     }
 
-    pub fn add_to(&self, adjustment: &mut Adjustment, items: &[plan::Item]) -> Result<(), String> {
-        let extension =
-            self.parse("extension", "days, a length like 36h, or a date like 2026-02-10", Extension::parse)?;
+    pub fn add_to(&self, adjustment: &mut Adjustment, items: &[ItemPolicy]) -> Result<(), String> {
+        let form = "days, a length like 36h, or a date that can mean only one day, like 2026-02-10 or 10 Feb 2026";
+        let extension = self.parse("extension", form, parse_extension)?;
         set_once("extension", &mut adjustment.extension, extension)?;
 
         let days_late = self.parse("days_late", "a whole number of days", parse_days)?;
@@ -66,19 +75,32 @@ impl<'a> AdjustmentRow<'a> {
         let excused = self.parse("excused", "yes or no", parse_yes_or_no)?.unwrap_or(false);
         adjustment.excused |= excused;
 
-        if let Some(comment) = self.get("comment") {
-            adjustment.comments.push(comment.to_owned());
+        let item = self.get("item").map(|name| item_index(name, items)).transpose()?;
+        if item.is_some() {
+            self.check_is_about_one_item(excused)?;
         }
+        adjustment.comments.extend(self.comment(item.map(|index| &items[index]))?);
 
-        let points = self.parse("points", "a number like 2.5 or -1", parse_number)?.unwrap_or_default();
-        match self.get("item") {
-            None => adjustment.points += points,
-            Some(name) => {
-                self.check_is_about_one_item(excused)?;
-                *adjustment.item_points.entry(item_index(name, items)?).or_default() += points;
-            }
+        let Some(points) = self.parse("points", "a number like 2.5 or -1", parse_number)? else { return Ok(()) };
+        let Some(item) = item else {
+            adjustment.points += points;
+            return Ok(());
+        };
+        if !points.is_negative() {
+            adjustment.marked_items.insert(item);
         }
+        *adjustment.item_points.entry(item).or_default() += points;
         Ok(())
+    }
+
+    fn comment(&self, item: Option<&ItemPolicy>) -> Result<Option<Comment>, String> {
+        let line = self.parse("line", "the number of one line, from 1", parse_line)?;
+        let Some(text) = self.get("comment") else { return Ok(None) };
+        let text = match item {
+            Some(item) if item.is_manual && line.is_none() => format!("{}: {text}", item.title),
+            _ => text.to_owned(),
+        };
+        Ok(Some(Comment { text, file: self.get("file").map(str::to_owned), line }))
     }
 
     /// The column's value, if it has one. `form` tells the teacher what to write there.
@@ -99,8 +121,8 @@ impl<'a> AdjustmentRow<'a> {
     }
 }
 
-fn item_index(name: &str, items: &[plan::Item]) -> Result<usize, String> {
-    let names: Vec<&str> = items.iter().map(|item| item.name.as_str()).collect();
+fn item_index(name: &str, items: &[ItemPolicy]) -> Result<usize, String> {
+    let names: Vec<&str> = items.iter().map(|item| item.id.as_str()).collect();
     let index = names.iter().position(|item| *item == name);
     index.ok_or_else(|| format!("no item is named `{name}`: {}", suggestion(name, &names)))
 }
@@ -114,9 +136,28 @@ fn set_once<T: PartialEq>(column: &str, slot: &mut Option<T>, value: Option<T>) 
     Ok(())
 }
 
-/// A spreadsheet may write a true minus sign.
+/// A spreadsheet may write a true minus sign, an exponent as in `1.5E+00`, or brackets for a negative number.
 fn parse_number(cell: &str) -> Option<Rational> {
-    rational::parse(&cell.replace('−', "-")).filter(|number| number.abs() <= integer(MAX_NUMBER))
+    let cell = match cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+        Some(magnitude) => format!("-{magnitude}"),
+        None => cell.trim_start_matches('\'').replace(['−', '–'], "-"),
+    };
+    let number = match cell.split_once(['e', 'E']) {
+        Some((digits, exponent)) => rational::parse(digits)? * integer(10).pow(exponent.parse::<i8>().ok()?.into()),
+        None => rational::parse(&cell)?,
+    };
+    (number.abs() <= integer(MAX_NUMBER)).then_some(number)
+}
+
+fn parse_extension(cell: &str) -> Option<Extension> {
+    match parse_number(cell) {
+        Some(days) => Extension::days(days.to_f64()?),
+        None => Extension::parse(cell),
+    }
+}
+
+fn parse_line(cell: &str) -> Option<usize> {
+    parse_number(cell).filter(|line| line.is_integer() && line.is_positive())?.to_usize()
 }
 
 fn parse_days(cell: &str) -> Option<u32> {

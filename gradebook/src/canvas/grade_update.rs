@@ -117,6 +117,7 @@ fn latest_own_comment(submission: &Submission) -> Option<&str> {
 /// The comment that goes with a student's grade.
 pub fn comment_text(student: ScoredStudent) -> String {
     let mut lines = vec![format!("{SIGNATURE} {}", student_text::summary(student))];
+    lines.extend(remarks::on_manual_items(student));
     lines.extend(remarks::on_grade(student));
     if let Some(grade) = student.grade() {
         lines.push(format!("Grade: {grade} of {}.", student.policy().full_marks()));

@@ -62,6 +62,8 @@ pub fn write_all(class: &ClassResults, path: &Path) -> Result<()> {
 
 pub fn render(student: ScoredStudent) -> Result<Vec<u8>> {
     let outcomes: Vec<Outcome> = student.outcomes().filter(|outcome| !outcome.skipped()).collect();
+    let mut tests: Vec<_> = by_item(&outcomes).flat_map(|outcomes| item_tests(student, outcomes)).collect();
+    tests.extend(student.policy().manual_items().filter_map(|(index, _)| manual_test(student, index)));
     let results = ResultsJson {
         extra_data: ExtraData { sealmark: &student.class.header.sealmark, student: &student.info.id },
         score: student.grade(),
@@ -69,7 +71,7 @@ pub fn render(student: ScoredStudent) -> Result<Vec<u8>> {
         output_format: "text",
         test_output_format: "text",
         test_name_format: "text",
-        tests: by_item(&outcomes).flat_map(|outcomes| item_tests(student, outcomes)).collect(),
+        tests,
     };
     let json = serde_json::to_string_pretty(&results).map_err(Error::Json)?;
     Ok(format!("{}\n", printable_json(&json)).into_bytes())
@@ -111,6 +113,23 @@ fn item_tests<'a>(student: ScoredStudent<'a>, outcomes: &[Outcome<'a>]) -> Vec<T
         });
     }
     tests
+}
+
+/// The manual item with this index, as a test with its part of the scale.
+fn manual_test(student: ScoredStudent<'_>, index: usize) -> Option<TestJson<'_>> {
+    let policy = student.policy();
+    let item = &policy.items[index];
+    let breakdown = student.score.breakdown()?;
+    let earned = breakdown.items[index].as_ref()?;
+    let on_scale = |points: &Rational| policy.round_points(&(points * &policy.scale / &breakdown.possible));
+    Some(TestJson {
+        name: item.title.clone(),
+        status: if *earned >= item.points { "passed" } else { "failed" },
+        score: Some(on_scale(earned)),
+        max_score: Some(on_scale(&item.points)),
+        output: "Marked by hand.".to_owned(),
+        visibility: "visible",
+    })
 }
 
 /// What a case of weight 1 in this item is worth on the scale. `None` if its cases get no scores.

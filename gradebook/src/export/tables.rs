@@ -18,7 +18,7 @@ const CREDIT_DECIMALS: usize = 6;
 /// A row of titles, then one row a student. A withheld grade has no number in any column.
 pub fn grades(class: &ClassResults) -> Vec<Vec<Cell>> {
     let mut titles = GRADE_TITLES.map(Cell::text).to_vec();
-    titles.extend(class.items().iter().map(|item| Cell::text(format!("item:{}", item.name))));
+    titles.extend(class.policy.items.iter().map(|item| Cell::text(format!("item:{}", item.id))));
     if class.policy.gives_style_points() {
         titles.push(Cell::text("style"));
     }

@@ -1,16 +1,19 @@
 //! Checks the text of `assignment.toml`, and names the line of each mistake.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
-use jiff::SignedDuration;
+use jiff::Span;
+use jiff::tz::TimeZone;
 use num_traits::{Signed, Zero};
 use sealmark_formats::plan;
 use toml::{Spanned, Value};
 
 use super::curve::Curve;
-use super::late::{self, LatePolicy, Moment};
-use super::settings::{ItemPolicy, Policy};
+use super::late::{self, LatePolicy};
+use super::moment::Moment;
+use super::settings::{Aggregation, ItemPolicy, Policy};
 use super::tables::{CurveKind, CurveTable, ItemTable, LateTable, Number, RootTable};
 use crate::error::{Error, Result};
 use crate::rational::{self, Rational, from_float, integer};
@@ -96,30 +99,71 @@ impl PolicyFile<'_> {
         Ok(points)
     }
 
-    /// One for each spec, in the same order.
+    /// One for each spec, in the same order. Then the manual ones: those of the specs, and the policy's own.
     fn items(&self, tables: &[ItemTable], specs: &[plan::Item]) -> Result<Vec<ItemPolicy>> {
-        let names: Vec<&str> = specs.iter().map(|spec| spec.name.as_str()).collect();
-        for (index, table) in tables.iter().enumerate() {
-            let id = table.id.get_ref();
-            if !names.contains(&id.as_str()) {
-                let problem = format!("no spec is named `{id}`: {}", suggestion(id, &names));
-                return Err(self.mistake(table.id.span(), problem));
-            }
-            if table_of(id, &tables[..index]).is_some() {
-                return Err(self.mistake(table.id.span(), format!("the item `{id}` is listed twice: remove one")));
-            }
+        let mut items: Vec<_> = specs.iter().map(|spec| default_item(&spec.name)).collect();
+        for manual in specs.iter().flat_map(|spec| &spec.manual) {
+            items.push(ItemPolicy { points: from_float(manual.points), is_manual: true, ..default_item(&manual.name) });
         }
-        names.into_iter().map(|name| self.item(name, table_of(name, tables))).collect()
+        for (position, table) in tables.iter().enumerate() {
+            let id = table.id.get_ref();
+            let mistake = |problem: String| Err(self.mistake(table.id.span(), problem));
+            if table_of(id, &tables[..position]).is_some() {
+                return mistake(format!("the item `{id}` is listed twice: remove one"));
+            }
+            let index = items.iter().position(|item| item.id == *id).unwrap_or(items.len());
+            match items.get(index) {
+                Some(item) if table.manual && !item.is_manual => {
+                    return mistake(format!("a spec is named `{id}`, so its tests mark it: give this item another id"));
+                }
+                Some(_) => {}
+                None if table.manual => items.push(ItemPolicy { is_manual: true, ..default_item(id) }),
+                None => {
+                    let names: Vec<&str> = items.iter().map(|item| item.id.as_str()).collect();
+                    let advice = suggestion(id, &names);
+                    return mistake(format!(
+                        "no spec is named `{id}`: {advice} (to mark it by hand, add manual = true)"
+                    ));
+                }
+            }
+            self.apply(table, &mut items[index], specs.get(index))?;
+        }
+        Ok(items)
     }
 
-    fn item(&self, name: &str, table: Option<&ItemTable>) -> Result<ItemPolicy> {
-        let title = table.and_then(|table| table.title.as_deref()).unwrap_or(name);
-        let points = match table.and_then(|table| table.points.as_ref()) {
-            Some(number) => self.number("points", number)?,
-            None => integer(DEFAULT_ITEM_POINTS),
-        };
-        let aggregation = table.map(|table| table.aggregation).unwrap_or_default();
-        Ok(ItemPolicy { title: title.to_owned(), points, aggregation })
+    fn apply(&self, table: &ItemTable, item: &mut ItemPolicy, spec: Option<&plan::Item>) -> Result<()> {
+        if let Some(title) = &table.title {
+            item.title.clone_from(title);
+        }
+        if let Some(number) = &table.points {
+            item.points = self.number("points", number)?;
+        }
+        item.aggregation = table.aggregation;
+        let units = spec.map(|spec| spec.units.as_slice()).unwrap_or_default();
+        for name in &table.drop {
+            item.dropped_cases.extend(self.cases_named(name, units)?);
+        }
+        Ok(())
+    }
+
+    /// The case of this name, or every step of the scenario of this name.
+    fn cases_named(&self, name: &Spanned<String>, units: &[plan::Unit]) -> Result<Vec<String>> {
+        let wanted = name.get_ref();
+        let mut all = Vec::new();
+        let mut found = Vec::new();
+        for unit in units {
+            for case in &unit.cases {
+                all.push(case.name.as_str());
+                if case.name == *wanted || unit.name == *wanted {
+                    found.push(case.name.clone());
+                }
+            }
+        }
+        if found.is_empty() {
+            let problem = format!("this item has no case named `{wanted}`: {}", suggestion(wanted, &all));
+            return Err(self.mistake(name.span(), problem));
+        }
+        Ok(found)
     }
 
     /// A policy that lists some of the specs has probably forgotten the others.
@@ -162,9 +206,31 @@ impl PolicyFile<'_> {
             Some(value) => parse_grace(value.get_ref()).ok_or_else(|| {
                 self.mistake(value.span(), r#"write `grace` like "15m", "2h" or "1 day", or as minutes"#)
             })?,
-            None => SignedDuration::ZERO,
+            None => Span::new(),
         };
-        Ok(Some(LatePolicy { due, grace, per_day }))
+        let zone = match &table.timezone {
+            Some(name) => self.timezone(name)?,
+            None => due.likeliest_zone(),
+        };
+        Ok(Some(LatePolicy { due, zone, grace, per_day }))
+    }
+
+    fn timezone(&self, name: &Spanned<String>) -> Result<TimeZone> {
+        TimeZone::get(name.get_ref().trim()).map_err(|_| {
+            let advice = r#"write it like "America/New_York", and check that the tzdata package is installed"#;
+            self.mistake(name.span(), format!("this machine knows no time zone `{}`: {advice}", name.get_ref()))
+        })
+    }
+}
+
+fn default_item(id: &str) -> ItemPolicy {
+    ItemPolicy {
+        id: id.to_owned(),
+        title: id.to_owned(),
+        points: integer(DEFAULT_ITEM_POINTS),
+        aggregation: Aggregation::default(),
+        is_manual: false,
+        dropped_cases: HashSet::new(),
     }
 }
 
@@ -188,10 +254,10 @@ fn parse_due(value: &Value) -> Option<Moment> {
     }
 }
 
-fn parse_grace(value: &Value) -> Option<SignedDuration> {
+fn parse_grace(value: &Value) -> Option<Span> {
     match value {
-        Value::String(text) => late::parse_duration(text),
-        minutes => late::multiple(finite_number(minutes)?, SignedDuration::from_mins(1)),
+        Value::String(text) => late::parse_length(text),
+        minutes => late::minutes(finite_number(minutes)?),
     }
 }
 
@@ -220,6 +286,7 @@ fn reword(message: &str) -> String {
         _ => message
             .replace("expected f64", "expected a number")
             .replace("expected i64", "expected a whole number")
+            .replace("expected a boolean", "expected true or false")
             .replace("invalid type: map, expected a sequence", "write [[items]] with two pairs of brackets"),
     }
 }

@@ -1,5 +1,6 @@
 //! What a policy says, once it has been checked, and how it rounds.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use num_traits::Zero;
@@ -16,7 +17,7 @@ pub struct Policy {
     /// The SHA-256 of its text, if there is one.
     pub digest: Option<String>,
     pub title: Option<String>,
-    /// One for each item of the plan, in the same order.
+    /// One for each item of the plan, in the same order, and then those that are marked by hand.
     pub items: Vec<ItemPolicy>,
     /// The grade for full marks.
     pub scale: Rational,
@@ -31,11 +32,16 @@ pub struct Policy {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct ItemPolicy {
+    pub id: String,
     pub title: String,
     pub points: Rational,
     pub aggregation: Aggregation,
+    /// It has no cases, and earns the points that the adjustments give it.
+    pub is_manual: bool,
+    /// The names of the cases that count for nobody.
+    pub dropped_cases: HashSet<String>,
 }
 
 /// How an item's cases add up to its points.
@@ -56,6 +62,11 @@ pub enum WhenMissing {
 }
 
 impl Policy {
+    /// The items that are marked by hand, each after its index.
+    pub fn manual_items(&self) -> impl Iterator<Item = (usize, &ItemPolicy)> {
+        self.items.iter().enumerate().filter(|(_, item)| item.is_manual)
+    }
+
     pub fn gives_style_points(&self) -> bool {
         !self.lint_points.is_zero()
     }

@@ -34,6 +34,10 @@ pub struct ItemTable {
     pub points: Option<Number>,
     #[serde(default)]
     pub aggregation: Aggregation,
+    #[serde(default)]
+    pub manual: bool,
+    #[serde(default)]
+    pub drop: Vec<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,4 +76,5 @@ pub struct LateTable {
     pub due: Spanned<Value>,
     pub grace: Option<Spanned<Value>>,
     pub per_day: Spanned<Value>,
+    pub timezone: Option<Spanned<String>>,
 }

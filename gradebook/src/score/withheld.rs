@@ -6,9 +6,10 @@ use sealmark_formats::plan::{self, Absence};
 use sealmark_formats::record::{Cause, Fault};
 use serde::Serialize;
 
-use crate::policy::{Policy, WhenMissing};
+use crate::adjustments::Adjustment;
+use crate::policy::{ItemPolicy, Policy, WhenMissing};
 use crate::student_results::{Outcome, StudentResults};
-use crate::wording::shorten;
+use crate::wording::{short_list, shorten};
 
 const MAX_MESSAGE_CHARS: usize = 300;
 
@@ -29,6 +30,7 @@ pub enum WithheldKind {
     Incomplete,
     MissingFile,
     NoSubmission,
+    Unmarked,
     Excused,
 }
 
@@ -41,6 +43,7 @@ impl WithheldKind {
             Self::Incomplete => "incomplete",
             Self::MissingFile => "missing file",
             Self::NoSubmission => "no submission",
+            Self::Unmarked => "unmarked",
             Self::Excused => "excused",
         }
     }
@@ -51,7 +54,7 @@ impl Withheld {
         Self { kind, reason: kind.label().to_owned() }
     }
 
-    pub(super) fn because(kind: WithheldKind, detail: &str) -> Self {
+    pub fn because(kind: WithheldKind, detail: &str) -> Self {
         Self { kind, reason: format!("{}: {detail}", kind.label()) }
     }
 }
@@ -84,6 +87,21 @@ pub fn check(
         _ => format!("{} / {}: {message}", outcome.item.name, outcome.case.name),
     };
     Err(Withheld::because(kind, &detail))
+}
+
+/// Passes only a student who has points for every item that is marked by hand.
+pub fn check_marked(policy: &Policy, student: &plan::Student, adjustment: &Adjustment) -> Result<(), Withheld> {
+    let ids: Vec<&str> = unmarked_items(policy, student, adjustment).iter().map(|item| item.id.as_str()).collect();
+    if ids.is_empty() { Ok(()) } else { Err(Withheld::because(WithheldKind::Unmarked, &short_list(&ids))) }
+}
+
+/// The manual items that this student has no points for yet. Someone who handed nothing in has nothing to mark.
+pub fn unmarked_items<'a>(policy: &'a Policy, student: &plan::Student, adjustment: &Adjustment) -> Vec<&'a ItemPolicy> {
+    if student.handed_nothing_in() {
+        return Vec::new();
+    }
+    let unmarked = policy.manual_items().filter(|(index, _)| !adjustment.marked_items.contains(index));
+    unmarked.map(|(_, item)| item).collect()
 }
 
 /// Why this case withholds the grade, if it does.

@@ -38,7 +38,6 @@ pub struct FingerprintIndex<'a> {
     by_student: &'a [Vec<u64>],
     /// The students who have each unusual fingerprint, ascending. One that most of the class has is not in here.
     owners: HashMap<u64, Vec<u32>>,
-    students_with_code: usize,
 }
 
 impl<'a> FingerprintIndex<'a> {
@@ -50,10 +49,10 @@ impl<'a> FingerprintIndex<'a> {
                 owners.entry(*fingerprint).or_default().push(student);
             }
         }
-        let students_with_code = by_student.iter().filter(|fingerprints| !fingerprints.is_empty()).count();
-        let max_owners = (students_with_code / 2).clamp(2, MAX_OWNERS);
+        // Those who wrote next to nothing count too, or a few copies among many stubs would be "most of the class".
+        let max_owners = (by_student.len() / 2).clamp(2, MAX_OWNERS);
         owners.retain(|_, students| students.len() <= max_owners);
-        Self { by_student, owners, students_with_code }
+        Self { by_student, owners }
     }
 
     pub fn is_unusual(&self, fingerprint: u64) -> bool {
@@ -109,7 +108,7 @@ impl<'a> FingerprintIndex<'a> {
 
     /// A fingerprint weighs more, the fewer students have it.
     fn weight(&self, owners: &[u32]) -> f64 {
-        (1.0 + self.students_with_code as f64 / owners.len().max(2) as f64).ln()
+        (1.0 + self.by_student.len() as f64 / owners.len().max(2) as f64).ln()
     }
 
     fn total_weight(&self, student: usize) -> f64 {

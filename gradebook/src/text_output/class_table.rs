@@ -13,10 +13,10 @@ const MAX_NAME_CHARS: usize = 30;
 const MAX_NOTE_CHARS: usize = 160;
 
 pub fn write(class: &ClassResults, output: &mut dyn Write) -> io::Result<()> {
-    let has_item_columns = (2..=MAX_ITEM_COLUMNS).contains(&class.items().len());
-    let items = if has_item_columns { class.items() } else { &[] };
+    let has_item_columns = (2..=MAX_ITEM_COLUMNS).contains(&class.policy.items.len());
+    let items = if has_item_columns { class.policy.items.as_slice() } else { &[] };
     let mut columns = vec![("Student", Align::Left), ("Name", Align::Left)];
-    columns.extend(items.iter().map(|item| (item.name.as_str(), Align::Right)));
+    columns.extend(items.iter().map(|item| (item.id.as_str(), Align::Right)));
     columns.extend([("Passed", Align::Right), ("Grade", Align::Right), ("Note", Align::Left)]);
     let rows: Vec<_> = class.students().map(|student| row(student, items.len())).collect();
     write_table(&columns, &rows, output)?;

@@ -106,7 +106,7 @@ fn student_json(student: ScoredStudent<'_>) -> StudentJson<'_> {
 fn item_json(student: ScoredStudent<'_>, index: usize) -> ItemJson<'_> {
     let policy = student.policy();
     ItemJson {
-        id: &student.class.items()[index].name,
+        id: &policy.items[index].id,
         points: student.item_points(index),
         max_points: policy.round_points(&policy.items[index].points),
     }
