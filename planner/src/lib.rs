@@ -6,7 +6,8 @@
 //! - [`intake`] finds the students and their files, and stages those for each item.
 //! - `plan_writer` writes the header, and one line for each unit of each student.
 //!
-//! [`text`], [`spreadsheet`] and [`python`] read what people saved. Other stages use them too.
+//! [`text`], [`spreadsheet`] and [`python`] read what people saved. [`rhai`] evaluates a spec's Rhai.
+//! Other stages use them too.
 
 #![forbid(unsafe_code)]
 
@@ -16,6 +17,7 @@ mod cli;
 pub mod intake;
 mod plan_writer;
 pub mod python;
+pub mod rhai;
 pub mod solution;
 mod spec;
 mod spelling;

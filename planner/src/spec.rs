@@ -21,7 +21,7 @@ mod rules_and_lint;
 mod tests;
 mod toml_reader;
 mod units;
-mod value;
+pub mod value;
 
 pub use complexity::Complexity;
 use context::Context;

@@ -331,6 +331,9 @@ pub enum Check {
     Python {
         path: String,
     },
+    Rhai {
+        code: String,
+    },
 }
 
 /// Which solution gives a case's answers, and which of its effects are answers.

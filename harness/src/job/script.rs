@@ -1,9 +1,10 @@
-//! Runs a `{ python = "check.py" }` checker for the teacher side, which can start no process itself.
+//! Runs a `{ python = "check.py" }` or `{ rhai = "..." }` checker for the teacher side, which can do neither itself.
 
 use std::path::Path;
 use std::{env, io};
 
 use sealmark_formats::blame::Event;
+use sealmark_planner::rhai;
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
@@ -47,6 +48,18 @@ pub fn run(context: &RunContext, unit_folder: &Path, path: &str, input: &str) ->
         Ok(exit) => outcome(&exit),
         Err(ToolStop { event, how, read_input }) => ScriptOutcome::Failed { event, how, after_student: read_input },
     })
+}
+
+pub fn run_rhai(code: &str, input: &str) -> ScriptOutcome {
+    let failed = |event, how| ScriptOutcome::Failed { event, how, after_student: true };
+    let Ok(input) = serde_json::from_str(input) else {
+        return failed(Event::Raised, "cannot take a value with a number or a text that JSON lacks".to_owned());
+    };
+    match rhai::check(code, &input) {
+        Ok(passes) => ScriptOutcome::Printed(serde_json::json!({ "pass": passes }).to_string()),
+        Err(rhai::Error::Failed(problem)) => failed(Event::Raised, format!("failed: {problem}")),
+        Err(error @ rhai::Error::TooSlow) => failed(Event::NoVerdict, format!("gave no verdict: {error}")),
+    }
 }
 
 fn outcome(exit: &ToolExit) -> ScriptOutcome {

@@ -15,6 +15,7 @@ use super::judges::{JudgeKind, JudgeSession, Judges};
 use super::outcome::{CaseOutcome, Failure, Judgement, UnitReport};
 use super::python::protocol::{self, Preparation};
 use super::requests::{Errand, IdleShare, Request, Subject};
+use super::script::run_rhai;
 use super::trace::{place, take_dumped_stack};
 use super::unset_names::UnsetNames;
 use crate::context::limits::{self, ValueLimits};
@@ -226,6 +227,7 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
                 (Message::Fetch(request), None) => fetch_failure = self.fetch(&request.0)?,
                 (Message::Note(note), None) => self.take_note(note),
                 (Message::Script { path, input }, None) => self.judge.run_script(&path, &input)?,
+                (Message::Rhai { code, input }, None) => self.judge.process()?.answer(&run_rhai(&code, &input))?,
                 _ => return Err(self.judge.lose("a message that is not due".to_owned()).into()),
             }
         }

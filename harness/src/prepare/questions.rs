@@ -137,7 +137,7 @@ impl<'i> Walk<'i> {
             Some(Check::Expr { code }) => self.ask(Topic::CheckExpression { code }),
             Some(Check::Function { name }) => self.ask(Topic::CheckFunction { name }),
             Some(Check::Python { path }) => self.ask(Topic::File { path }),
-            Some(Check::Builtin { .. }) | None => {}
+            Some(Check::Builtin { .. } | Check::Rhai { .. }) | None => {}
         }
         self.parameters = &[];
     }

@@ -5,7 +5,6 @@ use crate::spelling::closest;
 
 /// Keys that people guess, each with the key that does the job.
 const SYNONYMS: &[(&str, &str)] = &[
-    ("rhai", "expr"),
     ("expected", "expect"),
     ("returns", "expect"),
     ("result", "expect"),
@@ -28,6 +27,7 @@ const SYNONYMS: &[(&str, &str)] = &[
 /// Where a key belongs, for one that is real but stands elsewhere.
 const HOMES: &[(&[&str], &str)] = &[
     (&["memory_mb", "space"], "one process has one memory limit, so put it on [meta], a case or the scenario"),
+    (&["rhai", "expr"], "put it in `check` or `oracle`, as in `check = { expr = \"result > 0\" }`"),
     (&["teacher"], "a teacher's function can only be called in setup"),
     (&["tolerance"], "write `check = { builtin = \"approx\", tolerance = 0.01 }`"),
     (&["parametrize"], "only [[cases]] can be generated"),
@@ -47,34 +47,13 @@ pub fn likely_key(key: &str, known: &[&'static str]) -> Option<&'static str> {
     synonym.map(|(_, real)| *real).or_else(|| closest(key, known.iter().copied()))
 }
 
-/// `text` is the key's value, if that is text.
-pub fn unknown_key(key: &str, text: Option<&str>, place: &str, known: &[&'static str]) -> String {
-    if key == "rhai" {
-        let spelling = format!("expr = {:?}", python_for(text.unwrap_or("...")));
-        let spelling = if known.contains(&"expr") { spelling } else { format!("check = {{ {spelling} }}") };
-        return format!("`rhai` is not supported, as expressions are Python: write `expr`, such as `{spelling}`");
-    }
+pub fn unknown_key(key: &str, place: &str, known: &[&'static str]) -> String {
     let home = HOMES.iter().find(|(keys, _)| keys.contains(&key));
     match (likely_key(key, known), home) {
         (Some(likely), _) => format!("unknown key `{key}` in {place}: did you mean `{likely}`?"),
         (None, Some((_, home))) => format!("`{key}` does not belong in {place}: {home}"),
         (None, None) => format!("unknown key `{key}` in {place}: the keys there are {}", known.join(", ")),
     }
-}
-
-/// A simple Rhai expression in Python's spelling, or a stock example for one with blocks.
-fn python_for(rhai: &str) -> String {
-    if rhai.contains(['{', ';']) || rhai.len() > 200 {
-        return "low if value < low else value".to_owned();
-    }
-    let spellings = [("&&", "and"), ("||", "or"), ("!= ()", "is not None"), ("== ()", "is None"), ("context.", "")];
-    let text = spellings.iter().fold(rhai.to_owned(), |text, (from, to)| text.replace(from, to));
-    let word = |word: &str| match word {
-        "true" => "True".to_owned(),
-        "false" => "False".to_owned(),
-        _ => word.strip_suffix(".len()").map_or_else(|| word.to_owned(), |name| format!("len({name})")),
-    };
-    text.split(' ').map(word).collect::<Vec<_>>().join(" ")
 }
 
 /// Says that `word` is none of the `known` ones, and which it may be.

@@ -6,9 +6,10 @@ use super::advice::not_among;
 use super::context::Context;
 use super::meta;
 use super::toml_reader::Field;
+use crate::rhai;
 
 const BUILTINS: &[&str] = &["exact", "approx", "set_eq", "contains", "text", "sorted"];
-const CHECKERS: &[&str] = &["builtin", "regex", "expr", "function", "python"];
+const CHECKERS: &[&str] = &["builtin", "regex", "expr", "function", "python", "rhai"];
 
 pub fn read(field: Field, context: &Context) -> Option<Check> {
     if field.value.is_str() {
@@ -34,7 +35,16 @@ pub fn read(field: Field, context: &Context) -> Option<Check> {
         "regex" => checker.text().map(|pattern| Check::Regex { pattern: pattern.to_owned() }),
         "expr" => checker.trimmed_text().map(|code| Check::Expr { code }),
         "function" => checker.python_name().map(|name| Check::Function { name }),
+        "rhai" => rhai_check(checker),
         _ => meta::code_file(checker, context.folder).map(|path| Check::Python { path }),
+    }
+}
+
+fn rhai_check(field: Field) -> Option<Check> {
+    let code = field.trimmed_text()?;
+    match rhai::validate_check(&code) {
+        Ok(()) => Some(Check::Rhai { code }),
+        Err(error) => field.reject(format_args!("this check is not valid Rhai: {error}")),
     }
 }
 

@@ -1,13 +1,15 @@
 //! Reads `oracle`: where a case's answers come from, when they are not written out.
 
-use sealmark_formats::plan::{Expect, Reference};
+use sealmark_formats::plan::{Case, Expect, Reference, Value};
+use serde_json::Value as Json;
 
 use super::context::Context;
 use super::names::WORKING_FOLDER;
 use super::toml_reader::{Field, Table};
 use super::{checker, meta};
+use crate::rhai;
 
-const KINDS: &[&str] = &["reference", "expr", "check"];
+const KINDS: &[&str] = &["reference", "expr", "check", "rhai"];
 const REFERENCE_OPTIONS: &[&str] = &["function", "returns", "raises", "stdout", "files"];
 
 /// Adds the oracle to what the case itself expects. No answer may come from both.
@@ -23,7 +25,8 @@ pub fn add_to(expect: &mut Expect, field: Field, is_script: bool, context: &Cont
     match kind.key {
         "check" if expect.check.is_some() => report_clash("check"),
         "check" => expect.check = checker::read(kind, context),
-        "expr" => match key_that_gives_the_value(expect) {
+        // Rhai stands in `expr` until `settle` has the case's arguments.
+        "expr" | "rhai" => match key_that_gives_the_value(expect) {
             Some(key) => report_clash(key),
             None => expect.expr = kind.trimmed_text(),
         },
@@ -39,6 +42,22 @@ pub fn add_to(expect: &mut Expect, field: Field, is_script: bool, context: &Cont
             }
         }
     }
+}
+
+/// Puts the answer of an oracle in Rhai in its place. It sees a generated case's arguments by name, and `args`.
+pub fn settle(case: &mut Case, oracle: Option<Field>) -> Option<()> {
+    let entries = oracle.filter(|field| field.value.is_table()).and_then(Field::entries).unwrap_or_default();
+    let Some(field) = entries.into_iter().find(|entry| entry.key == "rhai") else { return Some(()) };
+    let code = case.expect.expr.take().filter(|code| field.value.as_str().map(str::trim) == Some(code))?;
+    let args: Vec<_> = case.call.as_ref()?.args.iter().map(|arg| arg.0.clone()).collect();
+    let mut named = vec![("args", Json::Array(args.clone()))];
+    named.extend(case.expect.parameters.iter().map(String::as_str).zip(args));
+    match rhai::answer(&code, &named) {
+        Ok(Json::Null) => case.expect.expr = Some("None".to_owned()),
+        Ok(answer) => case.expect.value = Some(Value(answer)),
+        Err(error) => return field.reject(format_args!("the oracle failed on the case {:?}: {error}", case.name)),
+    }
+    Some(())
 }
 
 fn key_that_gives_the_value(expect: &Expect) -> Option<&'static str> {

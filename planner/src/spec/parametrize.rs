@@ -37,7 +37,9 @@ pub fn table(field: Field) -> Option<Table> {
 
 /// The samples, then the draws. `case` is the written case's name.
 pub fn inputs(template: &Table, case: &str, context: &Context) -> Option<Inputs> {
-    let declared = template.get("args").map_or(Some(Vec::new()), Field::entries)?;
+    // One table, or a list of tables with a parameter each.
+    let tables: Option<Vec<_>> = template.one_or_many("args").into_iter().map(Field::entries).collect();
+    let declared = tables?.concat();
     let parameters: Vec<_> = declared.iter().map(|field| field.key.to_owned()).collect();
     let rules: Vec<_> = declared.into_iter().map(rule).collect();
     let samples = template.get("samples").and_then(Field::list).unwrap_or_default();

@@ -178,7 +178,7 @@ impl<'a> Field<'a> {
         let (fields, unknown): (Vec<_>, Vec<_>) =
             self.entries()?.into_iter().partition(|field| known.contains(&field.key));
         for field in &unknown {
-            field.report(advice::unknown_key(field.key, field.value.as_str(), place, &known));
+            field.report(advice::unknown_key(field.key, place, &known));
         }
         let misspelt = unknown.iter().filter_map(|field| advice::likely_key(field.key, &known)).collect();
         Some(Table { whole: self, place, fields, misspelt })

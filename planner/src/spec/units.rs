@@ -8,7 +8,7 @@ use super::advice::quoted;
 use super::call::{self, Scope};
 use super::context::Context;
 use super::toml_reader::{Field, Table};
-use super::{expect, keys, meta, parametrize};
+use super::{expect, keys, meta, oracle, parametrize};
 
 const MAX_WEIGHT: f64 = 1e6;
 /// Of one item's units as JSON. Setup and a generated case's other keys are repeated in each unit.
@@ -58,8 +58,9 @@ impl Units<'_> {
             (own, generated) => own.or(generated),
         };
         let memory = self.memory(&table);
-        let case = self.case(&table, oracle, &self.default_labels(), &mut self.scope.clone());
+        let mut case = self.case(&table, oracle, &self.default_labels(), &mut self.scope.clone());
         let Some(template) = template else {
+            oracle::settle(&mut case, oracle)?;
             return self.add_single(field, case, memory);
         };
         let inputs = parametrize::inputs(&template, &case.name, self.context)?;
@@ -75,6 +76,7 @@ impl Units<'_> {
             let mut case = Case { name: format!("{} {suffix}", case.name), ..case.clone() };
             case.call.as_mut()?.args = args;
             case.expect.parameters = inputs.parameters.clone();
+            oracle::settle(&mut case, oracle)?;
             self.add_single(field, case, memory.clone())?;
         }
         Some(())
@@ -100,7 +102,8 @@ impl Units<'_> {
         }
         let step = |field: Field| {
             let step = field.table("a step", &[keys::RESULT, keys::CALL, keys::EXPECT])?;
-            let case = self.case(&step, step.get("oracle"), &outer, &mut scope);
+            let mut case = self.case(&step, step.get("oracle"), &outer, &mut scope);
+            oracle::settle(&mut case, step.get("oracle"))?;
             self.checked(field, Case { name: format!("{} / {}", outer.name, case.name), ..case })
         };
         let cases: Vec<_> = steps.into_iter().filter_map(step).collect();

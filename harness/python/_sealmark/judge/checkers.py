@@ -10,7 +10,7 @@ from itertools import pairwise
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import compare, introspect, script_input
+from . import compare, introspect, left_files, script_input
 from .bundle import expression, names_in
 from .failure import Detail, Event, Failure
 from .scenario import Scenario, Step
@@ -63,6 +63,8 @@ class Checker:
         """It replaces the plain comparison."""
         if self._kind == "expr":
             self.takes_expected = "expected" in names_in(expression(spec["code"]))
+        elif self._kind == "rhai":
+            self.takes_expected = bool(re.search(r"\bexpected\b", spec["code"]))
         elif self._kind == "function":
             self._parameters = scenario.parameters(step)
             self._signature = signature(scenario.bundle[spec["name"]], self._knows)
@@ -96,7 +98,7 @@ class Checker:
             "stdout": stdout,
             "source": self._scenario.subject["sources"].get(self._scenario.graded_file, ""),
         }
-        verdict = self._ask_script(given) if self._kind == "python" else self._ask_code(given)
+        verdict = self._ask_script(given) if self._kind in ("python", "rhai") else self._ask_code(given)
         self._accept(verdict)
 
     def _ask_code(self, given: dict[str, Any]) -> object:
@@ -128,6 +130,7 @@ class Checker:
 
     def _ask_script(self, given: dict[str, Any]) -> object:
         assert self._step.case
+        expected_files = self._step.expect.get("files", {})
         context = {
             "case": self._step.case["name"],
             "args": self._step.call.get("args", []),
@@ -135,12 +138,16 @@ class Checker:
             "vars": self._scenario.bundle.variables,
             "stdout": given["stdout"],
             "source": given["source"],
+            "files": {path: left_files.read_text(self._scenario.folder, path) for path in expected_files},
         }
         try:
             stdin = script_input.as_json({"result": given["result"], "expected": given["expected"], "context": context})
         except script_input.TooLarge:
             raise self._failure("raised", "the value is too large, too deep or cyclic for the checker's JSON") from None
-        outcome = self._scenario.host.run_script(self._spec["path"], stdin)
+        if self._kind == "rhai":
+            outcome = self._scenario.host.run_rhai(self._spec["code"], stdin)
+        else:
+            outcome = self._scenario.host.run_script(self._spec["path"], stdin)
         if failed := outcome.get("failed"):
             message = f"the checker {self._name} {cut(failed['how'], 1000)}"
             raise self._failure(failed["event"], message, failed["after_student"])

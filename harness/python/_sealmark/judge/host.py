@@ -121,6 +121,10 @@ class Host:
         outcome: ScriptOutcome = self._ask({"script": {"path": path, "input": stdin}})
         return outcome
 
+    def run_rhai(self, code: str, given: str) -> ScriptOutcome:
+        outcome: ScriptOutcome = self._ask({"rhai": {"code": code, "input": given}})
+        return outcome
+
     # During a suite's test.
 
     def progress(self, messages: int, size: int, waited_micros: int, waiting: bool) -> None:

@@ -27,6 +27,11 @@ pub enum Message {
         path: String,
         input: String,
     },
+    /// Waits for the outcome of this check in Rhai, which gets what a script would.
+    Rhai {
+        code: String,
+        input: String,
+    },
 
     /// A suite's test tells what it has sent to the student side, and whether it is waiting for that side now.
     Progress {
