@@ -1,6 +1,6 @@
 //! One student's part of a record, joined with what the plan says of each case.
 
-use sealmark_formats::plan::{self, UnitKind};
+use sealmark_formats::plan::{self, Target, UnitKind};
 use sealmark_formats::record::{CaseResult, Cause, Fault, GradedFile, HandedIn, Status, UnitResult};
 
 #[derive(Debug, Default)]
@@ -133,7 +133,15 @@ impl<'a> Outcome<'a> {
     /// The failure came before the case's own call, so it says nothing about that call.
     pub fn never_started(&self) -> bool {
         use Cause::{Load, NoFile, NoTarget, Review, Setup, Syntax};
-        matches!(self.case.cause, Some(Syntax | Load | Setup | NoFile | NoTarget | Review))
+        matches!(self.case.cause, Some(Syntax | Load | Setup | NoFile | NoTarget | Review)) || self.stopped_in_loading()
+    }
+
+    /// The case calls into the file, and was stopped in the file's top level, as by a time limit.
+    fn stopped_in_loading(&self) -> bool {
+        use Target::{Attribute, Expression, Function, Method};
+        let target = self.planned_case.call.as_ref().map(|call| &call.target);
+        let calls_into_file = matches!(target, Some(Function { .. } | Method { .. } | Attribute { .. } | Expression { .. }));
+        calls_into_file && self.case.detail.trace.first().is_some_and(|line| line.function.is_none())
     }
 
     /// The type of the exception that the student's code raised, as the message tells it.

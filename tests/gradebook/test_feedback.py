@@ -132,6 +132,16 @@ def test_one_syntax_error_is_told_once(chromium, pages):
     assert chromium.texts("dialog")[0].count("SyntaxError") == 1
 
 
+def test_a_top_level_that_never_ends_is_told_once(course):
+    cases = "".join(f'[[cases]]\nname = "{number}"\nargs = []\nexpect = 1\n' for number in range(2))
+    course.bundle('[meta]\nname = "f"\nfile = "lab.py"\nfunction = "f"\ntimeout = 0.2\n' + cases)
+    course.submit("top", "while True:\n    pass\n")
+    course.submit("inside", "def f():\n    while True:\n        pass\n")
+    course.grade()
+    pages = {page.stem: page.read_text() for page in (course.results / "feedback").iterdir()}
+    assert {name: page.count("took too long") for name, page in pages.items()} == {"top": 1, "inside": 2}
+
+
 def test_the_code_is_shown_with_the_line_that_failed(chromium, pages):
     chromium.open(pages / "feedback/muddled.html")
     assert chromium.texts(".code code") == MUDDLED.strip().split("\n")

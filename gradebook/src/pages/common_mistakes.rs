@@ -102,7 +102,8 @@ fn symptom<'a>(outcome: &Outcome<'a>) -> Option<&'a str> {
         (_, Some(name @ ("NameError" | "UnboundLocalError" | "KeyError"))) => Some(name),
         (Cause::Wrong | Cause::Rejected, _) if outcome.case.detail.actual.is_some() => None,
         (Cause::Wrong | Cause::Rejected | Cause::Raised | Cause::Load | Cause::Setup | Cause::NoTarget, _) => {
-            Some(message_without_place(outcome))
+            // In later lines, pytest gives the addresses of objects.
+            message_without_place(outcome).lines().next()
         }
         _ => None,
     }
