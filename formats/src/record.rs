@@ -81,6 +81,9 @@ pub struct HandedIn {
 pub struct GradedFile {
     pub path: String,
     pub text: String,
+    /// For a notebook: what the student wrote between the code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub text_cells: Vec<plan::TextCell>,
 }
 
 /// The outcome of one case.

@@ -32,13 +32,15 @@ pub fn on_manual_items(student: ScoredStudent) -> Vec<String> {
     remarks
 }
 
+pub fn on_style(student: ScoredStudent) -> Option<String> {
+    let policy = student.policy();
+    Some(format!("style: {} of {} points", student.style_points()?, policy.round_points(&policy.lint_points)))
+}
+
 /// All the remarks, with the points for style and for manual items, for an output that has no column for those.
 pub fn on_style_and_grade(student: ScoredStudent) -> Vec<String> {
-    let policy = student.policy();
     let mut remarks = on_manual_items(student);
-    if let Some(points) = student.style_points() {
-        remarks.push(format!("style: {points} of {} points", policy.round_points(&policy.lint_points)));
-    }
+    remarks.extend(on_style(student));
     remarks.extend(on_grade(student));
     remarks
 }

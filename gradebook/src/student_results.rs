@@ -140,7 +140,8 @@ impl<'a> Outcome<'a> {
     fn stopped_in_loading(&self) -> bool {
         use Target::{Attribute, Expression, Function, Method};
         let target = self.planned_case.call.as_ref().map(|call| &call.target);
-        let calls_into_file = matches!(target, Some(Function { .. } | Method { .. } | Attribute { .. } | Expression { .. }));
+        let calls_into_file =
+            matches!(target, Some(Function { .. } | Method { .. } | Attribute { .. } | Expression { .. }));
         calls_into_file && self.case.detail.trace.first().is_some_and(|line| line.function.is_none())
     }
 

@@ -95,7 +95,7 @@ fn add_paths(
         } else if fs::metadata(&path)?.len() <= MAX_DATA_BYTES {
             let sha256 = sha256(&fs::read(&path)?);
             let content = Content::Origin(Origin { path, entries: Vec::new() });
-            files.push(SubmittedFile { path: name, sha256, content, cells: Vec::new() });
+            files.push(SubmittedFile { path: name, sha256, content, cells: Vec::new(), text_cells: Vec::new() });
         }
     }
     Ok(())
@@ -103,7 +103,13 @@ fn add_paths(
 
 fn submitted(path: &str, text: String) -> SubmittedFile {
     let sha256 = sha256(text.as_bytes());
-    SubmittedFile { path: path.to_owned(), sha256, content: Content::Text(text), cells: Vec::new() }
+    SubmittedFile {
+        path: path.to_owned(),
+        sha256,
+        content: Content::Text(text),
+        cells: Vec::new(),
+        text_cells: Vec::new(),
+    }
 }
 
 fn with_digest(files: Vec<SubmittedFile>) -> Submission {

@@ -256,7 +256,7 @@ fn handed_in(submission: plan::Submission, graded: &[String]) -> HandedIn {
         if let plan::Content::Text(text) = file.content
             && (file.path.ends_with(".py") || graded.contains(&file.path))
         {
-            sources.push(GradedFile { path: file.path, text });
+            sources.push(GradedFile { path: file.path, text, text_cells: file.text_cells });
         }
     }
     HandedIn { sources, guesses: submission.notes }

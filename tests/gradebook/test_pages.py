@@ -1,5 +1,6 @@
 """What holds for every page."""
 
+import json
 import re
 
 import pytest
@@ -30,6 +31,39 @@ def test_pages_fit_a_phone(chromium, graded, page):
     chromium.resize(360, 700)
     chromium.open(graded.results / page)
     assert chromium.run("document.documentElement.scrollWidth") <= 360
+
+
+def test_comments_stand_beside_their_lines_and_manual_items_beside_the_others(chromium, results):
+    rows = "ben,,,lab.py,2,Why <abs>?\nben,,,,,Nearly there\nben,,,lab.py,99,Lost\nben,essay,1.5,,,"
+    results.adjust("student,item,points,file,line,comment\n" + rows)
+    results.run("summarize", policy='[[items]]\nid = "essay"\ntitle = "Essay"\npoints = 2\nmanual = true\n')
+    for page, fragment in (("feedback/ben.html", ""), ("report.html", "#student=ben")):
+        chromium.open(results.folder / page, fragment)
+        assert chromium.texts(".code li:has(.comment) > *") == ["    return 2 * abs(n)", "Why <abs>?"]
+        hints = "".join(chromium.texts(".hint"))
+        assert "Nearly there" in hints and "line 99: Lost" in hints and "Why" not in hints
+        assert any(re.match("Essay.*1.5 of 2", title) for title in chromium.texts(".between"))
+    assert "Withheld: unmarked" in chromium.texts("#attention dt")
+
+
+def test_the_report_shows_a_notebooks_written_answers(chromium, course):
+    def text_cell(source, **metadata):
+        return {"cell_type": "markdown", "source": source, "metadata": metadata}
+
+    cells = [
+        text_cell("Why is it quick?", editable=False),
+        text_cell(["It halves\n", "the <b>list</b>."], nbgrader={"solution": True, "grade_id": "why_quick"}),
+        {"cell_type": "code", "source": "def f():\n    return 1"},
+        text_cell("", nbgrader={"solution": True, "grade_id": "proof"}),
+        *[text_cell("long " * 3000)] * 20,
+    ]
+    course.bundle('[meta]\nname = "f"\nfile = "lab.py"\nfunction = "f"\n[[cases]]\nname = "a"\nargs = []\nexpect = 1\n')
+    course.submit("ada", json.dumps({"cells": cells}), name="lab.ipynb")
+    assert course.grade()["ada"]["grade"] == 100
+    chromium.open(course.results / "report.html", "#student=ada")
+    first, second, *long, last = chromium.texts(".written")
+    assert [first, second] == ["Cell 2why_quickIt halves\nthe <b>list</b>.", "Cell 4proof(nothing)"]
+    assert len(long) == 9 and all("open the notebook" in text for text in [*long, last])
 
 
 def test_stale_pages_go_and_the_teachers_files_stay(results):

@@ -130,6 +130,9 @@ pub struct SubmittedFile {
     /// For a notebook: where each code cell starts in the text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cells: Vec<Cell>,
+    /// For a notebook: what the student wrote between the code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub text_cells: Vec<TextCell>,
 }
 
 /// Graded files are always text. Other files may stay where they are, so that a plan's lines stay short.
@@ -156,6 +159,17 @@ pub struct Cell {
     pub number: u32,
     /// The line of the text where it starts, from 1.
     pub line: u32,
+}
+
+/// A notebook's cell of Markdown or raw text. No digest covers it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TextCell {
+    /// The cell's position in the notebook, from 1.
+    pub number: u32,
+    /// nbgrader's id for the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    pub text: String,
 }
 
 impl SubmittedFile {

@@ -21,11 +21,11 @@ function caseView({ kase, mark, time, memory, details }) {
   return el("article.case", title, details && evidence([...details.rows, ...hint]));
 }
 
-function itemView(student, { title, points }, index, results) {
+function itemView(student, { title, points, is_manual }, index, results) {
   const earned = student.points[index];
   const order = ({ mark }) => "fun".includes(mark) ? 0 : 1;
   return [
-    el("h3.between", title, el("span.soft.number", earned == null ? `worth ${points}` : `${earned} of ${points}`)),
+    el("h3.between", el("span", title, is_manual && tag("by hand")), el("span.soft.number", earned == null ? `worth ${points}` : `${earned} of ${points}`)),
     results.sort((a, b) => order(a) - order(b)).map(caseView),
   ];
 }
@@ -39,13 +39,18 @@ function codeView({ path, lines, notes }) {
   return [el("h3", path), el("ol.code", lines.map(line))];
 }
 
+function writtenView({ path, cells }) {
+  const cell = ({ number, label, text }) => el("article.written", el("span.soft", `Cell ${number}`), label && el("span.tag", label), el("p", text || "(nothing)"));
+  return [el("h3", "Written answers", el("small.soft", path)), cells.map(cell)];
+}
+
 function pane(id, ariaLabel, ...children) {
   return Object.assign(el("div", children), { id, ariaLabel, role: "region", tabIndex: 0 });
 }
 
 /** The panes are new for each student, so they start at their top. */
 function drawStudent(student) {
-  const { notes, obstacles, results, code, is_abridged } = JSON.parse(student.detailsJson);
+  const { notes, comments, obstacles, results, written, code, is_abridged } = JSON.parse(student.detailsJson);
   const resultOf = ([index, time, memory, details]) => ({ kase: data.cases[index], mark: student.marks[index], time, memory, details });
   const byItem = groupBy(results.map(resultOf), (result) => result.kase.item);
   fill(byId("student-title"), student.label, student.name && el("span.soft", student.id));
@@ -56,11 +61,12 @@ function drawStudent(student) {
     "Cases",
     student.flags.map((flag) => el("p.notice", flag)),
     [...student.remarks, ...notes].map((note) => el("p.soft", note)),
+    comments.map((comment) => el("p.hint", comment)),
     obstacles.map(obstacleView),
     results.length > 0 && data.items.map((item, index) => itemView(student, item, index, byItem.get(index) ?? [])),
     is_abridged && el("p.soft", "Long texts are cut at “…”. ", el("code", "sealmark show"), " prints them in full."),
   );
-  const codePane = pane("student-code", "Code", code.length > 0 ? code.map(codeView) : el("p.soft", "No code was graded."));
+  const codePane = pane("student-code", "Code", written.map(writtenView), code.length > 0 ? code.map(codeView) : el("p.soft", "No code was graded."));
   dialog.querySelector(".panes").replaceWith(el("div.panes", cases, codePane));
 }
 

@@ -26,6 +26,7 @@ const columns = [
   students.some((s) => s.name) && { key: "id", title: "Id", style: ".id", value: (s) => s.id },
   { key: "grade", title: "Grade", style: ".number", value: (s) => s.grade, show: gradeCell },
   data.items.length > 1 && data.items.map(itemColumn),
+  students.some((s) => s.style != null) && { key: "style", title: "Style", style: ".number", value: (s) => s.style },
   { key: "passed", title: "Passed", style: "", value: (s) => s.passed, show: passedCell },
   { key: "time", title: "CPU time", style: ".number.cost", value: (s) => s.time, show: ifRan((s) => showTime(s.time)) },
   { key: "memory", title: "Memory", style: ".number.cost", value: (s) => s.memory, show: ifRan((s) => showMemory(s.memory)) },

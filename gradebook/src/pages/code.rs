@@ -32,7 +32,20 @@ pub fn listings<'a>(student: ScoredStudent<'a>, evidence_of: fn(&Outcome<'a>) ->
         let text = format!("Fails here: {}", short_list(&distinct(cases)));
         add_note(&mut listings, file, line, Note { kind: "failure", text });
     }
+    let sources = student.results.sources();
+    for comment in &student.adjustment.comments {
+        if let Some((file, line)) = comment.place_in(&sources) {
+            add_note(&mut listings, &file.path, line as u32, Note { kind: "comment", text: comment.text.clone() });
+        }
+    }
     listings
+}
+
+/// The teacher's comments that stand beside no line of the listings.
+pub fn other_comments(student: ScoredStudent) -> Vec<String> {
+    let sources = student.results.sources();
+    let comments = student.adjustment.comments.iter();
+    comments.filter(|comment| comment.place_in(&sources).is_none()).map(ToString::to_string).collect()
 }
 
 impl<'a> Listing<'a> {

@@ -30,7 +30,9 @@ struct PageView<'a> {
     summary: String,
     unisolated: Option<&'a str>,
     remarks: Vec<String>,
-    comment: Option<String>,
+    comments: Vec<String>,
+    /// How many more there are beside the code, such as `2 comments`.
+    line_comments: Option<String>,
     notes: Vec<&'a String>,
     obstacles: Vec<ObstacleView>,
     items: Vec<ItemView<'a>>,
@@ -49,6 +51,7 @@ struct ObstacleView {
 struct ItemView<'a> {
     title: &'a str,
     points: Option<String>,
+    is_manual: bool,
     failures: Vec<FailureView<'a>>,
     others: Vec<BriefCaseView>,
     on_hidden: Option<&'static str>,
@@ -90,6 +93,8 @@ pub fn write_all(class: &ClassResults, names: &[String], path: &Path) -> Result<
 fn page_view(student: ScoredStudent<'_>) -> PageView<'_> {
     let outcomes: Vec<Outcome> = student.outcomes().collect();
     let obstacles = Obstacles::find(&outcomes, Evidence::for_student);
+    let comments = code::other_comments(student);
+    let line_comments = student.adjustment.comments.len() - comments.len();
     let items = 0..student.policy().items.len();
     PageView {
         title: student.class.title(),
@@ -98,8 +103,9 @@ fn page_view(student: ScoredStudent<'_>) -> PageView<'_> {
         scale: student.policy().full_marks().to_string(),
         summary: student_text::summary(student),
         unisolated: student.class.is_unisolated().then_some(UNISOLATED),
-        remarks: remarks::on_style_and_grade(student),
-        comment: student.comment(),
+        remarks: remarks::on_style(student).into_iter().chain(remarks::on_grade(student)).collect(),
+        comments,
+        line_comments: (line_comments > 0).then(|| count(line_comments, "comment")),
         notes: notes(student, &outcomes),
         obstacles: obstacles.list.iter().map(obstacle_view).collect(),
         items: items.filter_map(|index| item_view(student, index, &outcomes, &obstacles)).collect(),
@@ -134,7 +140,9 @@ fn item_view<'a>(
     obstacles: &Obstacles<'a>,
 ) -> Option<ItemView<'a>> {
     let outcomes = of_item(outcomes, index);
-    if outcomes.is_empty() {
+    let item = &student.policy().items[index];
+    let is_manual = item.is_manual && !student.info.handed_nothing_in();
+    if outcomes.is_empty() && !is_manual {
         return None;
     }
     let mut failures = Vec::new();
@@ -148,11 +156,10 @@ fn item_view<'a>(
             others.push(BriefCaseView { status: status_class(outcome), verdict, name, problem });
         }
     }
-    let item = &student.policy().items[index];
     let possible = student.policy().round_points(&item.points);
     let points = student.item_points(index).map(|earned| format!("{earned} of {possible}"));
     let on_hidden = student_text::on_hidden_failures(outcomes);
-    Some(ItemView { title: &item.title, points, failures, others, on_hidden })
+    Some(ItemView { title: &item.title, points, is_manual, failures, others, on_hidden })
 }
 
 fn status_class(outcome: &Outcome) -> &'static str {

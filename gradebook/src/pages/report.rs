@@ -61,6 +61,7 @@ struct ClassData<'a> {
 struct ItemData<'a> {
     title: &'a str,
     points: Rounded,
+    is_manual: bool,
 }
 
 #[derive(Serialize)]
@@ -116,8 +117,11 @@ fn embedded_json(value: &impl Serialize) -> io::Result<String> {
 
 fn class_data<'a>(class: &'a ClassResults, case_list: &'a CaseList, mistakes: Mistakes) -> ClassData<'a> {
     let policy = &class.policy;
-    let items =
-        policy.items.iter().map(|item| ItemData { title: &item.title, points: policy.round_points(&item.points) });
+    let items = policy.items.iter().map(|item| ItemData {
+        title: &item.title,
+        points: policy.round_points(&item.points),
+        is_manual: item.is_manual,
+    });
     ClassData {
         scale: policy.full_marks(),
         averages: class.mean_and_median(),

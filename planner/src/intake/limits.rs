@@ -2,6 +2,10 @@
 
 /// One Python file, or the code of one notebook.
 pub const SOURCE: u64 = 4 << 20;
+/// The characters of one text cell that the report shows, of its label, and the bytes of all of a notebook's.
+pub const CELL_TEXT: usize = 10_000;
+pub const CELL_LABEL: usize = 100;
+pub const NOTEBOOK_TEXT: usize = 100_000;
 /// Any one file, such as a notebook with its pictures.
 pub const FILE: u64 = 32 << 20;
 /// What comes along with the graded files into each unit's folder.

@@ -12,8 +12,9 @@
 //! `analysis/notebook.py` reads this. All that decides how a notebook runs is in the text, so its digest covers it.
 
 pub mod magics;
+mod text_cells;
 
-use sealmark_formats::plan::Cell;
+use sealmark_formats::plan::{Cell, TextCell};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
@@ -45,10 +46,25 @@ enum Text {
     Lines(Vec<String>),
 }
 
-/// The notebook's code, and where each cell starts in it.
-///
+impl Text {
+    fn whole(&self) -> String {
+        let text = match self {
+            Self::Whole(text) => text.clone(),
+            Self::Lines(lines) => lines.concat(),
+        };
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    }
+}
+
+pub struct Contents {
+    pub code: String,
+    /// Where each code cell starts in `code`.
+    pub cells: Vec<Cell>,
+    pub text_cells: Vec<TextCell>,
+}
+
 /// `name` is the file that the code will stand in for, and `handed_in` what the student called the notebook.
-pub fn code(json: &str, name: &str, handed_in: &str) -> Result<(String, Vec<Cell>), serde_json::Error> {
+pub fn read(json: &str, name: &str, handed_in: &str) -> Result<Contents, serde_json::Error> {
     let notebook: Notebook = serde_json::from_str(json)?;
     let notebook_cells = match (notebook.cells, notebook.worksheets) {
         (Some(cells), _) => cells,
@@ -57,15 +73,11 @@ pub fn code(json: &str, name: &str, handed_in: &str) -> Result<(String, Vec<Cell
     };
     let mut lines = Vec::new();
     let mut cells = Vec::new();
-    for (number, cell) in (1..).zip(notebook_cells).filter(|(_, cell)| cell.cell_type == "code") {
-        let source = match cell.source {
-            Some(Text::Whole(text)) => text,
-            Some(Text::Lines(lines)) => lines.concat(),
-            None => continue,
-        };
+    for (number, cell) in (1..).zip(&notebook_cells).filter(|(_, cell)| cell.cell_type == "code") {
+        let Some(source) = &cell.source else { continue };
         lines.push(format!("# %% cell {number}{}", labels(&cell.metadata)));
         cells.push(Cell { number, line: lines.len() as u32 + 1 });
-        lines.extend(magics::cell_lines(&source.replace("\r\n", "\n").replace('\r', "\n"), name));
+        lines.extend(magics::cell_lines(&source.whole(), name));
         lines.push(String::new());
     }
     let body = lines.join("\n");
@@ -73,7 +85,8 @@ pub fn code(json: &str, name: &str, handed_in: &str) -> Result<(String, Vec<Cell
     for cell in &mut cells {
         cell.line += heading.len() as u32;
     }
-    Ok((format!("{}\n{body}\n", heading.join("\n")), cells))
+    let code = format!("{}\n{body}\n", heading.join("\n"));
+    Ok(Contents { code, cells, text_cells: text_cells::of(&notebook_cells) })
 }
 
 /// What the student called the notebook, if this is the text of one.
@@ -114,7 +127,7 @@ mod tests {
         let json = r#"{"cells": [{"cell_type": "markdown", "source": "no"},
             {"cell_type": "code", "source": ["a = 1\n", "b = 2"]},
             {"cell_type": "code", "source": "display(a)", "metadata": {"nbgrader": {"grade_id": "x\n"}}}]}"#;
-        let (text, cells) = code(json, "lab.py", "my \"lab\".ipynb").unwrap();
+        let Contents { code: text, cells, .. } = read(json, "lab.py", "my \"lab\".ipynb").unwrap();
         let lines: Vec<_> = text.lines().collect();
         assert_eq!(cells, [Cell { number: 2, line: 4 }, Cell { number: 3, line: 8 }]);
         assert_eq!((lines[3], lines[7]), ("a = 1", "display(a)"));

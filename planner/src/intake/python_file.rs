@@ -1,6 +1,6 @@
 //! Turns a student's Python file or notebook into the UTF-8 text that Python is given.
 
-use sealmark_formats::plan::Cell;
+use sealmark_formats::plan::{Cell, TextCell};
 
 use super::error::FileError;
 use super::file_list::ListedFile;
@@ -11,6 +11,7 @@ pub struct PythonFile {
     pub decoded: Decoded,
     /// For a notebook: where each code cell starts.
     pub cells: Vec<Cell>,
+    pub text_cells: Vec<TextCell>,
 }
 
 /// Reads the file as Python code that will be called `name`. An error is for the teacher.
@@ -26,7 +27,7 @@ pub fn from_script(bytes: &[u8], name: &str) -> Result<PythonFile, FileError> {
 }
 
 fn from_named_script(bytes: &[u8], name: &str, handed_in: &str) -> Result<PythonFile, FileError> {
-    let mut file = PythonFile { decoded: text::decode_python(bytes), cells: Vec::new() };
+    let mut file = PythonFile { decoded: text::decode_python(bytes), cells: Vec::new(), text_cells: Vec::new() };
     if file.starts_with('{') {
         // Python can start with a brace too, so what is no notebook stays as it is.
         let _ = file.extract_code_cells(name, handed_in);
@@ -40,7 +41,7 @@ fn from_named_script(bytes: &[u8], name: &str, handed_in: &str) -> Result<Python
 
 /// Reads a file that is named as a notebook. Students rename Python files to `.ipynb`, so it may be one.
 fn from_notebook(bytes: &[u8], name: &str, handed_in: &str) -> Result<PythonFile, FileError> {
-    let mut file = PythonFile { decoded: text::decode_python(bytes), cells: Vec::new() };
+    let mut file = PythonFile { decoded: text::decode_python(bytes), cells: Vec::new(), text_cells: Vec::new() };
     let text = &file.decoded.text;
     if file.starts_with('{') {
         file.extract_code_cells(name, handed_in).map_err(|error| FileError::Notebook(error.to_string()))?;
@@ -58,7 +59,10 @@ impl PythonFile {
     /// Replaces a notebook's JSON with its code.
     fn extract_code_cells(&mut self, name: &str, handed_in: &str) -> Result<(), serde_json::Error> {
         let name = file_names::split(name).1;
-        (self.decoded.text, self.cells) = notebook::code(&self.decoded.text, name, file_names::split(handed_in).1)?;
+        let contents = notebook::read(&self.decoded.text, name, file_names::split(handed_in).1)?;
+        self.decoded.text = contents.code;
+        self.cells = contents.cells;
+        self.text_cells = contents.text_cells;
         text::declare_utf8(&mut self.decoded.text);
         Ok(())
     }

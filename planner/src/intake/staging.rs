@@ -252,7 +252,7 @@ fn path_from_root<'a>(path: &'a str, root: &str) -> &'a str {
 }
 
 fn stage_graded(choice: &Choice, name: &str) -> Result<StagedFile, String> {
-    let PythonFile { decoded, cells } = python_file::load(choice.file, name)?;
+    let PythonFile { decoded, cells, text_cells } = python_file::load(choice.file, name)?;
     let path = &choice.file.path;
     let mut notes = Vec::new();
     if path != name {
@@ -266,7 +266,13 @@ fn stage_graded(choice: &Choice, name: &str) -> Result<StagedFile, String> {
         notes.push(format!("read \"{path}\" as {}", decoded.read_as()));
     }
     let sha256 = plan::sha256(decoded.text.as_bytes());
-    let file = SubmittedFile { path: name.to_owned(), sha256, content: Content::Text(decoded.text.clone()), cells };
+    let file = SubmittedFile {
+        path: name.to_owned(),
+        sha256,
+        content: Content::Text(decoded.text.clone()),
+        cells,
+        text_cells,
+    };
     Ok(StagedFile { file, code: Some(decoded.text), notes })
 }
 
@@ -288,7 +294,11 @@ fn stage_companion(file: &ListedFile, path: &str) -> Result<StagedFile, String> 
         Ok(origin) if origin.path.to_str().is_some() => Content::Origin(origin.clone()),
         _ => Content::Text(String::from_utf8(bytes).map_err(|_| file.explain("has a path that is not UTF-8"))?),
     };
-    Ok(StagedFile { file: SubmittedFile { path: path.to_owned(), sha256, content, cells: Vec::new() }, code, notes })
+    Ok(StagedFile {
+        file: SubmittedFile { path: path.to_owned(), sha256, content, cells: Vec::new(), text_cells: Vec::new() },
+        code,
+        notes,
+    })
 }
 
 /// The teacher's data and shared modules replace the student's copies of them.

@@ -1,5 +1,6 @@
 //! One student's part of the report's data: their row in the table, and the details that show when they are opened.
 
+use sealmark_formats::plan::TextCell;
 use sealmark_formats::record::{Cause, Fault};
 use serde::Serialize;
 
@@ -14,6 +15,7 @@ use crate::rational::Rounded;
 use crate::remarks;
 use crate::score::WithheldKind;
 use crate::student_results::Outcome;
+use crate::wording::count;
 
 /// The sizes that a student's texts may be cut to. The last still shows where two values differ.
 const TEXT_LIMITS: [usize; 7] = [rows::WHOLE, 4000, 2000, 1000, 500, 250, 120];
@@ -38,6 +40,8 @@ pub struct RowData<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     guesses: Vec<&'a String>,
     points: Vec<Option<Rounded>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    style: Option<Rounded>,
     /// A letter for each case of the [`CaseList`], or nothing if no case ran.
     marks: String,
     /// The sum over the units, in milliseconds.
@@ -56,10 +60,19 @@ struct WithheldData<'a> {
 #[derive(Serialize)]
 pub struct DetailsData<'a> {
     notes: Vec<&'a String>,
+    comments: Vec<String>,
     obstacles: Vec<ObstacleData>,
     results: Vec<ResultData>,
+    written: Vec<WrittenData<'a>>,
     code: Vec<Listing<'a>>,
     is_abridged: bool,
+}
+
+/// A notebook's written answers.
+#[derive(Serialize)]
+struct WrittenData<'a> {
+    path: &'a str,
+    cells: &'a [TextCell],
 }
 
 #[derive(Serialize)]
@@ -93,8 +106,10 @@ struct FindingData {
 }
 
 pub fn row<'a>(student: ScoredStudent<'a>, page: &'a str, case_list: &CaseList) -> RowData<'a> {
-    let mut remarks = remarks::on_style_and_grade(student);
-    remarks.extend(student.comment());
+    let mut remarks = remarks::on_grade(student);
+    if let comments @ 1.. = student.adjustment.comments.len() {
+        remarks.push(count(comments, "comment"));
+    }
     let withheld = student.withheld();
     RowData {
         id: &student.info.id,
@@ -107,6 +122,7 @@ pub fn row<'a>(student: ScoredStudent<'a>, page: &'a str, case_list: &CaseList) 
         remarks,
         guesses: student.results.guesses(),
         points: (0..student.policy().items.len()).map(|item| student.item_points(item)).collect(),
+        style: student.style_points(),
         marks: marks(student, case_list),
         time: round_to_tenths(student.results.units().map(|unit| unit.cpu_ms).sum()),
         memory: student.results.units().map(|unit| unit.peak_bytes / 1024).max().unwrap_or(0),
@@ -146,10 +162,13 @@ pub fn details<'a>(student: ScoredStudent<'a>, case_list: &CaseList, room: usize
         obstacle_data.push(ObstacleData { cause: obstacle.outcome.case.cause, cases: obstacle.cases, rows });
     }
     let result = |outcome| result_data(outcome, case_list, rows::of(&own_evidence(outcome), limit));
+    let notebooks = student.results.sources().into_iter().filter(|file| !file.text_cells.is_empty());
     DetailsData {
         notes: student.info.notes.iter().chain(student.results.notes()).collect(),
+        comments: code::other_comments(student),
         obstacles: obstacle_data,
         results: outcomes.iter().map(result).collect(),
+        written: notebooks.map(|file| WrittenData { path: &file.path, cells: &file.text_cells }).collect(),
         code: code::listings(student, Evidence::for_teacher),
         is_abridged: limit != rows::WHOLE,
     }
