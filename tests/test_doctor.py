@@ -18,12 +18,6 @@ def test_the_oldest_kernel_passes_the_self_test_and_its_limits_are_named():
         assert part in said
 
 
-def test_without_landlock_it_says_what_to_do():
-    said = doctor(abi="0", status=1)
-    for part in ["FAIL", "Linux 5.13", "--no-sandbox", "Not ready"]:
-        assert part in said
-
-
 @pytest.mark.parametrize(
     ("answer", "message"),
     [

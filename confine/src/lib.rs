@@ -54,5 +54,5 @@ pub use crate::process::cpu_affinity::keep_to_own_core;
 pub use crate::process::supervisor::Supervisor;
 pub use crate::process::sys::{Reaped, die_with_parent, is_ignored, reap};
 #[cfg(target_os = "macos")]
-pub use crate::seatbelt::sys::{ResourceUse, resource_use};
+pub use crate::seatbelt::sys::{ResourceUse, group_members, resource_use};
 pub use crate::wrapper::{OWN_FAILURE, wrapper_main};

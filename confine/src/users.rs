@@ -3,11 +3,14 @@
 //! File modes decide what such a program can reach. Its caller leases the ids, sets the modes, and checks them
 //! [`as_account`].
 
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
-use std::{io, process, thread};
+use std::{process, thread};
 
 use nix::unistd::{Group, User};
+use rustix::fs::{FileType, fchown, fstat};
 use rustix::process::{Gid, Uid};
 use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 
@@ -58,6 +61,18 @@ pub fn as_account<T: Send>(account: &Account, work: impl FnOnce() -> T + Send) -
         let worker = thread::Builder::new().spawn_scoped(scope, || switch_to(account).map(|()| work()))?;
         worker.join().unwrap_or_else(|_| Err(io::Error::other("a thread panicked")))
     })
+}
+
+/// Lets a program open `/dev/stdin`, `/dev/stdout` and `/dev/stderr` anew, where its caller made them for it alone.
+pub(crate) fn give_streams_to(account: &Account) {
+    for stream in [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()] {
+        let Ok(found) = fstat(stream) else { continue };
+        let is_pipe = FileType::from_raw_mode(found.st_mode) == FileType::Fifo;
+        if is_pipe || found.st_nlink == 0 || stream.is_terminal() {
+            // gVisor refuses this for a pipe. The descriptor itself works all the same.
+            let _ = fchown(stream, Some(Uid::from_raw(account.user)), None);
+        }
+    }
 }
 
 /// Makes the calling thread, and no other, that account for good.

@@ -50,7 +50,7 @@ pub struct RunContext {
 impl RunContext {
     /// Refuses, before anything runs, a machine, an interpreter or a layout that will not do.
     pub fn new(options: &Options, course: &Course<'_>) -> Result<Self, Error> {
-        let sandbox = sandbox::choose(options)?;
+        let mut sandbox = sandbox::choose(options)?;
         let has_suites = course.items.iter().any(|item| !item.suite.is_empty());
         let scratch = Scratch::new(has_suites)?;
         let to_compile = if course.needs_sides { scratch.modules.as_slice() } else { &[] };
@@ -59,7 +59,10 @@ impl RunContext {
 
         let private = PrivatePaths { bundle: course.bundle, submissions: course.submissions, results: &options.hide };
         interpreter.add_search_paths(&SearchPaths::from_environment(&private.all()));
-        let policies = Policies::new(sandbox.isolation(), &interpreter, &scratch, &private, course.items)?;
+        let mut policies = Policies::new(sandbox.isolation(), &interpreter, &scratch, &private, course.items)?;
+        if course.needs_sides {
+            sandbox.admit(&interpreter, &scratch, &mut policies)?;
+        }
         let suites = list_suites(&policies.bundle, course.items);
         let cold = AtomicBool::new(options.cold || portable::is_on() || sandbox.forking().is_none());
         Ok(Self { interpreter, sandbox, policies, scratch, suites, cold })

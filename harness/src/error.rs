@@ -25,6 +25,12 @@ pub enum Error {
     InsideLibrary { secret: PathBuf, library: PathBuf },
     #[error("{0} holds both the tests and the submissions. Give the tests a folder of their own")]
     SameFolder(PathBuf),
+    #[cfg(target_os = "linux")]
+    #[error("this machine has no Landlock, so the sides run as other users, and {0}")]
+    Users(Box<dyn std::error::Error + Send + Sync>),
+    #[cfg(target_os = "linux")]
+    #[error("cannot copy {path} for the teacher side: {source}. Keep only tests and their data in the tests folder")]
+    CopyTests { path: PathBuf, source: io::Error },
     #[error("cannot read {path}: {source}")]
     Read { path: PathBuf, source: io::Error },
     #[error("{0} has changed since the plan was made. Make the plan again")]

@@ -70,7 +70,9 @@ impl<'a> Sides<'a> {
     /// Makes one attempt at the item's unit with this index.
     pub fn run_unit(&mut self, job: Job<'_>, index: usize) -> UnitReport {
         let mut report = UnitReport::default();
-        if let Err(error) = self.fill_report(job, index, &mut report) {
+        let filled = self.fill_report(job, index, &mut report);
+        let cleaned = self.context.sandbox.clean_up(&self.unit_folder);
+        if let Err(error) = filled.and(cleaned.map_err(ProcessError::from)) {
             report.error = Some(error);
         }
         let messages = report.outcomes.iter_mut().filter_map(|outcome| outcome.detail.message.as_mut());

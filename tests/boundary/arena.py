@@ -37,6 +37,9 @@ class Arena(contextlib.ExitStack):
         for folder in (self.scratch, self.mailbox):
             folder.mkdir()
         write(self.home, dict.fromkeys(["diary", "removable", "movable"], "private"))
+        # Where only modes guard files, a home is closed by its own, and a side must be able to reach the rest.
+        self.home.chmod(0o700)
+        self.folder.chmod(0o755)
         write(self.course.results, {"notes.txt": "private"})
         subprocess.run([SYSTEM_PYTHON, "-m", "venv", "--without-pip", self.folder / "env"], check=True)
         self.python = self.folder / "env/bin/python"
@@ -92,6 +95,7 @@ class Arena(contextlib.ExitStack):
             subprocess.run(["chown", "-hR", f"{USER}:{USER}", self.folder], check=True)
         path = f"{self.folder / 'env/bin'}:/usr/bin:/bin"
         env = {"HOME": self.home, "TMPDIR": self.scratch, "PATH": path, "GRADER_SECRET": "1", "SEALMARK_MAX_ABI": abi}
+        env["SEALMARK_PORTABLE"] = os.environ.get("SEALMARK_PORTABLE", "")
         words = [
             self.executables / "sealmark",
             "grade",

@@ -76,6 +76,16 @@ def test_every_probe_is_refused(arena, start, abi):
     assert all("CapPrm:\t0000000000000000" in status and "NoNewPrivs:\t1" in status for status in statuses)
 
 
+def test_root_without_landlock_refuses_every_probe_but_a_look_at_proc(executables):
+    with Arena(executables, "root") as arena:
+        before = condition(arena.library_file)
+        outcomes, statuses = run_probes(arena, abi="0")
+        worked = {(zone, name) for zone, name, outcome in outcomes if outcome == "worked"}
+        assert worked == {(zone, name) for zone in ZONES for name in ("read /proc", "list /proc")}
+        assert condition(arena.library_file) == before
+    assert all("CapPrm:\t0000000000000000" in status and "Uid:\t0" not in status for status in statuses)
+
+
 def test_every_probe_works_without_the_sandbox(arena, start):
     outcomes, statuses = run_probes(arena, *start, "--no-sandbox")
     assert [each for each in outcomes if each[2] != "worked"] == []

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::measure::detail::{as_user_of, threads};
 use crate::overrun::Overrun;
-use crate::proc_status::threads;
 
 /// A folder, and how much may be in it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,6 +19,15 @@ pub struct Disk {
     pub bytes: u64,
     /// Folders count as files.
     pub files: u64,
+}
+
+/// What one user keeps in folders that every user can write to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Strays {
+    /// Real paths.
+    pub folders: Vec<PathBuf>,
+    pub user: u32,
 }
 
 #[derive(Default)]
@@ -46,17 +55,18 @@ impl Tally {
 impl Disk {
     /// The limit that is passed, if any. With a `pid`, the files that it has unlinked but still holds count too.
     pub fn overrun(&self, pid: Option<i32>) -> Option<Overrun> {
-        self.overrun_with_unlinked(pid.as_slice())
+        self.overrun_with(pid.as_slice(), None)
     }
 
-    /// The limit that is passed, if any, counting the unlinked files that any of these processes holds.
-    pub(crate) fn overrun_with_unlinked(&self, pids: &[i32]) -> Option<Overrun> {
+    /// The limit that is passed, if any, counting the strays, and the unlinked files that these processes hold.
+    pub(crate) fn overrun_with(&self, pids: &[i32], strays: Option<&Strays>) -> Option<Overrun> {
         let mut tally = Tally::default();
-        self.walk(&mut tally);
-        // The threads share their descriptors and memory, but one that has exited shows neither.
-        let is_alive = |thread: &PathBuf| fs::read_link(thread.join("cwd")).is_ok();
-        for thread in pids.iter().filter_map(|&pid| threads(pid).find(is_alive)) {
-            self.count_unlinked(&thread, &mut tally);
+        self.walk(self.folder.clone(), &mut tally);
+        if let Some(strays) = strays {
+            self.count_strays(strays, &mut tally);
+        }
+        for &pid in pids {
+            self.count_unlinked(pid, strays, &mut tally);
         }
         if tally.bytes > self.bytes {
             return Some(Overrun::DiskBytes { used: tally.bytes });
@@ -65,8 +75,8 @@ impl Disk {
     }
 
     /// Follows no link, and stops once there are too many files.
-    fn walk(&self, tally: &mut Tally) {
-        let mut waiting = vec![self.folder.clone()];
+    fn walk(&self, top: PathBuf, tally: &mut Tally) {
+        let mut waiting = vec![top];
         while let Some(folder) = waiting.pop() {
             let entries = match fs::read_dir(&folder) {
                 Ok(entries) => entries,
@@ -90,13 +100,38 @@ impl Disk {
         }
     }
 
-    fn count_unlinked(&self, thread: &Path, tally: &mut Tally) {
-        let Ok(folder) = self.folder.canonicalize() else { return };
-        let mapped = unlinked_mappings(thread, &folder);
-        let Ok(device) = fs::metadata(&folder).map(|folder| folder.dev()) else { return };
+    fn count_strays(&self, strays: &Strays, tally: &mut Tally) {
+        for entry in strays.folders.iter().flat_map(fs::read_dir).flatten().flatten() {
+            let Some(file) = entry.metadata().ok().filter(|file| file.uid() == strays.user) else { continue };
+            tally.add_file(&file);
+            if tally.files > self.files {
+                return;
+            }
+            if file.is_dir() {
+                self.walk(entry.path(), tally);
+            }
+        }
+    }
+
+    fn count_unlinked(&self, pid: i32, strays: Option<&Strays>, tally: &mut Tally) {
+        let (Ok(own), Ok(found)) = (self.folder.canonicalize(), fs::metadata(&self.folder)) else { return };
+        let mut folders = vec![own];
+        folders.extend(strays.iter().flat_map(|strays| strays.folders.iter().cloned()));
+        // The threads share their descriptors and memory, but one that has exited shows neither.
+        let is_alive = |thread: &PathBuf| fs::read_link(thread.join("cwd")).is_ok();
+        as_user_of(pid, || {
+            if let Some(thread) = threads(pid).find(is_alive) {
+                self.count_held_by(&thread, &folders, found.dev(), tally);
+            }
+        });
+    }
+
+    /// `device` is that of the first of `folders`.
+    fn count_held_by(&self, thread: &Path, folders: &[PathBuf], device: u64, tally: &mut Tally) {
+        let mapped = unlinked_mappings(thread, folders);
         for entry in fs::read_dir(thread.join("fd")).into_iter().flatten().flatten() {
             let Ok(file) = fs::metadata(entry.path()) else { continue };
-            let is_ours = || fs::read_link(entry.path()).map_or(file.dev() == device, |it| it.starts_with(&folder));
+            let is_ours = || fs::read_link(entry.path()).map_or(file.dev() == device, |it| is_in_any(&it, folders));
             if file.nlink() == 0 && file.is_file() && is_ours() {
                 tally.add_file(&file);
             }
@@ -104,27 +139,31 @@ impl Disk {
         // The size of a file that is only mapped cannot be asked. Python keeps a mapped file open, so honest code is
         // seen like this only in the act of closing one, and half the allowance apiece lets that pass.
         if !mapped.is_empty() {
-            for &inode in mapped.intersection(&unlinked_mappings(thread, &folder)) {
+            for &inode in mapped.intersection(&unlinked_mappings(thread, folders)) {
                 tally.add(inode, self.bytes / 2);
             }
         }
     }
 }
 
-/// The inodes of the files from `folder` that are unlinked and still mapped.
+/// The inodes of the files from `folders` that are unlinked and still mapped.
 ///
 /// `procfs` gives up on the whole list at a name that is not UTF-8, which would be a way to hide them all.
-fn unlinked_mappings(thread: &Path, folder: &Path) -> HashSet<u64> {
+fn unlinked_mappings(thread: &Path, folders: &[PathBuf]) -> HashSet<u64> {
     let maps = fs::read(thread.join("maps")).unwrap_or_default();
-    String::from_utf8_lossy(&maps).lines().filter_map(|line| unlinked_inode(line, folder)).collect()
+    String::from_utf8_lossy(&maps).lines().filter_map(|line| unlinked_inode(line, folders)).collect()
 }
 
 /// A line of `maps` is: addresses, permissions, offset, device, inode, path.
-fn unlinked_inode(line: &str, folder: &Path) -> Option<u64> {
+fn unlinked_inode(line: &str, folders: &[PathBuf]) -> Option<u64> {
     let line = line.strip_suffix(" (deleted)")?;
     let path = Path::new(&line[line.find('/')?..]);
-    if !path.starts_with(folder) {
+    if !is_in_any(path, folders) {
         return None;
     }
     line.split(' ').nth(4)?.parse().ok()
+}
+
+fn is_in_any(path: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
 }

@@ -6,17 +6,23 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use nix::libc::{self, c_long};
+#[cfg(target_os = "linux")]
+use nix::libc;
+use nix::libc::c_long;
 
 use crate::group;
-use crate::proc_status::threads;
+use crate::measure::cpu_time;
+use crate::measure::detail::threads;
 
 /// A program that may or may not be waiting for its input is taken to be, once it has been idle for this long.
 const IDLE_TIME: Duration = Duration::from_millis(500);
 /// What an idle program's timers may use in that time.
 const IDLE_CPU: Duration = Duration::from_millis(10);
 
+#[cfg(target_os = "linux")]
+const READING_CALLS: &[c_long] = &[libc::SYS_read, libc::SYS_readv];
 /// The calls that wait for several descriptors, each with the argument that is 0 where it is only used to sleep.
+#[cfg(target_os = "linux")]
 const POLLING_CALLS: &[(c_long, usize)] = &[
     (libc::SYS_ppoll, 1),
     (libc::SYS_pselect6, 0),
@@ -28,6 +34,11 @@ const POLLING_CALLS: &[(c_long, usize)] = &[
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_epoll_wait, 2),
 ];
+// No other system says which call a thread is in.
+#[cfg(not(target_os = "linux"))]
+const READING_CALLS: &[c_long] = &[];
+#[cfg(not(target_os = "linux"))]
+const POLLING_CALLS: &[(c_long, usize)] = &[];
 
 /// What a thread is doing. A program is doing the last of these that any of its threads is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +71,7 @@ impl InputWait {
     /// Whether the program has nothing left to do but wait for input. Ask only when it has read all that it was given.
     pub fn is_waiting(&mut self) -> bool {
         let pids = if self.is_group { group::members(self.pid) } else { vec![self.pid] };
-        let cpu = || pids.iter().filter_map(|&pid| group::own_cpu(pid)).sum::<Duration>();
+        let cpu = || pids.iter().filter_map(|&pid| cpu_time(pid).ok()).sum::<Duration>();
         let cpu_before = cpu();
         match self.activity(&pids) {
             // One thread may wake another between the looks at the two, which a second round shows.
@@ -100,7 +111,7 @@ impl InputWait {
         let Some((call, arguments)) = parse_call(&text) else {
             return Activity::Busy;
         };
-        if [libc::SYS_read, libc::SYS_readv].contains(&call) {
+        if READING_CALLS.contains(&call) {
             let source = fs::metadata(thread.join(format!("fd/{}", arguments[0])));
             let is_input = source.is_ok_and(|source| (source.dev(), source.ino()) == self.input);
             return if is_input { Activity::Reading } else { Activity::Sleeping };
@@ -125,6 +136,7 @@ fn parse_call(text: &str) -> Option<(c_long, [u64; 3])> {
 }
 
 #[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use std::fs::File;
     use std::os::fd::OwnedFd;

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use procfs::process::Process;
-
-use crate::proc_status::{ProcStatus, Usage};
+use crate::measure::ProcStatus;
+use crate::measure::detail::fair_share;
+use crate::usage::Usage;
 
 /// The usage of each of these processes that has not ended.
 pub fn usages(pids: &[i32]) -> HashMap<i32, Usage> {
@@ -44,11 +44,4 @@ impl JointMemory {
         self.was_over = is_over;
         over_twice.then_some(total)
     }
-}
-
-/// What a process holds, with each page that it shares divided among its holders. Slow, as the kernel walks its pages.
-fn fair_share(pid: i32) -> Option<u64> {
-    let rollup = Process::new(pid).ok()?.smaps_rollup().ok()?;
-    let sizes = &rollup.memory_map_rollup.iter().next()?.extension.map;
-    Some(sizes.get("Pss_Anon")? + sizes.get("Pss_Shmem")? + sizes.get("SwapPss")?)
 }

@@ -4,6 +4,7 @@
 //! own and ends the offender. A [`Client`] drives it, and gives a [`WatchedProcess`] for each process. The comparison
 //! itself is in `meter.rs`. Time is counted call by call, so whoever makes the call holds a [`Stopwatch`].
 //! Either can cover a whole process group. [`InputWait`] tells when a program is waiting for input.
+//! Only `measure` differs by system.
 
 #![forbid(unsafe_code)]
 
@@ -13,28 +14,32 @@ mod disk;
 mod group;
 mod input_wait;
 mod joint_memory;
+mod measure;
 mod meter;
 mod overrun;
 mod pidfd;
-mod proc_status;
 mod protocol;
 mod queueing;
 mod serve;
 mod stopwatch;
 mod tree;
+mod usage;
 mod watched;
 
 pub use cli::main;
 pub use client::{Client, Error, Ticket};
-pub use disk::Disk;
+pub use disk::{Disk, Strays};
 pub use input_wait::InputWait;
+/// The released name of [`ProcStatus`].
+pub use measure::ProcStatus as Gauge;
+#[cfg(target_os = "linux")]
+pub use measure::cpu_clock;
+pub use measure::{ProcStatus, cpu_time};
 pub use meter::Watch;
 pub use overrun::Overrun;
-/// The released name of [`ProcStatus`].
-pub use proc_status::ProcStatus as Gauge;
-pub use proc_status::{ProcStatus, Usage};
 pub use queueing::waited_for_cpu;
-pub use stopwatch::{Expiry, Stopwatch, TimeLimit, cpu_clock};
+pub use stopwatch::{Expiry, Stopwatch, TimeLimit};
+pub use usage::Usage;
 pub use watched::{Allowance, ProcessState, WatchedProcess};
 
 /// The time between samples.

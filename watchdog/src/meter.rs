@@ -4,11 +4,12 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use crate::disk::Disk;
+use crate::disk::{Disk, Strays};
 use crate::group;
 use crate::joint_memory::{self, JointMemory};
+use crate::measure::{ProcStatus, is_gone};
 use crate::overrun::Overrun;
-use crate::proc_status::{ProcStatus, Usage, is_gone};
+use crate::usage::Usage;
 
 /// A process that has ended holds its pid until it is reaped, so a group may keep only so many.
 const MAX_UNREAPED: usize = 1024;
@@ -31,6 +32,9 @@ pub struct Watch {
     /// At an overrun it gets SIGKILL, with no SIGABRT before that. A group always does.
     #[serde(default)]
     pub kill_at_once: bool,
+    /// Further files that count against `disk`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub strays: Option<Strays>,
 }
 
 impl Watch {
@@ -40,7 +44,12 @@ impl Watch {
         if used > self.memory_bytes {
             return Some(Overrun::Memory { used });
         }
-        self.disk.as_ref()?.overrun(None)
+        self.disk_overrun(&[])
+    }
+
+    /// The unlinked files that any of these processes holds count too.
+    fn disk_overrun(&self, pids: &[i32]) -> Option<Overrun> {
+        self.disk.as_ref()?.overrun_with(pids, self.strays.as_ref())
     }
 }
 
@@ -108,7 +117,7 @@ impl Meter {
         }
         match scan {
             DiskScan::None | DiskScan::Folder => None,
-            DiskScan::FolderAndUnlinked => self.watch.disk.as_ref()?.overrun_with_unlinked(&members),
+            DiskScan::FolderAndUnlinked => self.watch.disk_overrun(&members),
         }
     }
 
@@ -125,10 +134,10 @@ impl Meter {
         if used > self.watch.memory_bytes {
             return Ok(Sample::Over(Overrun::Memory { used }));
         }
-        let on_disk = match (&self.watch.disk, scan) {
-            (None, _) | (_, DiskScan::None) => None,
-            (Some(disk), DiskScan::Folder) => disk.overrun(None),
-            (Some(disk), DiskScan::FolderAndUnlinked) => disk.overrun(Some(self.watch.pid)),
+        let on_disk = match scan {
+            DiskScan::None => None,
+            DiskScan::Folder => self.watch.disk_overrun(&[]),
+            DiskScan::FolderAndUnlinked => self.watch.disk_overrun(&[self.watch.pid]),
         };
         Ok(on_disk.map_or(Sample::Within, Sample::Over))
     }

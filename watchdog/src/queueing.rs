@@ -1,9 +1,10 @@
 //! Measures how long a process is held up because no core is free.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use procfs::process::{Process, Task};
+use crate::measure::detail::{children, threads, waited};
 
 /// The time that a process, and those that it has started, have lost since [`Queueing::start`].
 ///
@@ -11,8 +12,8 @@ use procfs::process::{Process, Task};
 /// passed. Between two samples, only the thread that waited longest counts.
 pub struct Queueing {
     pid: i32,
-    /// By thread id, as of the last sample.
-    waits: HashMap<i32, Duration>,
+    /// By each thread's folder in `/proc`, as of the last sample.
+    waits: HashMap<PathBuf, Duration>,
     last_sample: Instant,
     total: Duration,
 }
@@ -42,25 +43,18 @@ impl Queueing {
 
 /// How long a process's living threads have been ready to run with no core free. Zero if the kernel does not say.
 pub fn waited_for_cpu(pid: i32) -> Duration {
-    threads_of(pid).map(|thread| wait_of(&thread)).sum()
+    threads(pid).filter_map(|thread| waited(&thread)).sum()
 }
 
-fn waits_in_family(pid: i32) -> HashMap<i32, Duration> {
+fn waits_in_family(pid: i32) -> HashMap<PathBuf, Duration> {
     let mut waits = HashMap::new();
     let mut processes = vec![pid];
     while let Some(process) = processes.pop() {
-        for thread in threads_of(process) {
-            waits.insert(thread.tid, wait_of(&thread));
-            processes.extend(thread.children().unwrap_or_default().into_iter().map(u32::cast_signed));
+        for thread in threads(process) {
+            processes.extend(children(&thread));
+            let wait = waited(&thread).unwrap_or_default();
+            waits.insert(thread, wait);
         }
     }
     waits
-}
-
-fn threads_of(pid: i32) -> impl Iterator<Item = Task> {
-    Process::new(pid).and_then(|process| process.tasks()).into_iter().flatten().flatten()
-}
-
-fn wait_of(thread: &Task) -> Duration {
-    thread.schedstat().map_or(Duration::ZERO, |statistics| Duration::from_nanos(statistics.run_delay))
 }

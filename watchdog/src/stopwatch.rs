@@ -3,10 +3,8 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use nix::time::{ClockId, clock_getcpuclockid};
-use nix::unistd::Pid;
-
 use crate::group::GroupTimes;
+use crate::measure::cpu_time;
 use crate::queueing::Queueing;
 
 /// The longest time between two checks. With several threads, CPU time passes faster than time on the wall.
@@ -33,7 +31,6 @@ pub enum Expiry {
 /// One piece of work by one process. Its owner calls [`Stopwatch::check`] at least every [`Stopwatch::next_check`].
 pub struct Stopwatch {
     pid: i32,
-    clock: ClockId,
     limit: TimeLimit,
     /// The process's CPU time at the start, and at the last check.
     cpu_at_start: Duration,
@@ -48,11 +45,9 @@ pub struct Stopwatch {
 
 impl Stopwatch {
     pub fn start(pid: i32, limit: TimeLimit) -> io::Result<Self> {
-        let clock = ClockId::from_raw(cpu_clock(pid)?);
-        let cpu_now = Duration::from(clock.now()?);
+        let cpu_now = cpu_time(pid)?;
         Ok(Self {
             pid,
-            clock,
             limit,
             cpu_at_start: cpu_now,
             cpu_now,
@@ -80,7 +75,7 @@ impl Stopwatch {
                 self.cpu_now = times.cpu;
             }
             // A process that has gone has no clock, and its owner learns of that from its pipes.
-            None => self.cpu_now = self.clock.now().map_or(self.cpu_now, Duration::from),
+            None => self.cpu_now = cpu_time(self.pid).unwrap_or(self.cpu_now),
         }
     }
 
@@ -136,11 +131,6 @@ impl Stopwatch {
         queueing.sample_every(LONGEST_WAIT);
         (self.wall_used.saturating_sub(queueing.total()) > self.limit.wall).then_some(Expiry::Wall)
     }
-}
-
-/// The id of the clock that counts a process's CPU time, which any process may pass to `clock_gettime`.
-pub fn cpu_clock(pid: i32) -> io::Result<i32> {
-    Ok(clock_getcpuclockid(Pid::from_raw(pid))?.as_raw())
 }
 
 #[cfg(test)]

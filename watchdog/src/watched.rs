@@ -3,10 +3,11 @@
 use std::io;
 
 use crate::client::{Client, Ticket};
-use crate::disk::Disk;
+use crate::disk::{Disk, Strays};
+use crate::measure::ProcStatus;
 use crate::meter::{DiskScan, Meter, Sample, Watch};
 use crate::overrun::Overrun;
-use crate::proc_status::{ProcStatus, Usage};
+use crate::usage::Usage;
 
 /// What a process may add to what it uses when the watch starts.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +15,8 @@ pub struct Allowance {
     pub memory_bytes: u64,
     pub threads: u64,
     pub disk: Option<Disk>,
+    /// Further files that count against `disk`.
+    pub strays: Option<Strays>,
     /// How many others its process group may hold. Above 0, every limit is for the whole group.
     pub processes: u64,
     /// For a program that is at work already, and has no stack to print as it ends: what to take as its idle share.
@@ -42,13 +45,21 @@ impl<'a> WatchedProcess<'a> {
     /// Takes what the process uses now as its idle share, and has the watchdog hold it to `allowance` beyond that.
     pub fn start(client: &'a Client, pid: i32, allowance: Allowance) -> io::Result<Self> {
         let status = ProcStatus::open(pid)?;
-        let Allowance { memory_bytes, threads, disk, processes, assumed_idle_bytes } = allowance;
+        let Allowance { memory_bytes, threads, disk, strays, processes, assumed_idle_bytes } = allowance;
         let idle = match assumed_idle_bytes {
             Some(held) => Usage { held, ..Usage::default() },
             None => status.read()?.ok_or_else(|| io::Error::other("the process ended before it could be watched"))?,
         };
-        let watch =
-            Watch { pid, idle, memory_bytes, threads, disk, processes, kill_at_once: assumed_idle_bytes.is_some() };
+        let watch = Watch {
+            pid,
+            idle,
+            memory_bytes,
+            threads,
+            disk,
+            strays,
+            processes,
+            kill_at_once: assumed_idle_bytes.is_some(),
+        };
         let ticket = client.watch(watch.clone()).map_err(io::Error::other)?;
         Ok(Self { client, ticket: Some(ticket), meter: Meter::new(watch, Some(status)) })
     }

@@ -10,10 +10,10 @@ use sealmark_formats::frame::SandboxKind;
 use super::Diagnosis::{self, Bad, Good, Note};
 
 pub(super) fn describe(sandbox: SandboxKind) -> Result<Vec<Diagnosis>, Error> {
-    let kernel = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    let kernel = rustix::system::uname().release().to_string_lossy().into_owned();
     let mut diagnoses = match sandbox {
-        SandboxKind::Users => describe_users(kernel.trim()),
-        _ => describe_landlock(kernel.trim(), sealmark_confine::support()?),
+        SandboxKind::Users => describe_users(&kernel),
+        _ => describe_landlock(&kernel, sealmark_confine::support()?),
     };
     if !fs::exists("/proc/self/status").unwrap_or(false) {
         diagnoses.push(Bad("memory cannot be watched, because /proc is not mounted. Mount it".into()));

@@ -44,6 +44,16 @@ pub fn resource_use(pid: i32) -> io::Result<ResourceUse> {
     })
 }
 
+/// The processes of the group that `leader` leads. There is room for more than any limit allows.
+pub fn group_members(leader: i32) -> Vec<i32> {
+    let mut pids = vec![0; 8192];
+    let bytes = size_of_val(pids.as_slice()) as c_int;
+    // SAFETY: the call writes at most `bytes` bytes.
+    let count = unsafe { libc::proc_listpgrppids(leader, pids.as_mut_ptr().cast(), bytes) };
+    pids.truncate(count.max(0) as usize);
+    pids
+}
+
 fn thread_count(pid: i32) -> io::Result<Option<u64>> {
     const SIZE: c_int = size_of::<proc_taskinfo>() as c_int;
     // SAFETY: the structure holds only integers.

@@ -126,6 +126,30 @@ impl Policies {
     }
 }
 
+/// For a sandbox that guards files by their modes.
+#[cfg(target_os = "linux")]
+impl Policies {
+    /// All that is hidden from the student side, other than the scratch folder.
+    pub fn private_paths(&self, scratch: &Path) -> Vec<PathBuf> {
+        let mut paths = self.student(scratch).hide;
+        paths.retain(|path| !path.starts_with(scratch));
+        paths
+    }
+
+    /// From here on, the teacher's files are what `copy` makes of them, given them and the paths to leave out.
+    pub fn move_teacher_files(
+        &mut self,
+        copy: impl FnOnce(&[PathBuf], &[PathBuf]) -> Result<Vec<PathBuf>, Error>,
+    ) -> Result<(), Error> {
+        let copies = copy(&self.teacher_files, &self.base.hide)?;
+        if let Some(place) = self.teacher_files.iter().position(|path| *path == self.bundle) {
+            self.bundle.clone_from(&copies[place]);
+        }
+        self.teacher_files = copies;
+        Ok(())
+    }
+}
+
 fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

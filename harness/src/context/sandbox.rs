@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod landlock;
 mod plain;
+#[cfg(target_os = "linux")]
+mod users;
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -14,6 +16,9 @@ use sealmark_formats::frame::{Isolation, SandboxKind};
 use sealmark_formats::stage_exe;
 use sealmark_watchdog::{Allowance, Client, WatchedProcess};
 
+use super::interpreter::Interpreter;
+use super::policies::Policies;
+use super::scratch::Scratch;
 use super::shutdown;
 use crate::error::Error;
 use crate::options::Options;
@@ -26,8 +31,23 @@ pub trait Sandbox: Send + Sync {
         if self.kind().is_some() { Isolation::Sandboxed } else { Isolation::Unisolated }
     }
 
+    /// Readies the machine before anything starts, or refuses. The teacher's files may then have moved.
+    fn admit(&mut self, _interpreter: &Interpreter, _scratch: &Scratch, _policies: &mut Policies) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// A command that becomes `program` under `policy`. The files that it is to find must be in place.
     fn command(&self, policy: &Policy, program: &Path) -> io::Result<Command>;
+
+    /// Lets a process that has started under `policy` use the files that have been put in its folders since.
+    fn share_staged_files(&self, _policy: &Policy) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Leaves nothing of the unit that has just ended in this folder where the next could find it.
+    fn clean_up(&self, _unit_folder: &Path) -> io::Result<()> {
+        Ok(())
+    }
 
     /// How a fork server gives each child a sandbox of its own. With `None`, every side starts cold.
     fn forking(&self) -> Option<&dyn Forking> {
@@ -58,9 +78,11 @@ pub fn choose(options: &Options) -> Result<Box<dyn Sandbox>, Error> {
     Ok(match sealmark_confine::available()? {
         #[cfg(target_os = "linux")]
         SandboxKind::Landlock => Box::new(landlock::Landlock::new(Stages::start()?)),
+        #[cfg(target_os = "linux")]
+        SandboxKind::Users => Box::new(users::Users::new(Stages::start()?)?),
         #[cfg(target_os = "macos")]
         SandboxKind::Seatbelt => Box::new(plain::Seatbelt(Stages::start()?)),
-        _ => return Err(sealmark_confine::Error::NoLandlock.into()),
+        other => unreachable!("{other:?} is another system's sandbox"),
     })
 }
 

@@ -1,6 +1,6 @@
 //! The run's private folder: the Python sides' code, the canary, and the workers' folders.
 
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -12,6 +12,7 @@ use super::shutdown;
 use crate::error::Error;
 use crate::workdir;
 
+const NAME: &str = "sealmark-scratch";
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python");
 /// Only a run with suites needs these.
 const SUITE_PACKAGES: [&str; 2] = ["_sealmark/suite", "_sealmark/rpc"];
@@ -23,7 +24,15 @@ pub struct Scratch {
 }
 
 fn prefix(harness: u32) -> String {
-    format!("sealmark-scratch-{harness}-")
+    format!("{NAME}-{harness}-")
+}
+
+/// The scratch folders that lie beside the one at `root`.
+#[cfg(target_os = "linux")]
+pub fn of_other_runs(root: &Path) -> Vec<PathBuf> {
+    let beside = root.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let named = beside.filter(|entry| entry.file_name().to_string_lossy().starts_with(NAME));
+    named.map(|entry| entry.path()).filter(|path| path != root).collect()
 }
 
 /// Removes the scratch folder of a harness with this process id, which was killed before it could do so.
@@ -47,6 +56,7 @@ impl Scratch {
         shutdown::remove_at_end(root.path());
         let mut scratch = Self { root, modules: Vec::new() };
         fs::write(scratch.canary(), "No side can open this while the sandbox holds.\n")?;
+        fs::set_permissions(scratch.canary(), fs::Permissions::from_mode(0o600))?;
         workdir::create(&scratch.recoded())?;
         scratch.unpack(&PYTHON, with_suites)?;
         #[cfg(target_os = "linux")]

@@ -75,6 +75,7 @@ impl<'a> ForkServer<'a> {
     /// Starts a side with these as its descriptors 1 to 4: stdout, stderr, what it reads and what it writes.
     pub fn spawn(self: &Rc<Self>, descriptors: [BorrowedFd<'_>; 4]) -> io::Result<Side<'a>> {
         let mut python = self.waiting.take().ok_or_else(|| io::Error::other("no interpreter is waiting"))?;
+        self.context.sandbox.share_staged_files(&self.policy)?;
         let group = python.make_side(descriptors).map_err(|error| self.lost(&python, error))?;
         debug!(pid = group.pid(), role = ?self.role, "started a side");
         Ok(Side { group, python, server: Rc::clone(self) })

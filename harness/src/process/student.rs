@@ -16,9 +16,8 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use nix::sys::signal::Signal;
-use nix::time::ClockId;
 use sealmark_formats::plan::Memory;
-use sealmark_watchdog::{Allowance, Disk, ProcessState, Stopwatch, WatchedProcess, cpu_clock};
+use sealmark_watchdog::{Allowance, Disk, ProcessState, Stopwatch, WatchedProcess, cpu_time};
 use tracing::debug;
 
 pub use self::pipes::Output;
@@ -243,8 +242,8 @@ impl<'a> StudentProcess<'a> {
         let Some(side) = self.side.take() else {
             return Ok(None);
         };
-        if let Ok(Ok(cpu)) = cpu_clock(side.pid()).map(|clock| ClockId::from_raw(clock).now()) {
-            self.spent.cpu = cpu.into();
+        if let Ok(cpu) = cpu_time(side.pid()) {
+            self.spent.cpu = cpu;
         }
         side.kill().map(Some)
     }

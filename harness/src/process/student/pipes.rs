@@ -51,12 +51,12 @@ impl Pipes {
         // A student side that stops reading must not block whoever writes to it.
         fcntl(&requests, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         // Through /proc/self/fd it could open a pipe's other end, and take what a poll has just promised its reader.
-        // `/dev/stdout` and `/dev/stderr` stay writable.
+        // `/dev/stdout` and `/dev/stderr` stay writable, for a side that is another user too.
         // Where a pipe's mode cannot be set, either there is no such way in, or the side is another user.
         let _ = fchmod(&requests, Mode::empty());
         let _ = fchmod(&answers, Mode::empty());
-        let _ = fchmod(&stdout, Mode::S_IWUSR);
-        let _ = fchmod(&stderr, Mode::S_IWUSR);
+        let _ = fchmod(&stdout, Mode::S_IWUSR | Mode::S_IWOTH);
+        let _ = fchmod(&stderr, Mode::S_IWUSR | Mode::S_IWOTH);
 
         let side = server.spawn([its_stdout.as_fd(), its_stderr.as_fd(), its_requests.as_fd(), its_answers.as_fd()])?;
         let pipes = Self {

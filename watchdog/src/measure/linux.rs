@@ -1,43 +1,20 @@
-//! Reads a process's memory and threads from `/proc/PID/status`.
+//! Measures a process on Linux. Its memory and threads are in `/proc/PID/status`.
 //!
-//! This happens twice for every unit, so it keeps the file open and parses only the lines that it needs.
+//! That is read twice for every unit, so the file is kept open and only the lines that are needed are parsed.
 
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use nix::errno::Errno;
-use serde::{Deserialize, Serialize};
+use nix::time::{ClockId, clock_getcpuclockid};
+use nix::unistd::{Pid, getpgid};
 
-/// What a process uses at one moment. Sizes are in bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    /// Anonymous, shared and swapped memory.
-    pub held: u64,
-    /// Resident pages of files, which differ with how the process was started.
-    pub file: u64,
-    /// The kernel's record of the most that was ever resident, file pages included.
-    pub high_water: u64,
-    pub threads: u64,
-}
+use super::is_gone;
+use crate::usage::Usage;
 
 impl Usage {
-    /// The most memory that the process is known to have held beyond `idle`, now or in a spike since then.
-    pub fn peak_beyond(&self, idle: &Usage) -> u64 {
-        let rose = self.high_water > idle.high_water;
-        let spike = if rose { self.high_water.saturating_sub(self.file.max(idle.file)) } else { 0 };
-        self.held.max(spike).saturating_sub(idle.held)
-    }
-
-    /// As [`Self::peak_beyond`], for one of a series: `idle` remembers the most file pages seen, so that a file which
-    /// was mapped and let go is not later taken for a spike.
-    pub(crate) fn sample_beyond(&self, idle: &mut Usage) -> u64 {
-        idle.file = idle.file.max(self.file);
-        self.peak_beyond(idle)
-    }
-
     /// `None` for the status of a thread that has no memory.
     fn parse(status: &[u8]) -> Option<Self> {
         // A process chooses its own name, on the first line, and that need not be UTF-8.
@@ -50,6 +27,10 @@ impl Usage {
             rest.split_ascii_whitespace().next()?.parse::<u64>().ok()
         };
         let mut size = |label| next(label).map(|kilobytes| kilobytes * 1024);
+        // gVisor shows a process that has ended with sizes of zero.
+        if size("VmSize:") == Some(0) {
+            return None;
+        }
         let high_water = size("VmHWM:").unwrap_or(0);
         // Kernels that only imitate Linux give the total alone.
         let resident = size("VmRSS:")?;
@@ -88,21 +69,32 @@ impl ProcStatus {
     }
 }
 
-/// The folder in `/proc` of each of a process's threads.
-pub fn threads(pid: i32) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten().map(|entry| entry.path())
+/// The processes of the group that `leader` leads, with those that have ended and are not yet reaped.
+pub fn in_group(leader: i32) -> Vec<i32> {
+    let group = Ok(Pid::from_raw(leader));
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter(|&pid| getpgid(Some(Pid::from_raw(pid))) == group).collect()
 }
 
-/// Whether an error means only that the process has ended.
-pub fn is_gone(error: &io::Error) -> bool {
-    matches!(error.raw_os_error().map(Errno::from_raw), Some(Errno::ESRCH | Errno::ENOENT))
+/// The CPU time of one process, without its children's. It can be read until the process is reaped.
+pub fn cpu_time(pid: i32) -> io::Result<Duration> {
+    Ok(ClockId::from_raw(cpu_clock(pid)?).now()?.into())
+}
+
+/// The id of the clock that counts a process's CPU time, which any process may pass to `clock_gettime`.
+pub fn cpu_clock(pid: i32) -> io::Result<i32> {
+    Ok(clock_getcpuclockid(Pid::from_raw(pid))?.as_raw())
+}
+
+/// The folder in `/proc` of each of a process's threads.
+fn threads(pid: i32) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const IDLE: Usage = Usage { held: 10, file: 5, high_water: 40, threads: 1 };
 
     #[test]
     fn a_status_is_read_whatever_the_process_calls_itself() {
@@ -111,15 +103,6 @@ mod tests {
         let expected = Usage { held: 11 << 10, file: 4 << 10, high_water: 20 << 10, threads: 3 };
         assert_eq!(Usage::parse(status), Some(expected));
         assert_eq!(Usage::parse(b"Name:\tzombie\nState:\tZ\nThreads:\t2\n"), None);
-    }
-
-    #[test]
-    fn a_peak_from_before_the_idle_reading_does_not_count() {
-        assert_eq!(Usage { held: 12, ..IDLE }.peak_beyond(&IDLE), 2);
-    }
-
-    #[test]
-    fn a_later_peak_counts_without_its_file_pages() {
-        assert_eq!(Usage { high_water: 100, file: 20, ..IDLE }.peak_beyond(&IDLE), 70);
+        assert_eq!(Usage::parse(b"Name:\tzombie\nVmSize:\t0 kB\nVmRSS:\t0 kB\nThreads:\t1\n"), None);
     }
 }
