@@ -1,12 +1,13 @@
 //! The frame stream: each frame is a 4-byte big-endian length, then that much JSON.
 //!
 //! The order is [`Frame::Header`]; then for each unit, in order of completion and never interleaved,
-//! [`Frame::Unit`], its verdicts and notes, and [`Frame::End`]; then [`Frame::Done`].
+//! [`Frame::Unit`], its verdicts, notes and figures, and [`Frame::End`]; then [`Frame::Done`].
 
 use std::io::{self, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
+use crate::figure::Figure;
 use crate::is_default;
 use crate::plan::{self, UnitPlan};
 
@@ -32,6 +33,7 @@ pub enum Frame {
     Verdict(Box<Verdict>),
     /// Something that the teacher should know, such as a function found under another name.
     Note(String),
+    Figure(Figure),
     End(UnitEnd),
     /// The plan was read to its end, and every unit in it has ended.
     Done,

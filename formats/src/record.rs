@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::figure::Figure;
 pub use crate::frame::{
     Cause, Detail, InterpreterIdentity, Isolation, SandboxKind, ToolIdentity, TraceLine, TranscriptPart,
 };
@@ -56,6 +57,9 @@ pub struct UnitResult {
     /// Remarks for the teacher, such as that a function was found under another name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// What the student's code drew.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub figures: Vec<Figure>,
     /// The student side's CPU time.
     pub cpu_ms: f64,
     /// The student side's peak memory beyond its idle share.

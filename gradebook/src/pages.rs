@@ -8,6 +8,7 @@ mod common_mistakes;
 pub mod diff;
 mod excerpt;
 pub mod feedback;
+mod figures;
 mod obstacles;
 pub mod report;
 mod rows;

@@ -8,6 +8,7 @@ mod analysis;
 mod calls;
 pub mod cells;
 mod driver;
+mod figures;
 pub mod item;
 pub mod judges;
 pub mod lint;

@@ -3,6 +3,7 @@
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
+use sealmark_formats::figure::{self, Figure};
 use sealmark_formats::frame::{self, Frame, UnitEnd, UnitStart, Verdict};
 use sealmark_formats::record::{self, GradedFile, HandedIn, UnitResult};
 use sealmark_formats::{plan, stage_exe};
@@ -106,6 +107,7 @@ struct Recording<'a, R, W> {
 struct UnitFrames {
     verdicts: Vec<Verdict>,
     notes: Vec<String>,
+    figures: Vec<Figure>,
     end: UnitEnd,
 }
 
@@ -155,6 +157,11 @@ impl<R: Read, W: Write> Recording<'_, R, W> {
                         frames.notes.push(note);
                     }
                 }
+                Frame::Figure(figure) => {
+                    if frames.figures.len() < figure::MAX_IN_A_UNIT {
+                        frames.figures.push(figure);
+                    }
+                }
                 Frame::End(end) => {
                     frames.end = end;
                     return Ok(());
@@ -166,7 +173,7 @@ impl<R: Read, W: Write> Recording<'_, R, W> {
 
     /// Makes the unit's line, from its frames or from an earlier run, and writes it when its turn comes.
     fn finish_unit(&mut self, start: UnitStart, planned: &plan::Unit, frames: UnitFrames) -> Result<(), Error> {
-        let UnitFrames { verdicts, notes, mut end } = frames;
+        let UnitFrames { verdicts, notes, figures, mut end } = frames;
         let mut unit = UnitResult {
             student: start.plan.student,
             item: start.plan.item,
@@ -175,6 +182,7 @@ impl<R: Read, W: Write> Recording<'_, R, W> {
             key: start.key,
             cases: Vec::new(),
             notes,
+            figures,
             cpu_ms: end.cpu_ms,
             peak_bytes: end.peak_bytes,
             handed_in: None,
@@ -184,6 +192,7 @@ impl<R: Read, W: Write> Recording<'_, R, W> {
         {
             unit.cases = earlier.cases;
             unit.notes = earlier.notes;
+            unit.figures = earlier.figures;
             unit.cpu_ms = earlier.cpu_ms;
             unit.peak_bytes = earlier.peak_bytes;
         } else {

@@ -34,6 +34,12 @@ function obstacleView({ cause, cases, rows }) {
   return el("article.obstacle", el("b.failed", `Stops ${count(cases, "case")}`), tag(cause), evidence(rows));
 }
 
+function figuresView({ images, left_out }) {
+  const image = (src, index) => Object.assign(el("img.figure"), { src, alt: `Figure ${index + 1}` });
+  const more = left_out > 0 && el("p.soft", `The report has no room for ${count(left_out, "figure")}. See the feedback page.`);
+  return images.length + left_out > 0 && [el("h3", "Figures"), images.map(image), more];
+}
+
 function codeView({ path, lines, notes }) {
   const line = (text, index) => el("li", el("code", text), notes[index + 1]?.map((note) => el(`p.${note.kind}`, note.text)));
   return [el("h3", path), el("ol.code", lines.map(line))];
@@ -50,7 +56,7 @@ function pane(id, ariaLabel, ...children) {
 
 /** The panes are new for each student, so they start at their top. */
 function drawStudent(student) {
-  const { notes, comments, obstacles, results, written, code, is_abridged } = JSON.parse(student.detailsJson);
+  const { notes, comments, obstacles, results, written, figures, code, is_abridged } = JSON.parse(student.detailsJson);
   const resultOf = ([index, time, memory, details]) => ({ kase: data.cases[index], mark: student.marks[index], time, memory, details });
   const byItem = groupBy(results.map(resultOf), (result) => result.kase.item);
   fill(byId("student-title"), student.label, student.name && el("span.soft", student.id));
@@ -64,6 +70,7 @@ function drawStudent(student) {
     comments.map((comment) => el("p.hint", comment)),
     obstacles.map(obstacleView),
     results.length > 0 && data.items.map((item, index) => itemView(student, item, index, byItem.get(index) ?? [])),
+    figuresView(figures),
     is_abridged && el("p.soft", "Long texts are cut at “…”. ", el("code", "sealmark show"), " prints them in full."),
   );
   const codePane = pane("student-code", "Code", written.map(writtenView), code.length > 0 ? code.map(codeView) : el("p.soft", "No code was graded."));

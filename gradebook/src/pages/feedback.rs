@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::code::{self, Listing};
+use super::figures::{self, Gallery};
 use super::obstacles::{Obstacle, Obstacles};
 use super::rows::{self, Row};
 use super::template::Template;
@@ -36,6 +37,7 @@ struct PageView<'a> {
     notes: Vec<&'a String>,
     obstacles: Vec<ObstacleView>,
     items: Vec<ItemView<'a>>,
+    figures: Gallery,
     code: Vec<Listing<'a>>,
 }
 
@@ -109,6 +111,7 @@ fn page_view(student: ScoredStudent<'_>) -> PageView<'_> {
         notes: notes(student, &outcomes),
         obstacles: obstacles.list.iter().map(obstacle_view).collect(),
         items: items.filter_map(|index| item_view(student, index, &outcomes, &obstacles)).collect(),
+        figures: figures::gallery(&outcomes, |outcome| !outcome.is_hidden(), figures::FEEDBACK_BYTES),
         code: code::listings(student, Evidence::for_student),
     }
 }

@@ -60,6 +60,7 @@ fn unit_result(unit: usize, share: Option<f64>) -> UnitResult {
         key: String::new(),
         cases: vec![case],
         notes: Vec::new(),
+        figures: Vec::new(),
         cpu_ms: 0.0,
         peak_bytes: 0,
         handed_in: None,

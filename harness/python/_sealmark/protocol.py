@@ -23,6 +23,8 @@ STARVED = b"I"
 UNSERIALISABLE = b"U"
 """The value cannot cross: why not."""
 
+FIGURE = b"P"
+"""A figure, as a PNG file."""
 STATEMENT = b"L"
 """Not yet the answer: a notebook is about to run the statement at `LINE PATH`, and waits for any request to go on."""
 
@@ -34,6 +36,8 @@ FINDING = b"F"
 MAX_NAMES = 500
 MAX_TEXT = 2000
 MAX_FRAMES = 12
+MAX_FIGURES = 12
+MAX_FIGURE_BYTES = 64 << 10
 
 NEVER_PRELOADED = ("this", "antigravity", "__hello__", "__phello__", "__main__", "idlelib")
 """Importing one of these does something, such as print, so neither side does it ahead of the line that asks for it."""

@@ -36,6 +36,10 @@ pub const TEACHER_CODE_SECONDS: f64 = 10.0;
 /// CPU seconds for the judge's own work on one request. No honest answer comes near it.
 pub const JUDGE_SECONDS: f64 = 150.0;
 
+/// What rendering a figure may take, beyond all that its unit holds. A unit with this much also keeps closed figures.
+pub const FIGURE_MEMORY_BYTES: u64 = 256 * MIB;
+pub const FIGURE_SECONDS: f64 = 3.0;
+
 /// A notebook's statements together have this many times the budget of one.
 pub const NOTEBOOK_BUDGETS: f64 = 10.0;
 /// How many of a notebook's cells may pass a limit before the whole load fails.

@@ -6,6 +6,7 @@ use sealmark_formats::blame::{Event, Origin};
 use sealmark_formats::plan::{Call, Target};
 use serde::de::IgnoredAny;
 
+use super::figures;
 use super::judges::JudgeKind;
 use super::outcome::{CaseOutcome, Failure, TEXT_CHARS, cut};
 use super::python::protocol;
@@ -31,7 +32,7 @@ pub fn run(unit: &mut RunningUnit<'_, '_>) -> Result<(), ProcessError> {
             break;
         }
     }
-    Ok(())
+    Ok(figures::collect(unit)?)
 }
 
 /// A setup call, or a case's.

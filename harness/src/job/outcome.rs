@@ -1,6 +1,7 @@
 //! What running a unit gives. This is where a failure's facts are turned into a verdict, by `blame`.
 
 use sealmark_formats::blame::{Event, Fact, Origin, blame};
+use sealmark_formats::figure::Figure;
 use sealmark_formats::frame::{self, Cause, Detail, Finding, Verdict};
 use sealmark_formats::plan::Unit;
 
@@ -45,6 +46,7 @@ pub struct UnitReport {
     /// In the order of the unit's cases. They stop short where the student side was stopped, or at an error.
     pub outcomes: Vec<CaseOutcome>,
     pub notes: Vec<String>,
+    pub figures: Vec<Figure>,
     /// What a reference did, for each case that it passed.
     pub answers: Vec<ReferenceAnswers>,
     pub spent: Spent,

@@ -11,6 +11,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use super::Job;
 use super::analysis::Analysis;
 use super::cells::{NotebookLoad, Statement, StoppedStatement};
+use super::figures::Wanted;
 use super::judges::{JudgeKind, JudgeSession, Judges};
 use super::outcome::{CaseOutcome, Failure, Judgement, UnitReport};
 use super::python::protocol::{self, Preparation};
@@ -127,6 +128,7 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
             folder: self.judge.unit_folder(),
             analysis: self.analysis,
             idle_share,
+            figures: Wanted::of(&self.job.item.spec, self.index),
             answer_bytes: self.student.limits.answer_bytes,
         });
         match self.student.ask(&request, Budget::seconds(limits::IMPORT_SECONDS))? {

@@ -23,6 +23,7 @@ impl FrameWriter {
     pub fn write_unit(&self, start: UnitStart, report: UnitReport) -> Result<(), Error> {
         let mut frames = vec![Frame::Unit(Box::new(start))];
         frames.extend(report.notes.into_iter().map(Frame::Note));
+        frames.extend(report.figures.into_iter().map(Frame::Figure));
         for (case, outcome) in report.outcomes.into_iter().enumerate() {
             let verdict = outcome.into_verdict(case);
             debug!(case, finding = ?verdict.finding, "gave a verdict");

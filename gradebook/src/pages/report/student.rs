@@ -9,6 +9,7 @@ use crate::class_results::ScoredStudent;
 use crate::evidence::Evidence;
 use crate::pages::code::{self, Listing};
 use crate::pages::excerpt;
+use crate::pages::figures::{self, Gallery};
 use crate::pages::obstacles::Obstacles;
 use crate::pages::rows::{self, Row};
 use crate::rational::Rounded;
@@ -64,6 +65,7 @@ pub struct DetailsData<'a> {
     obstacles: Vec<ObstacleData>,
     results: Vec<ResultData>,
     written: Vec<WrittenData<'a>>,
+    figures: Gallery,
     code: Vec<Listing<'a>>,
     is_abridged: bool,
 }
@@ -169,6 +171,7 @@ pub fn details<'a>(student: ScoredStudent<'a>, case_list: &CaseList, room: usize
         obstacles: obstacle_data,
         results: outcomes.iter().map(result).collect(),
         written: notebooks.map(|file| WrittenData { path: &file.path, cells: &file.text_cells }).collect(),
+        figures: figures::gallery(&outcomes, |_| true, figures::REPORT_BYTES / student.class.students().count()),
         code: code::listings(student, Evidence::for_teacher),
         is_abridged: limit != rows::WHOLE,
     }

@@ -36,12 +36,6 @@ def install(run_file: RunFile, shows_displays: bool) -> None:
     vars(builtins).setdefault("display", _display if shows_displays else lambda *_, **__: None)
 
 
-def close_figures() -> None:
-    """Jupyter shows a cell's figures when it ends, so the next cell draws in a new one."""
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        pyplot.close("all")
-
-
 def _display(*values: object, **_: object) -> None:
     for value in values:
         print(value)

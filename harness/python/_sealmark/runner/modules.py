@@ -10,7 +10,7 @@ import marshal
 import sys
 
 from ..analysis import notebook
-from . import ipython, stdin
+from . import figures, ipython, stdin
 from .top_level import TopLevel, run_cells_as_program, run_statement
 
 TYPE_CHECKING = False
@@ -101,7 +101,7 @@ class Modules:
                 return
             stopped = {line: limit for file, line, limit in self._stopped if file == path}
             for cell in code:
-                ipython.close_figures()
+                figures.end_cell()
                 top_level.run_cell(cell, stopped, lambda line: self.announce(path, line), steps_over=True)
 
     def _run_by_magic(self, file: str, namespace: dict[str, Any]) -> None:

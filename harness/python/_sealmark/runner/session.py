@@ -7,7 +7,7 @@ import marshal
 import sys
 
 from .. import protocol, wire
-from . import errors, link, loose_paths, stdin
+from . import errors, figures, link, loose_paths, stdin
 from .imports import ImportGuard
 from .modules import Modules, finish_program, flush_open_files, renew_streams
 
@@ -42,7 +42,11 @@ class Session:
         strict_load: bool,
         answer_bytes: int,
         stopped: Sequence[StoppedStatement] = (),
+        keeps_closed_figures: bool = False,
+        shows_loaded_figures: bool = False,
     ) -> None:
+        self._keeps_closed_figures = keeps_closed_figures
+        self._shows_loaded_figures = shows_loaded_figures
         self.path = path
         self.answer_bytes = answer_bytes
         self.modules = Modules(folder, compiled, strict_load, stopped)
@@ -90,6 +94,8 @@ class Session:
             exec(marshal.loads(prelude), namespace)
         if variables or prelude:
             self.given = {name: value for name, value in namespace.items() if not name.startswith("__")}
+        if self._keeps_closed_figures:
+            figures.keep_closed_ones()
         self.guard.close(self.path)
         if not self.modules.strict:
             loose_paths.install(self.modules.folder)
@@ -102,8 +108,14 @@ class Session:
             self.modules.execute(self.path, vars(self.module))
         finally:
             stdin.source.loading = False
+        if not self._shows_loaded_figures:
+            figures.leave_out_earlier_ones()
         stepped_over = self.modules.stepped_over
         return (protocol.VALUE, wire.encode(stepped_over)) if stepped_over else _DONE
+
+    def next_figure(self) -> Answer:
+        png = figures.next_png()
+        return (protocol.FIGURE, png) if png else _DONE
 
     def keep(self, name: str, value: bytes) -> Answer:
         """Takes a value that a teacher's setup function made."""

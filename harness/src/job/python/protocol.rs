@@ -12,6 +12,7 @@ use crate::context::limits;
 use crate::job::Job;
 use crate::job::analysis::{Analysis, Finding, SourceProblem};
 use crate::job::cells::{Statement, StoppedStatement};
+use crate::job::figures::Wanted;
 use crate::job::requests::IdleShare;
 use crate::process::judge::messages::Bytes;
 
@@ -20,6 +21,7 @@ pub const DONE: &[u8] = b"D";
 const VALUE: u8 = b'V';
 const STARTED: u8 = b'S';
 const FINDING: u8 = b'F';
+const FIGURE: u8 = b'P';
 const STATEMENT: u8 = b'L';
 
 pub enum AnalysisAnswer {
@@ -36,6 +38,7 @@ pub struct Preparation<'a> {
     pub analysis: &'a Analysis,
     pub idle_share: &'a IdleShare,
     pub answer_bytes: u64,
+    pub figures: Wanted,
 }
 
 fn request(name: &str, fields: Vec<(&str, Value<'_>)>) -> Vec<u8> {
@@ -74,6 +77,7 @@ pub fn prepare(preparation: &Preparation<'_>) -> Vec<u8> {
     let allowed = item.allowed_imports.iter().map(|name| before(name, '.'));
     let libraries = if job.submission.preloads_imports() { analysis.imports.as_slice() } else { &[] };
     let shared = item.shared.iter().filter_map(|path| Path::new(path).file_stem()?.to_str());
+    let has_room_for_figures = unit.memory.bytes >= limits::FIGURE_MEMORY_BYTES;
     let stopped = job.submission.stopped_statements.for_unit(unit.memory.bytes);
 
     let settings = vec![
@@ -85,6 +89,8 @@ pub fn prepare(preparation: &Preparation<'_>) -> Vec<u8> {
         ("seed", Value::Int(seed(&item.name, &unit.name))),
         ("strict_load", Value::Bool(item.strict_load)),
         ("answer_bytes", Value::Int(preparation.answer_bytes)),
+        ("keeps_closed_figures", Value::Bool(has_room_for_figures && preparation.figures != Wanted::None)),
+        ("shows_loaded_figures", Value::Bool(preparation.figures == Wanted::All)),
         ("stopped", Value::List(stopped.iter().map(stopped_statement).collect())),
     ];
     let idle_share = vec![
@@ -115,6 +121,15 @@ pub fn go_on() -> Vec<u8> {
 pub fn read_statement(answer: &[u8]) -> Option<Statement> {
     let (line, path) = str::from_utf8(answer.strip_prefix(&[STATEMENT])?).ok()?.split_once(' ')?;
     Some(Statement { path: path.to_owned(), line: line.parse().ok()? })
+}
+
+pub fn next_figure() -> Vec<u8> {
+    request("next_figure", Vec::new())
+}
+
+/// What the student side says is a PNG. `None` if it has no more.
+pub fn read_figure(answer: &[u8]) -> Option<&[u8]> {
+    answer.strip_prefix(&[FIGURE])
 }
 
 /// Runs the graded file as a module.
