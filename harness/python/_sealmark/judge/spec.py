@@ -34,7 +34,7 @@ class Call(_Call, total=False):
 
 
 class _Check(TypedDict):
-    kind: Literal["builtin", "regex", "expr", "function", "python"]
+    kind: Literal["builtin", "regex", "expr", "function", "python", "rhai"]
 
 
 class Check(_Check, total=False):
