@@ -1,5 +1,6 @@
-"""A Canvas course on a loopback port, and a file store on another, written from Canvas's API documentation."""
+"""A Canvas course on a loopback port, and a file store on another, written from Canvas's API documentation and source."""
 
+import email
 import json
 import re
 import threading
@@ -10,13 +11,16 @@ TOKEN = "7~loopbackOnlyToken0123456789"
 COURSE = "/api/v1/courses/31"
 ASSIGNMENT = f"{COURSE}/assignments/5512"
 PAGE = 2
+FORBIDDEN = 403, {"status": "unauthorized", "errors": [{"message": "user not authorized"}]}, {}
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         self.route, self.query = url.path, parse_qs(url.query)
-        self.form = parse_qs(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode())
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        is_form = self.headers.get("Content-Type") == "application/x-www-form-urlencoded"
+        self.form = parse_qs(self.body.decode()) if is_form else {}
         self.server.seen.append(self)
         reply = self.server.answer(self)
         if reply is None:
@@ -29,7 +33,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    do_PUT = do_GET
+    do_PUT = do_POST = do_GET
 
     def log_message(self, *args):
         pass
@@ -38,9 +42,11 @@ class Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     """`seen` has every request."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url, self.seen = f"http://127.0.0.1:{self.server_port}", []
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url, self.seen = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}", []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *error):
@@ -50,25 +56,58 @@ class Server(ThreadingHTTPServer):
 
 class Store(Server):
     def __init__(self):
-        self.files = {}
+        self.files, self.tickets = {}, {}
+        # Amazon's store redirects to Canvas, which must then be asked. Canvas's own store answers 201.
+        self.redirects = True
         super().__init__()
 
+    def take_upload(self, request):
+        head = f"Content-Type: {request.headers['Content-Type']}\r\n\r\n".encode()
+        parts = email.message_from_bytes(head + request.body).get_payload()
+        *fields, (last, content) = [
+            (part.get_param("name", header="Content-Disposition"), part.get_payload(decode=True)) for part in parts
+        ]
+        file, signed, location = self.tickets[request.route]
+        if last != "file" or {key: value.decode() for key, value in fields} != signed or len(content) != file["size"]:
+            return 403, b"the signature does not match", {}
+        file["content"] = content.decode()
+        if self.redirects:
+            return 303, b"", {"Location": location}
+        file["available"] = True
+        return 201, file, {"Location": location}
+
     def answer(self, request):
+        if request.command == "POST":
+            return self.take_upload(request)
         return (200, self.files[request.route], {}) if request.route in self.files else (404, b"", {})
 
 
 class Canvas(Server):
-    def __init__(self, store):
+    def __init__(self, store, tls=None):
         self.store, self.users, self.submissions, self.faults = store, [], {}, []
         self.assignment = {"id": 5512, "name": "Homework 1", "points_possible": 20.0, "grading_type": "points"}
         self.late_policy, self.page_host = None, None
-        super().__init__()
+        self.groups, self.uploads, self.lists_groups = {}, {}, True
+        super().__init__(tls)
 
-    def enrol(self, user, name, login):
+    def enrol(self, user, name, login, active=True):
+        """The Test Student and inactive students have submissions, but are not in the list of users."""
         last, first = name.split(", ")
         details = {"name": f"{first} {last}", "sortable_name": name, "sis_user_id": f"00{user}", "login_id": login}
-        self.users.append({"id": user, "email": None, **details})
-        self.submissions[user] = {"user_id": user, "user": self.users[-1], "score": None, "submission_comments": []}
+        person = {"id": user, "email": None, **details}
+        self.users += [person] * active
+        self.submissions[user] = {"user_id": user, "user": person, "score": None, "submission_comments": []}
+
+    def add_group(self, name, *members):
+        self.assignment["group_category_id"] = 60
+        self.groups[700 + len(self.groups)] = (name, members)
+
+    def group_of(self, user):
+        """The group's id and name, and its members. Without a group, a student is alone."""
+        for number, (name, members) in self.groups.items():
+            if user in members:
+                return {"id": number, "name": name}, members
+        return {"id": None, "name": None}, [user]
 
     def hand_in(self, user, name, content, at="2026-02-03T10:00:00Z", late=False):
         number = 880000 + len(self.store.files)
@@ -79,7 +118,10 @@ class Canvas(Server):
             "size": len(content),
             "url": f"{self.url}/files/{number}?verifier=v",
         }
-        self.submissions[user].update(submitted_at=at, late=late, attachments=[file])
+        group, members = self.group_of(user)
+        for submission in map(self.submissions.get, members):
+            attempt = submission.get("attempt", 0) + 1
+            submission.update(submitted_at=at, late=late, attachments=[file], attempt=attempt, group=group)
         return file
 
     def fail(self, method, ending, reply, after_acting=False):
@@ -119,26 +161,55 @@ class Canvas(Server):
             return 200, self.assignment, {}
         if route == f"{ASSIGNMENT}/submissions":
             return self.page(request, [self.shown(request, found) for found in self.submissions.values()])
+        if route == "/api/v1/group_categories/60/groups":
+            groups = [{"id": number, "name": name} for number, (name, _) in self.groups.items()]
+            return self.page(request, groups) if self.lists_groups else FORBIDDEN
+        if found := re.fullmatch(r"/api/v1/groups/(\d+)/users", route):
+            return self.page(request, [self.submissions[user]["user"] for user in self.groups[int(found[1])][1]])
+        if re.fullmatch(rf"{ASSIGNMENT}/submissions/\d+/comments/files", route):
+            return self.start_upload(request)
+        if found := re.fullmatch(r"/api/v1/files/(\d+)/create_success", route):
+            self.uploads[found[1]]["available"] = True
+            return 200, self.uploads[found[1]], {}
         if route.startswith("/files/"):
             return 302, b"", {"Location": self.store.url + route.removeprefix("/files")}
         if found := re.fullmatch(rf"{ASSIGNMENT}/submissions/(\d+)", route):
             submission = self.submissions[int(found[1])]
+            if request.form and self.assignment.get("moderated_grading") and not self.assignment["grades_published"]:
+                return FORBIDDEN
             self.grade(submission, {key: value for key, [value] in request.form.items()})
             return 200, self.shown(request, submission), {}
         return 404, {"errors": [{"message": "not found"}]}, {}
 
     def shown(self, request, submission):
-        left_out = {"user", "submission_comments"} - set(request.query.get("include[]", []))
+        left_out = {"user", "group", "submission_comments"} - set(request.query.get("include[]", []))
         return {key: value for key, value in submission.items() if key not in left_out}
 
     def grade(self, submission, form):
         if "submission[posted_grade]" in form:
             assert re.fullmatch(r"\d+(\.\d+)?", form["submission[posted_grade]"])
-            submission["score"] = float(form["submission[posted_grade]"]) - submission.get("points_deducted", 0)
+            _, members = self.group_of(submission["user_id"])
+            for graded in map(self.submissions.get, members):
+                with_group = not self.assignment.get("grade_group_students_individually") and not graded.get("excused")
+                if graded is submission or with_group:
+                    graded["score"] = float(form["submission[posted_grade]"]) - graded.get("points_deducted", 0)
         if form.get("submission[excuse]") == "true":
             submission.update(excused=True, score=None)
         if "comment[text_comment]" in form:
-            submission["submission_comments"].append({"id": len(self.seen), "comment": form["comment[text_comment]"]})
+            attempt = int(form["comment[attempt]"]) if "comment[attempt]" in form else None
+            assert (attempt or 0) <= submission.get("attempt", 1)
+            files = [self.uploads[form["comment[file_ids][]"]]] if "comment[file_ids][]" in form else []
+            assert all(file["available"] for file in files)
+            comment = {"comment": form["comment[text_comment]"], "attempt": attempt, "attachments": files}
+            submission["submission_comments"].append({"id": len(self.seen), **comment})
+
+    def start_upload(self, request):
+        number = 990000 + len(self.uploads)
+        file = {"id": number, "display_name": request.form["name"][0], "size": int(request.form["size"][0])}
+        self.uploads[str(number)] = file
+        signed = {"key": f"attachments/{number}", "Policy": "c2lnbmVk"}
+        self.store.tickets[f"/{number}"] = (file, signed, f"{self.url}/api/v1/files/{number}/create_success?uuid=u")
+        return 200, {"upload_url": f"{self.store.url}/{number}", "upload_params": signed}, {}
 
     def page(self, request, things):
         start = int(request.query.get("bookmark", ["0"])[0])

@@ -124,6 +124,41 @@ DOWNLOADS = {
         },
         {"52011": (100, {"submitted": "2026-02-03T13:05:00"}), "52012": (0, {"name": "Ben Ruiz-Li"})},
     ),
+    "brightspace, added to": (
+        "brightspace",
+        {
+            "1-9 - Ada Okoro - Feb 3, 2026 914 AM - lab.py": RIGHT,
+            "1-9 - Ada Okoro - Feb 5, 2026 105 PM - report.pdf": "%PDF",
+            "2-9 - Ben Ruiz - Feb 3, 2026 914 AM/lab.py": WITH_HELPER,
+            "2-9 - Ben Ruiz - Feb 3, 2026 914 AM/helper.py": WRONG,
+            "2-9 - Ben Ruiz - Feb 4, 2026 914 AM/helper (1).py": RIGHT,
+            "3-9 - Cyd Park - Feb 3, 2026 914 AM - lab.py": WRONG,
+            "3-9 - Cyd Park - Feb 4, 2026 914 AM - fixed.py": RIGHT,
+            "4-9 - Dov Lind - Feb 3, 2026 914 AM - lab.py": WRONG,
+            "4-9 - Dov Lind - Feb 4, 2026 914 AM - all.zip": zipped({"lab.py": RIGHT}),
+        },
+        {"1": (100, {"submitted": "2026-02-03T09:14:00"}), "2": (100, {}), "3": (100, {}), "4": (100, {})},
+    ),
+    "canvas, with numbers and endings": (
+        "canvas",
+        {
+            "team_7_4113_9013_lab.py": RIGHT,
+            "team_8_LATE_4114_9014_lab.py": RIGHT,
+            "okoroada_4101_9015_20260042_lab.py": RIGHT,
+            "ruizben_4102_9016_lab-1.py": "def double(n):\n    return int(open('factor.en.txt').read()) * n\n",
+            "ruizben_4102_9017_factor-1.en.txt": "2",
+        },
+        {"4113": (100, {"name": "team_7"}), "4114": (100, {"late": True}), "4101": (100, {}), "4102": (100, {})},
+    ),
+    "autolab": (
+        "autolab",
+        {
+            "a_okoro@example.edu_9_lab.py": WRONG,
+            "a_okoro@example.edu_10_lab.py": RIGHT,
+            "ben@example.edu_ben@example.edu_1_lab.py": RIGHT,
+        },
+        {"a_okoro@example.edu": (100, {"notes": ["took the latest of 2 attempts"]}), "ben@example.edu": (100, {})},
+    ),
     "gradescope": (
         "gradescope",
         {

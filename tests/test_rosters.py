@@ -106,7 +106,24 @@ def test_a_name_matches_only_if_no_one_else_has_it(course):
     roster = "id,name\na1,Zoë Müller\nb1,Ben Ruiz\nb2,Ben Ruiz\n"
     plan = Plan(course, *enrol(course, roster, "müllerzoë_11_1_lab.py", "ruizben_12_2_lab.py"))
     assert plan.students["11"]["aliases"] == ["a1"]
-    assert [state for _, state in summary(plan).values()] == ["present", "unlisted", "no_submission", "no_submission"]
+    assert [summary(plan)[key][1] for key in ("11", "12")] == ["present", "unlisted"]
+    assert all("ruizben_12_2_lab.py" in plan.students[key]["absence"]["review"] for key in ("b1", "b2"))
+
+
+def test_the_roster_settles_which_number_in_a_canvas_name_is_the_users(course):
+    plan = Plan(course, *enrol(course, "id\n12\n4113\n", "cs_101_4113_9013_lab.py", "ada_12_880_2026_lab.py"))
+    assert summary(plan) == {"12": ("ada", "present"), "4113": ("cs_101", "present")}
+
+
+def test_a_groups_folder_is_each_members_work_but_a_classmates_is_not(course):
+    roster = "id,name,group\nada,Ada Okoro,Team 1\nben,Ben Ruiz,Team 1\ncyd,Cyd Park,Monday\ndov,Dov Lind,Monday\n"
+    students = course.grade(*enrol(course, roster, "team-1/lab.py", "cyd/lab.py"))
+    assert grades(students) == {"ada": 100, "ben": 100, "cyd": 100, "dov": None}
+
+
+def test_a_members_own_submission_beside_the_groups_is_for_review(course):
+    plan = Plan(course, *enrol(course, "id,team\nada,Red\nben,Red\n", "red/lab.py", "ada/lab.py"))
+    assert "review" in plan.students["ada"]["absence"] and list(plan.submissions) == [("ben", "double")]
 
 
 def test_clones_match_by_login(course):

@@ -50,6 +50,11 @@ pub(crate) enum Error {
     FolderIsInput(PathBuf),
     #[error("another run is writing to {0}: wait for it, or choose another folder with -o")]
     FolderInUse(PathBuf),
+    #[error(
+        "this run would erase from {folder} the results of {names}. To keep them, use `sealmark grade --update`, \
+         or another folder with -o. To erase them, add --drop-students"
+    )]
+    WouldDropStudents { folder: PathBuf, names: String },
     #[error("cannot write to stdout: {0}")]
     Stdout(io::Error),
     #[error("cannot pass the record on: {0}")]

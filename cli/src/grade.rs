@@ -20,6 +20,7 @@ use clap::Args;
 use sealmark_formats::terminal::say;
 
 use crate::doctor::precheck;
+use crate::earlier_class::EarlierClass;
 use crate::error::{self, Error};
 use crate::pipeline::Pipeline;
 use crate::progress::Progress;
@@ -39,6 +40,12 @@ pub(crate) struct GradeArgs {
     /// Run only the units that DIR lacks, or whose submission or test has changed
     #[arg(long)]
     resume: bool,
+    /// Replace just the students given, and keep everyone else in DIR
+    #[arg(long, conflicts_with_all = ["shard", "drop_students"])]
+    update: bool,
+    /// Erase the results in DIR of students who have no submission in this run
+    #[arg(long)]
+    drop_students: bool,
     /// Print JSON in place of the table
     #[arg(long)]
     json: bool,
@@ -56,6 +63,9 @@ pub(crate) struct RunArgs {
     /// Run only the units that DIR lacks, or whose submission or test has changed
     #[arg(long, requires = "output")]
     resume: bool,
+    /// Erase the results in DIR of students who have no submission in this run
+    #[arg(long, requires = "output")]
+    drop_students: bool,
 }
 
 #[derive(Args)]
@@ -66,6 +76,9 @@ pub(crate) struct MergeArgs {
     /// Write the record, grades and reports to this folder [default: the record alone, to stdout]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Erase the results in DIR of students who have no submission in this run
+    #[arg(long, requires = "output")]
+    drop_students: bool,
     /// Print the grades as JSON
     #[arg(long)]
     json: bool,
@@ -87,6 +100,20 @@ enum Reuse {
     Units(HashSet<String>),
 }
 
+/// What becomes of the students who have results in the folder, and no submission in this run.
+#[derive(Clone, Copy, PartialEq)]
+enum Others {
+    Refuse,
+    Drop,
+    Keep,
+}
+
+impl Others {
+    fn dropped_if(asked: bool) -> Self {
+        if asked { Self::Drop } else { Self::Refuse }
+    }
+}
+
 /// Whether a record that is kept in a folder is also scored.
 #[derive(Clone, Copy)]
 enum Scoring {
@@ -100,7 +127,8 @@ enum Scoring {
 pub(crate) fn grade(args: &GradeArgs) -> Result<ExitCode, Error> {
     precheck::require_sandbox(&args.class.bundle)?;
     let source = RecordSource::Class { class: &args.class, workers: &args.workers };
-    let status = keep_record(source, &args.output, args.resume, Scoring::Reports { json: args.json })?;
+    let others = if args.update { Others::Keep } else { Others::dropped_if(args.drop_students) };
+    let status = keep_record(source, &args.output, args.resume, others, Scoring::Reports { json: args.json })?;
     if args.class.shard.is_some_and(|shard| shard.count > 1) {
         say("The other shards' students count as incomplete here: join all the shards with sealmark merge.");
     }
@@ -111,7 +139,9 @@ pub(crate) fn run(args: &RunArgs) -> Result<ExitCode, Error> {
     precheck::require_sandbox(&args.class.bundle)?;
     let source = RecordSource::Class { class: &args.class, workers: &args.workers };
     match &args.output {
-        Some(folder) => keep_record(source, folder, args.resume, Scoring::Unscored),
+        Some(folder) => {
+            keep_record(source, folder, args.resume, Others::dropped_if(args.drop_students), Scoring::Unscored)
+        }
         None => print_record(source),
     }
 }
@@ -121,7 +151,13 @@ pub(crate) fn merge(args: &MergeArgs) -> Result<ExitCode, Error> {
     match &args.output {
         Some(folder) => {
             let resume = false;
-            keep_record(source, folder, resume, Scoring::Reports { json: args.json })
+            keep_record(
+                source,
+                folder,
+                resume,
+                Others::dropped_if(args.drop_students),
+                Scoring::Reports { json: args.json },
+            )
         }
         None if args.json => print_json_grades(source),
         None => print_record(source),
@@ -144,13 +180,21 @@ fn print_json_grades(source: RecordSource) -> Result<ExitCode, Error> {
 }
 
 /// Makes the record in the results folder at `path`. It replaces the earlier one only if every stage succeeds.
-fn keep_record(source: RecordSource, path: &Path, resume: bool, scoring: Scoring) -> Result<ExitCode, Error> {
+fn keep_record(
+    source: RecordSource,
+    path: &Path,
+    resume: bool,
+    others: Others,
+    scoring: Scoring,
+) -> Result<ExitCode, Error> {
     let folder = ResultsFolder::open(path, source.inputs())?;
-    let mut sinks = vec![Sink::Draft(folder.create_draft()?)];
+    let earlier_class = if others == Others::Refuse { EarlierClass::of(&folder) } else { None };
+    let mut sinks = vec![Sink::Guard(earlier_class), Sink::Draft(folder.create_draft()?)];
+    let updates = others == Others::Keep && folder.record().exists();
     // Made after the folder, so that the stages have ended by the time it is tidied and unlocked.
     let mut pipeline = Pipeline::new()?;
     let reuse = if resume { Reuse::Units(reusable_keys(&mut pipeline, &folder)?) } else { Reuse::Nothing };
-    let record = source.start_in_folder(&mut pipeline, &folder, &reuse)?;
+    let record = source.start_in_folder(&mut pipeline, &folder, &reuse, updates)?;
 
     if let Scoring::Reports { json } = scoring {
         let mut gradebook = Invocation::new(Stage::Gradebook);
@@ -158,7 +202,7 @@ fn keep_record(source: RecordSource, path: &Path, resume: bool, scoring: Scoring
         if json {
             gradebook.arg("--json");
         }
-        if resume && folder.record().exists() {
+        if (resume || updates) && folder.record().exists() {
             gradebook.option("--previous", folder.record());
         }
         sinks.push(Sink::Gradebook(pipeline.start_gradebook(gradebook, None)?));
@@ -199,6 +243,9 @@ fn pass_on(pipeline: &mut Pipeline, record: PipeReader, sinks: Vec<Sink>, reuse:
         Reuse::Nothing => HashSet::new(),
         Reuse::Units(keys) => keys,
     };
+    let is_scored = sinks.iter().any(|sink| matches!(sink, Sink::Gradebook(_)));
+    // If a sink stops the relay, its reason must not be lost behind the recorder's broken pipe.
+    let _still_open = record.try_clone();
     let progress = Progress::new();
     let relay_progress = progress.clone();
     let relayed = pipeline.supervise(move || relay(record, sinks, &keys, &relay_progress));
@@ -209,7 +256,8 @@ fn pass_on(pipeline: &mut Pipeline, record: PipeReader, sinks: Vec<Sink>, reuse:
             say(format_args!("reused {reused_units} of {units} units, and ran {}", units - reused_units));
         }
         let gradebook_found_fault = pipeline.finish()?;
-        Ok(error::finished(has_fault || gradebook_found_fault))
+        // The gradebook knows better, since the policy may have dropped a faulty case.
+        Ok(error::finished(if is_scored { gradebook_found_fault } else { has_fault }))
     });
     Ending { units, outcome }
 }
@@ -245,6 +293,7 @@ impl<'a> RecordSource<'a> {
         pipeline: &mut Pipeline,
         folder: &ResultsFolder,
         reuse: &Reuse,
+        updates: bool,
     ) -> Result<PipeReader, Error> {
         let Self::Class { class, workers } = self else { return self.start(pipeline) };
         let mut harness = Invocation::harness(&class.bundle, workers);
@@ -255,7 +304,15 @@ impl<'a> RecordSource<'a> {
             harness.option("--skip", folder.write_skip_list(keys)?);
             recorder.option("--reuse", folder.record());
         }
-        pipeline.start_chain(planner(class), vec![harness, recorder])
+        let mut planner = planner(class);
+        let mut later_stages = vec![harness, recorder];
+        if updates {
+            planner.args.insert(0, "--no-absentees".into());
+            let mut updater = Invocation::new(Stage::Recorder);
+            updater.option("--update", folder.record());
+            later_stages.push(updater);
+        }
+        pipeline.start_chain(planner, later_stages)
     }
 }
 

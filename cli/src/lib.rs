@@ -8,6 +8,7 @@
 
 mod check;
 mod doctor;
+mod earlier_class;
 mod error;
 mod grade;
 mod init;

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Write};
 use sealmark_formats::record::{Fault, Header};
 use serde::Deserialize;
 
+use crate::earlier_class::EarlierClass;
 use crate::error::Error;
 use crate::progress::Progress;
 use crate::results_folder::DraftRecord;
@@ -14,6 +15,8 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 /// Somewhere that the record goes.
 pub(crate) enum Sink {
+    /// Takes only the header, and stops the run if that lacks some of these students.
+    Guard(Option<EarlierClass>),
     Stdout,
     Draft(DraftRecord),
     Gradebook(PipeWriter),
@@ -73,6 +76,10 @@ pub(crate) fn relay(
 impl Sink {
     fn write(&mut self, line: &[u8]) -> Result<(), Error> {
         match self {
+            Self::Guard(earlier) => match earlier.take() {
+                Some(earlier) => earlier.check(&serde_json::from_slice(line).map_err(io::Error::from)?),
+                None => Ok(()),
+            },
             Self::Stdout => io::stdout().write_all(line).map_err(Error::Stdout),
             Self::Draft(draft) => draft.write(line),
             Self::Gradebook(input) => input.write_all(line).map_err(Error::Pipe),

@@ -7,6 +7,7 @@ mod program;
 mod student;
 mod value;
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
 use std::path::PathBuf;
 
@@ -26,6 +27,9 @@ pub const VERSION: u32 = 1;
 /// The longest line of a plan. The header holds every case of the bundle, so it is the one that can come close.
 pub const MAX_LINE_BYTES: usize = 512 << 20;
 
+/// How the warning starts that lists who handed nothing in. An update drops it, since it may no longer hold.
+pub const ABSENTEES_WARNING: &str = "on the roster, with no submission";
+
 /// What is the same for every unit of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
@@ -42,6 +46,9 @@ pub struct Header {
     pub students: Vec<Student>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assignment: Option<Assignment>,
+    /// The SHA-256 of each spec and test file in the tests folder, to tell later that the tests have changed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub spec_files: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
     /// What the teacher should know about the inputs as a whole.

@@ -108,7 +108,7 @@ pub struct Export {
     /// The format
     #[arg(long, value_name = "FORMAT")]
     pub(crate) to: ExportFormat,
-    /// The file to write [default: stdout; grades.xlsx, or gradescope/ for a whole class, in the results folder]
+    /// The file to write [default: stdout; grades.xlsx, moodle-feedback.zip, or gradescope/ for a whole class, in the results folder]
     #[arg(short, long, value_name = "PATH")]
     pub(crate) output: Option<PathBuf>,
     /// For canvas and moodle: the gradebook export or grading worksheet that you downloaded
@@ -120,6 +120,9 @@ pub struct Export {
     /// Export this student alone
     #[arg(long, value_name = "ID")]
     pub(crate) student: Option<String>,
+    /// Export the zeros of `missing = "zero"` even while some submission matches nobody
+    #[arg(long)]
+    pub(crate) missing_zeros: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -132,6 +135,8 @@ pub(crate) enum ExportFormat {
     Canvas,
     /// Your Moodle grading worksheet, filled in for upload
     Moodle,
+    /// A zip of the feedback pages, for Moodle's "Upload multiple feedback files in a zip"
+    MoodleFeedback,
     /// A results.json for each student
     Gradescope,
     /// JUnit XML, one test suite a student
@@ -163,8 +168,8 @@ pub(crate) struct AssignmentArgs {
 pub struct RosterPull {
     #[command(flatten)]
     pub(crate) course: CourseArgs,
-    /// Accepted so that the three Canvas commands can share their flags
-    #[arg(long, value_name = "ID", hide = true)]
+    /// If this assignment is for groups, add a column with each student's group
+    #[arg(long, value_name = "ID")]
     pub(crate) assignment_id: Option<u64>,
     /// The CSV file to write [default: stdout]
     #[arg(short, long, value_name = "FILE")]
@@ -195,6 +200,15 @@ pub struct GradesPush {
     /// Send grades alone, without a comment on each
     #[arg(long)]
     pub(crate) no_comments: bool,
+    /// Attach each student's feedback page to their comment
+    #[arg(long, conflicts_with = "no_comments")]
+    pub(crate) attach_feedback: bool,
+    /// Send the zeros of `missing = "zero"` even while some submission matches nobody
+    #[arg(long)]
+    pub(crate) missing_zeros: bool,
+    /// Send a grade even if Canvas has a newer attempt than the one that was graded
+    #[arg(long)]
+    pub(crate) ignore_newer_attempts: bool,
 }
 
 #[derive(Debug, Args)]

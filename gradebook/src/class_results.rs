@@ -106,6 +106,11 @@ impl ClassResults {
         Ok(())
     }
 
+    /// Takes back the grade of the student with this index.
+    pub fn withhold(&mut self, index: usize, withheld: Withheld) {
+        self.rows[index].score = Score::Withheld(withheld);
+    }
+
     /// The policy's name for the assignment, or else its only item's, or else its folder's.
     pub fn title(&self) -> &str {
         if let Some(title) = &self.policy.title {

@@ -11,7 +11,7 @@ use crate::class_results::ClassResults;
 use crate::error::Result;
 use crate::file_names::file_names;
 use crate::terminal::{self, warn};
-use crate::{canvas, cells, export, load, pages, similarity, text_output, warnings};
+use crate::{canvas, cells, export, load, missing_zeros, pages, similarity, text_output, warnings};
 
 pub fn run(cli: Cli) -> Result<ExitCode> {
     match &cli.command {
@@ -60,7 +60,8 @@ fn show(options: &Show) -> Result<ExitCode> {
 
 /// Prints the class's grades. The reports of a finished record also go into `folder`.
 fn report(class: &ClassResults, folder: Option<&Path>, as_json: bool) -> Result<()> {
-    let warnings = warnings::for_teacher(class);
+    let mut warnings = warnings::for_teacher(class);
+    warnings.extend(missing_zeros::warning(class));
     let folder = if class.is_finished() { folder } else { None };
     if let Some(folder) = folder {
         write_reports(class, &warnings, folder)?;

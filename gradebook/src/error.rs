@@ -30,6 +30,8 @@ pub enum Error {
     Page(#[from] minijinja::Error),
     #[error("cannot make the workbook: {0}")]
     Workbook(#[from] rust_xlsxwriter::XlsxError),
+    #[error("cannot make the zip: {0}")]
+    Zip(#[from] zip::result::ZipError),
     #[error("cannot make JSON: {0}")]
     Json(serde_json::Error),
 }
@@ -65,6 +67,9 @@ pub enum CanvasError {
     /// The request had no effect.
     #[error("{place}: {problem}")]
     Refused { place: String, problem: String },
+    /// Nor had this one.
+    #[error("{place}: {problem}. The token's owner must be a teacher of this course")]
+    Forbidden { place: String, problem: String },
     /// The request may or may not have had its effect.
     #[error("{place}: {problem}")]
     NoClearReply { place: String, problem: String },

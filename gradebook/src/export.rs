@@ -6,6 +6,8 @@ mod gradescope;
 mod junit;
 mod lms_sheet;
 mod moodle;
+mod moodle_feedback;
+mod moodle_sheet;
 pub mod tables;
 mod unmarked;
 mod xlsx;
@@ -20,14 +22,18 @@ use crate::class_results::ClassResults;
 use crate::error::{Error, Result};
 use crate::terminal::warn;
 use crate::wording::UNISOLATED;
-use crate::{atomic_write, cells, load, warnings};
+use crate::{atomic_write, cells, load, missing_zeros, warnings};
 
 pub fn run(options: &Export) -> Result<()> {
     let mut class = load::finished_record(&options.record)?;
+    if !options.missing_zeros && options.to != ExportFormat::Unmarked {
+        let ownerless = missing_zeros::ownerless_work(&class);
+        missing_zeros::hold_back(&mut class, &ownerless);
+    }
     if let Some(name) = &options.student {
         class.keep_only(name)?;
     }
-    export(&class, options)?;
+    export(&mut class, options)?;
     warnings::for_teacher(&class).iter().for_each(warn);
     if class.is_unisolated() {
         warn(format_args!("this run was {UNISOLATED}"));
@@ -35,8 +41,7 @@ pub fn run(options: &Export) -> Result<()> {
     Ok(())
 }
 
-fn export(class: &ClassResults, options: &Export) -> Result<()> {
-    let column = options.column.as_deref();
+fn export(class: &mut ClassResults, options: &Export) -> Result<()> {
     let bytes = match (options.to, options.sheet.as_deref()) {
         (ExportFormat::Csv, None) => cells::to_csv(&tables::grades(class)),
         (ExportFormat::Unmarked, None) => unmarked::render(class),
@@ -49,12 +54,14 @@ fn export(class: &ClassResults, options: &Export) -> Result<()> {
             report_written(&folder);
             return Ok(());
         }
-        (ExportFormat::Canvas, Some(sheet)) => canvas::fill(class, sheet, column)?,
-        (ExportFormat::Moodle, Some(sheet)) => moodle::fill(class, sheet, column)?,
+        (ExportFormat::MoodleFeedback, None) => moodle_feedback::render(class)?,
+        (ExportFormat::Canvas, Some(sheet)) => canvas::fill(class, sheet, options)?,
+        (ExportFormat::Moodle, Some(sheet)) => moodle::fill(class, sheet, options)?,
         _ => return Err(Error::Usage("--sheet goes with --to canvas and --to moodle alone".into())),
     };
     let path = match options.to {
         ExportFormat::Xlsx => Some(output_path(options, "grades.xlsx")),
+        ExportFormat::MoodleFeedback => Some(output_path(options, "moodle-feedback.zip")),
         _ => options.output.clone(),
     };
     let Some(path) = path else { return atomic_write::file_or_stdout(None, &bytes) };

@@ -34,6 +34,7 @@ mod call_text;
 mod evidence;
 mod file_names;
 mod lms_match;
+mod missing_zeros;
 mod provenance;
 mod remarks;
 mod student_text;

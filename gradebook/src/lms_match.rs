@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use sealmark_formats::plan;
 use sealmark_formats::terminal::say_one_line;
 
+use crate::adjustments::Adjustment;
 use crate::class_results::{ClassResults, ScoredStudent};
+use crate::missing_zeros;
 use crate::student_results::distinct;
 use crate::terminal::warn;
 use crate::wording::{count, short_list};
@@ -19,40 +21,78 @@ pub struct LmsPerson<'a> {
     pub name: String,
 }
 
-/// For each person, their student if they have exactly one. It warns of each grade that finds nobody.
-pub fn match_students<'a>(class: &'a ClassResults, people: &[LmsPerson]) -> Vec<Option<ScoredStudent<'a>>> {
-    let index = PeopleIndex::new(people);
-    let mut students_of_person: Vec<Vec<ScoredStudent>> = vec![Vec::new(); people.len()];
-    let mut unmatched = Vec::new();
-    for student in class.students() {
-        match index.candidates(student.info)[..] {
-            [person] => students_of_person[person].push(student),
-            _ => unmatched.push(student),
-        }
-    }
-    let mut matches = Vec::new();
-    for students in students_of_person {
-        if let [only] = students[..] {
-            matches.push(Some(only));
-        } else {
-            matches.push(None);
-            unmatched.extend(students);
-        }
-    }
-    warn_of_unmatched(&unmatched);
-    matches
+/// Who gets whose grade. Students are given by their index in the class.
+pub struct Matching {
+    /// For each person, their student if they have exactly one.
+    pub students: Vec<Option<usize>>,
+    pub unmatched: Vec<usize>,
 }
 
-fn warn_of_unmatched(students: &[ScoredStudent]) {
-    let graded = students.iter().filter(|student| student.grade().is_some());
-    let ids: Vec<&String> = graded.map(|student| &student.info.id).collect();
-    if !ids.is_empty() {
-        warn(format_args!(
-            "{} left out, for matching no single person in the LMS: {}. Grade with --roster to join them",
-            count(ids.len(), "grade"),
-            short_list(&ids)
-        ));
+impl Matching {
+    /// Each student goes to the one person who fits them.
+    pub fn one_to_one(class: &ClassResults, people: &[LmsPerson]) -> Self {
+        let index = PeopleIndex::new(people);
+        Self::new(class, people.len(), |student| index.find(student).into_iter().collect())
     }
+
+    /// `recipients` gives the positions of all the people whose work a student's is.
+    pub fn new(class: &ClassResults, people: usize, recipients: impl Fn(&plan::Student) -> Vec<usize>) -> Self {
+        let mut students_of_person = vec![Vec::new(); people];
+        let mut unmatched = Vec::new();
+        for (index, student) in class.students().enumerate() {
+            let recipients = recipients(student.info);
+            if recipients.is_empty() {
+                unmatched.push(index);
+            }
+            for person in recipients {
+                students_of_person[person].push(index);
+            }
+        }
+        let mut students = Vec::new();
+        for mut candidates in students_of_person {
+            // The LMS may know whose a submission is where the roster did not.
+            if candidates.len() > 1 && !candidates.iter().all(|index| is_only_listed(class.student(*index))) {
+                candidates.retain(|index| !is_only_listed(class.student(*index)));
+            }
+            if let [only] = candidates[..] {
+                students.push(Some(only));
+            } else {
+                students.push(None);
+                unmatched.extend(candidates);
+            }
+        }
+        unmatched.sort_unstable();
+        unmatched.dedup();
+        Self { students, unmatched }
+    }
+
+    /// Warns of each grade that finds nobody. Unless `with_missing_zeros`, that puts those zeros in doubt.
+    pub fn settle_unmatched(&mut self, class: &mut ClassResults, with_missing_zeros: bool) {
+        let (test_students, others): (Vec<usize>, _) =
+            self.unmatched.iter().partition(|index| class.student(**index).info.is_test_student());
+        self.unmatched = others;
+        if !test_students.is_empty() {
+            say_one_line("Canvas's Test Student is left out.");
+        }
+        let graded =
+            self.unmatched.iter().map(|index| class.student(*index)).filter(|student| student.grade().is_some());
+        let ids: Vec<&String> = graded.map(|student| &student.info.id).collect();
+        if !ids.is_empty() {
+            warn(format_args!(
+                "{} left out, for matching no single person in the LMS: {}. Grade with --roster to join them",
+                count(ids.len(), "grade"),
+                short_list(&ids)
+            ));
+        }
+        if !with_missing_zeros {
+            missing_zeros::hold_back(class, &self.unmatched);
+        }
+    }
+}
+
+/// Nothing is known of this student but their row of the roster.
+fn is_only_listed(student: ScoredStudent) -> bool {
+    student.info.handed_nothing_in() && *student.adjustment == Adjustment::default()
 }
 
 /// Says which of these students get nothing in the LMS, because their grades are withheld.
@@ -89,10 +129,10 @@ impl Key {
 }
 
 /// The positions of the people who have each key.
-struct PeopleIndex(HashMap<Key, Vec<usize>>);
+pub struct PeopleIndex(HashMap<Key, Vec<usize>>);
 
 impl PeopleIndex {
-    fn new(people: &[LmsPerson]) -> Self {
+    pub fn new(people: &[LmsPerson]) -> Self {
         let mut index: HashMap<Key, Vec<usize>> = HashMap::new();
         for (position, person) in people.iter().enumerate() {
             let mut keys = vec![Key::LmsId(person.lms_id.trim().to_owned()), Key::name(&person.name)];
@@ -102,6 +142,11 @@ impl PeopleIndex {
             }
         }
         Self(index)
+    }
+
+    /// The position of the one person who fits this student.
+    pub fn find(&self, student: &plan::Student) -> Option<usize> {
+        if let [person] = self.candidates(student)[..] { Some(person) } else { None }
     }
 
     /// The LMS's id settles it where the record has one. A name counts only for a student who has nothing better.

@@ -16,14 +16,24 @@ use crate::class_results::{ClassResults, UNFINISHED};
 use crate::error::{Error, Result};
 use crate::policy::{self, Policy};
 use crate::student_results::StudentResults;
+use crate::wording::short_list;
 
 /// The record that the command line names.
 pub fn record(args: &RecordArgs) -> Result<ClassResults> {
-    if args.is_stdin() {
-        from_stdin(&args.scoring, None)
+    let mut class = if args.is_stdin() {
+        from_stdin(&args.scoring, None)?
     } else {
-        from_path(&args.results, &args.scoring, args.folder())
+        from_path(&args.results, &args.scoring, args.folder())?
+    };
+    let changed = sealmark_planner::changed_tests(&class.header.plan);
+    if !changed.is_empty() {
+        class.warnings.push(format!(
+            "the tests have changed since this run ({}), and these grades are from the old ones: \
+             run `sealmark grade` again with --resume",
+            short_list(&changed)
+        ));
     }
+    Ok(class)
 }
 
 /// For grades that leave this machine: only a finished record has been checked against its digest.

@@ -56,7 +56,12 @@ fn read_documents(options: &Similarity) -> Result<Vec<Document>> {
     }
     class.warnings().iter().for_each(warn);
     let mut documents = Vec::new();
+    let mut groups = HashSet::new();
     for (index, student) in class.students().into_iter().enumerate() {
+        // A group's members have the same work by right, so the first stands for all.
+        if student.group.clone().is_some_and(|group| !groups.insert(group)) {
+            continue;
+        }
         match &student.absence {
             Some(Absence::NoSubmission) => {}
             Some(Absence::Review(reason)) => warn(format_args!("{} is not compared: {reason}", student.label())),

@@ -34,6 +34,9 @@ struct Options {
     /// Validate the bundle. The paths given are one student's files; with none, the specs' solutions are planned
     #[arg(long, conflicts_with_all = ["roster", "shard"])]
     check: bool,
+    /// Leave out those who are on the roster and have no submission here
+    #[arg(long, conflicts_with_all = ["scan", "check"])]
+    no_absentees: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,7 +75,7 @@ fn run(options: &Options) -> Result<(), Error> {
     if options.scan {
         scan_class(args)
     } else if !options.check {
-        plan_class(args)
+        plan_class(options)
     } else if args.submissions.is_empty() {
         plan_solutions(args)
     } else {
@@ -81,9 +84,13 @@ fn run(options: &Options) -> Result<(), Error> {
 }
 
 /// With neither `--scan` nor `--check`.
-fn plan_class(args: &Args) -> Result<(), Error> {
+fn plan_class(options: &Options) -> Result<(), Error> {
+    let args = &options.args;
     let mut header = prepared_header(args, absolute_inputs(args))?;
-    let class = find_class(args, &header.items)?;
+    let mut class = find_class(args, &header.items)?;
+    if options.no_absentees {
+        class.exclude_absentees();
+    }
     add_students(&mut header, &class);
     header.inputs = class.inputs();
     for input in &header.inputs {
@@ -140,6 +147,7 @@ fn prepared_header(args: &Args, inputs: Vec<PathBuf>) -> Result<Header, Error> {
     Ok(Header {
         format: plan::FORMAT.to_owned(),
         version: plan::VERSION,
+        spec_files: bundle::spec_files(&bundle.folder.root, &bundle.items),
         bundle: bundle.folder.root,
         inputs: Vec::new(),
         python: python?,

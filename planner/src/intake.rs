@@ -4,7 +4,7 @@
 //!
 //! 1. `layout` works out whose each part of it is, seeing folders and archives alike through `file_tree`.
 //! 2. `file_list` lists all that one student handed in.
-//! 3. `roster_match` matches the students to the `roster`, if there is one.
+//! 3. `roster_match` matches the students to the `roster`, if there is one. `groups` finds who shares a submission.
 //! 4. `file_choice` chooses the file to grade for each name that a spec wants, mostly by `name_match`.
 //! 5. `staging` lays those files out as each item's units will find them.
 
@@ -16,9 +16,11 @@ mod file_choice;
 mod file_list;
 mod file_names;
 mod file_tree;
+mod groups;
 mod layout;
 mod limits;
 mod member;
+pub mod moodle_worksheet;
 mod name_match;
 mod notebook;
 mod origin;

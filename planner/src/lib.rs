@@ -27,6 +27,7 @@ mod tests_folder;
 pub mod text;
 
 pub use args::{Args, BundleArgs};
+pub use bundle::changed_tests;
 pub use cli::main;
 // These moved to `sealmark-formats`, and keep their released paths.
 pub use sealmark_formats::{plan, prepare, stage_exe as sibling};

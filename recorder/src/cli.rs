@@ -11,7 +11,7 @@ use tracing::debug;
 
 use crate::reuse::ReusableUnits;
 use crate::writer::write_line;
-use crate::{merge, recording};
+use crate::{merge, recording, update};
 
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 
@@ -30,6 +30,9 @@ struct Options {
     /// Join the records of a run's shards, instead of reading frames
     #[arg(long, value_name = "RECORD", num_args = 1.., exclusive = true)]
     merge: Vec<PathBuf>,
+    /// Read a record on stdin, and print RECORD with that one's students in place of its own
+    #[arg(long, value_name = "RECORD", exclusive = true)]
+    update: Option<PathBuf>,
     /// Also append the header to FILE, and each unit as soon as it finishes
     #[arg(long, value_name = "FILE")]
     journal: Option<PathBuf>,
@@ -47,6 +50,8 @@ enum Error {
     Recording(#[from] recording::Error),
     #[error(transparent)]
     Merge(#[from] merge::Error),
+    #[error(transparent)]
+    Update(#[from] update::Error),
     #[error("cannot decode frame {number}: {source}")]
     Decode { number: u64, source: frame::ReadError },
     #[error("cannot write to stdout: {0}")]
@@ -59,6 +64,7 @@ impl Error {
         match self {
             Self::Write(error)
             | Self::Recording(recording::Error::Write(error))
+            | Self::Update(update::Error::Write(error))
             | Self::Merge(merge::Error::Write(error)) => Some(error),
             _ => None,
         }
@@ -94,6 +100,9 @@ fn run(options: &Options) -> Result<(), Error> {
     let input = io::stdin().lock();
     if input.is_terminal() {
         return Err(recording::Error::Empty.into());
+    }
+    if let Some(earlier) = &options.update {
+        return Ok(update::update(earlier, input, output)?);
     }
     if options.decode {
         return decode(input, output);

@@ -2,7 +2,7 @@
 //!
 //! `recording` follows the frames. It has `case_results` give each case one result, and `reorder` put the units back
 //! in the plan's order. Every unit that is written or read passes the `ledger`, which also keeps the record's digest.
-//! `journal` and `reuse` are for `--resume`, and `merge` is for `--shard`.
+//! `journal` and `reuse` are for `--resume`, `merge` is for `--shard`, and `update` for `--update`.
 
 #![forbid(unsafe_code)]
 
@@ -19,6 +19,7 @@ mod reorder;
 mod reuse;
 #[cfg(test)]
 mod testing;
+mod update;
 mod writer;
 
 pub use cli::main;

@@ -1,9 +1,13 @@
+import json
 import os
+import shutil
+import ssl
+import subprocess
 import zipfile
 
 import pytest
 from canvas_server import TOKEN, Canvas, Store
-from support import run, write
+from support import cannot_run, run, write
 
 SPEC = '[meta]\nname = "f"\nfile = "lab.py"\nfunction = "f"\n'
 SPEC += '[[cases]]\nname = "one"\nargs = [1]\nexpect = 1\n[[cases]]\nname = "two"\nargs = [2]\nexpect = 2\n'
@@ -187,3 +191,198 @@ def test_a_second_late_penalty_is_warned_of(canvas, results):
 def test_a_push_says_that_a_run_was_unisolated(canvas, unisolated):
     assert "unisolated" in push(canvas, unisolated, "--yes").stdout
     assert "unisolated" in canvas.comments(4101)[0]
+
+
+ZERO = '[grading]\nmissing = "zero"\n'
+GRADEBOOK = "Student,ID,SIS Login ID,Section,Homework 1 (5512)\n    Points Possible,,,,20.00\n"
+GRADEBOOK += "".join(f'"{name}",{user},{name[-3:].lower()},A,\n' for user, name in enumerate(PEOPLE, 4101))
+
+
+def grade_zip(course, files, *, roster=GRADEBOOK, policy=ZERO):
+    course.bundle(SPEC)
+    write(course.submissions, files)
+    write(course.folder, {"roster.csv": roster, "export.csv": GRADEBOOK, "assignment.toml": policy})
+    return course.run("--roster", course.folder / "roster.csv", status=0)
+
+
+def pull_and_grade(course, canvas, policy=ZERO):
+    course.bundle(SPEC)
+    write(course.folder, {"assignment.toml": policy})
+    call(canvas, "roster-pull", "-o", course.folder / "roster.csv")
+    call(canvas, "submissions-pull", "-o", course.submissions)
+    return [student["grade"] for student in course.grade("--roster", course.folder / "roster.csv").values()]
+
+
+def upload_file(course, *flags):
+    """The grade of each row by its id, and the warnings."""
+    sheet = ["--to", "canvas", "--sheet", course.folder / "export.csv"]
+    done = run("sealmark", "export", course.results, *sheet, *flags, status=0)
+    return {int(row.split(",")[2]): row.split(",")[-1] for row in done.stdout.splitlines()[2:]}, done.stderr
+
+
+@pytest.fixture
+def teams(canvas):
+    """Ada and Ben have handed in, and Cyd has joined them since. Dov and Eve have handed in, and Fay is in no group."""
+    canvas.add_group("Team 1", 4101, 4102)
+    canvas.add_group("Team_7", 4104, 4105)
+    canvas.hand_in(4101, "lab.py", RIGHT)
+    canvas.hand_in(4105, "lab.py", HALF)
+    canvas.groups[700] = ("Team 1", (4101, 4102, 4103))
+    return canvas
+
+
+TEAMS_ZIP = {"team1_4101_880000_lab.py": RIGHT, "team_7_4105_880001_lab.py": HALF}
+TEAM_SCORES = {4101: 20, 4102: 20, 4103: 20, 4104: 10, 4105: 10, 4106: 0}
+
+
+@pytest.mark.parametrize("individually", [False, True])
+def test_a_push_gives_a_groups_grade_to_members_that_the_zip_does_not_name(course, teams, individually):
+    teams.assignment["grade_group_students_individually"] = individually
+    assert "look like groups" in grade_zip(course, TEAMS_ZIP).stderr
+    call(teams, "grades-push", course.results, "--yes")
+    assert teams.scores() == TEAM_SCORES
+    assert "passed 2 of 2" in teams.comments(4103)[0]
+    assert "0 to change" in call(teams, "grades-push", course.results).stdout
+
+
+def test_no_zero_is_pushed_onto_a_group_that_canvas_will_not_list(course, teams):
+    teams.lists_groups = False
+    grade_zip(course, TEAMS_ZIP)
+    assert "kept back" in call(teams, "grades-push", course.results, "--yes").stderr
+    assert teams.scores() == {**TEAM_SCORES, 4106: None}
+
+
+def test_the_upload_file_has_no_zero_for_someone_who_may_be_in_a_group(course, teams):
+    grade_zip(course, TEAMS_ZIP)
+    rows, told = upload_file(course)
+    assert rows == {4101: "20", 4105: "10"} and "4 zeros for no submission kept back" in told
+
+    grade_zip(course, TEAMS_ZIP, roster=call(teams, "roster-pull").stdout)
+    assert upload_file(course)[0] == {user: str(score) for user, score in TEAM_SCORES.items()}
+
+
+def test_a_pull_gives_each_member_the_groups_work(course, teams):
+    assert pull_and_grade(course, teams) == [100, 100, 100, 50, 50, 0]
+    compared = json.loads(run("sealmark", "similarity", course.submissions, "--json", status=0).stdout)
+    assert compared["submissions"] == 2
+
+
+def test_a_group_whose_grades_differ_is_pushed_only_if_canvas_can_keep_them_apart(course, teams):
+    write(course.folder, {"adjustments.csv": "student,points\nben,-50\nTeam_7,10"})
+    assert pull_and_grade(course, teams) == [100, 50, 100, 60, 60, 0]
+    assert "Team 1 is left out" in call(teams, "grades-push", course.results, "--yes", status=1).stderr
+    assert list(teams.scores().values()) == [None, None, None, 12, 12, 0]
+    write(course.folder, {"export.csv": GRADEBOOK})
+    assert "the members of Team 1 have different grades" in upload_file(course)[1]
+
+    teams.assignment["grade_group_students_individually"] = True
+    call(teams, "grades-push", course.results, "--yes")
+    assert list(teams.scores().values()) == [20, 10, 20, 12, 12, 0]
+
+
+def test_a_groups_work_is_marked_by_hand_once(course, teams):
+    pull_and_grade(course, teams, '[[items]]\nid = "essay"\nmanual = true')
+    sheet = run("sealmark", "export", course.results, "--to", "unmarked", status=0).stdout
+    assert sheet.splitlines()[1:] == ["Team 1,,essay,1,,,,", "Team_7,,essay,1,,,,"]
+    write(course.folder, {"adjustments.csv": sheet.replace("essay,1,", "essay,1,1")})
+    call(teams, "grades-push", course.results, "--yes")
+    assert list(teams.scores().values()) == [20, 20, 20, 15, 15, None]
+
+
+def test_no_missing_zero_leaves_while_a_submission_matches_nobody(course, canvas):
+    assert "zeros for no submission may be wrong" in grade_zip(course, {"ada/lab.py": RIGHT, "bn/lab.py": RIGHT}).stderr
+    assert upload_file(course)[0] == {4101: "20"}
+    assert upload_file(course, "--missing-zeros")[0][4102] == "0"
+    assert '\nben,"Ruiz, Ben",,' in run("sealmark", "export", course.results, "--to", "csv", status=0).stdout
+    call(canvas, "grades-push", course.results, "--yes", status=1)
+    assert canvas.scores() == {**dict.fromkeys(SCORES), 4101: 20}
+    call(canvas, "grades-push", course.results, "--yes", "--missing-zeros", status=1)
+    assert canvas.scores() == {**dict.fromkeys(SCORES, 0), 4101: 20}
+
+
+def test_a_students_own_due_date_in_canvas_counts(course, canvas):
+    canvas.assignment["due_at"] = "2026-02-09T12:00:00Z"
+    for user, due in {4101: "2026-02-09T12:00:00Z", 4102: "2026-02-04T12:00:00Z", 4103: "2026-02-06T12:00:00Z"}.items():
+        canvas.submissions[user]["cached_due_date"] = due
+        canvas.hand_in(user, "lab.py", RIGHT, at="2026-02-05T11:00:00Z")
+    assert pull_and_grade(course, canvas, LATE)[:3] == [80, 90, 100]
+
+
+@pytest.mark.parametrize("pulled", [False, True], ids=["zip", "pull"])
+def test_no_grade_goes_onto_a_newer_attempt(course, canvas, pulled):
+    canvas.hand_in(4101, "lab.py", HALF)
+    canvas.hand_in(4102, "lab.py", HALF)
+    canvas.hand_in(4102, "lab-1.py", HALF, at="2026-02-03T11:00:00Z")
+    if pulled:
+        pull_and_grade(course, canvas)
+    else:
+        grade_zip(course, {"okoroada_4101_880000_lab.py": HALF, "ruizben_4102_880002_lab-1.py": HALF})
+    canvas.hand_in(4101, "lab-1.py", RIGHT, at="2026-02-04T10:00:00Z")
+    canvas.hand_in(4103, "lab.py", RIGHT, at="2026-02-04T10:00:00Z")
+    assert "newer work than was graded: 4101, 4103" in call(canvas, "grades-push", course.results, "-y", status=1).stderr
+    assert list(canvas.scores().values()) == [None, 10, None, 0, 0, 0]
+    assert [comment["attempt"] for comment in canvas.submissions[4102]["submission_comments"]] == [2]
+
+    call(canvas, "grades-push", course.results, "--yes", "--ignore-newer-attempts")
+    assert list(canvas.scores().values()) == [10, 10, 0, 0, 0, 0]
+
+
+def test_the_test_student_and_those_who_left_are_no_failure(course, canvas):
+    canvas.enrol(4998, "Gone, Hal", "hal", active=False)
+    canvas.enrol(4999, "Student, Test", "f00", active=False)
+    files = {"okoroada_4101_1_lab.py": RIGHT, "studenttest_4999_2_lab.py": RIGHT}
+    assert "not on the roster" not in grade_zip(course, files).stderr
+    grade_zip(course, {"gonehal_4998_3_lab.py": RIGHT})
+    told = call(canvas, "grades-push", course.results, "--yes").stderr
+    assert "Test Student is left out" in told and "4998 is left out, because they are not an active" in told
+    assert "--roster" not in told and canvas.scores()[4102] == 0
+
+
+def test_moderated_grading_is_named_as_the_obstacle(canvas, results):
+    canvas.assignment.update(moderated_grading=True, grades_published=False)
+    told = push(canvas, results, "--yes", status=1).stderr
+    assert "failed: ada: the assignment has moderated grading" in told and "must be a teacher" not in told
+    canvas.assignment["grades_published"] = True
+    assert "moderated" not in push(canvas, results, "--yes").stderr
+
+
+@pytest.mark.parametrize("redirects", [True, False], ids=["amazon", "canvas"])
+def test_each_student_gets_their_own_feedback_page_once(canvas, results, redirects):
+    def pages(user):
+        comments = canvas.submissions[user]["submission_comments"]
+        return [file["content"] for comment in comments for file in comment["attachments"]]
+
+    canvas.store.redirects = redirects
+    canvas.fail("PUT", "/4102", None, after_acting=True)
+    push(canvas, results, "--yes", "--attach-feedback")
+    for user, name in {4101: "ada", 4102: "ben"}.items():
+        assert pages(user) == [(results.folder / f"feedback/{name}.html").read_text()]
+    assert "0 to change" in push(canvas, results, "--attach-feedback").stdout
+    results.adjust("student,comment\nben,See me")
+    push(canvas, results, "--yes", "--attach-feedback")
+    assert len(pages(4101)) == 1 and "See me" in pages(4102)[1]
+
+
+def test_an_institutions_own_certificate_authority_is_trusted_if_named(tmp_path, monkeypatch):
+    if not shutil.which("openssl"):
+        cannot_run("openssl is not installed")
+
+    def certify(name, *flags):
+        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
+        command = ["openssl", "req", "-x509", *key, "-out", f"{name}.pem", "-subj", f"/CN={name}", *flags]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+
+    certify("authority")
+    extensions = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
+    certify("site", "-CA", "authority.pem", "-CAkey", "authority.key", *extensions)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "site.pem", tmp_path / "site.key")
+    for name in [name for name in os.environ if name.lower().endswith("_proxy") or name.startswith("SSL_CERT_")]:
+        monkeypatch.delenv(name)
+    with Canvas(None, tls) as canvas:
+        assert "name its certificate in SSL_CERT_FILE" in call(canvas, "roster-pull", status=2).stderr
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "site.key"))
+        assert "leads to no certificate" in call(canvas, "roster-pull", status=2).stderr
+        assert canvas.seen == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+        call(canvas, "roster-pull")

@@ -29,6 +29,32 @@ pub struct Assignment {
     pub points_possible: Option<f64>,
     pub grading_type: Option<String>,
     pub published: Option<bool>,
+    /// The deadline of those who have none of their own.
+    pub due_at: Option<String>,
+    /// The set of groups, if the assignment is for groups.
+    pub group_category_id: Option<Id>,
+    pub grade_group_students_individually: Option<bool>,
+    pub moderated_grading: Option<bool>,
+    pub grades_published: Option<bool>,
+}
+
+impl Assignment {
+    /// A grade for one member goes to all of the group, but for those who are excused.
+    pub fn grades_whole_groups(&self) -> bool {
+        self.group_category_id.is_some() && self.grade_group_students_individually != Some(true)
+    }
+
+    /// Until its grades are released, only the final grader may give one.
+    pub fn is_in_moderation(&self) -> bool {
+        self.moderated_grading == Some(true) && self.grades_published != Some(true)
+    }
+}
+
+/// On a submission that is no group's, both fields are null.
+#[derive(Debug, Deserialize)]
+pub struct Group {
+    pub id: Option<Id>,
+    pub name: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -45,7 +71,12 @@ pub struct User {
 pub struct Submission {
     pub user_id: Id,
     pub user: Option<User>,
+    pub group: Option<Group>,
+    /// From 1.
+    pub attempt: Option<u32>,
     pub submitted_at: Option<String>,
+    /// This student's deadline, after any override for them, their section or their group.
+    pub cached_due_date: Option<String>,
     pub submission_type: Option<String>,
     pub score: Option<f64>,
     /// The score before Canvas's own late policy.
@@ -56,6 +87,16 @@ pub struct Submission {
     pub excused: Option<bool>,
     pub attachments: Option<Vec<Attachment>>,
     pub submission_comments: Option<Vec<Comment>>,
+}
+
+impl Submission {
+    pub fn files(&self) -> &[Attachment] {
+        self.attachments.as_deref().unwrap_or_default()
+    }
+
+    pub fn is_handed_in(&self) -> bool {
+        self.submitted_at.is_some() || !self.files().is_empty()
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -71,6 +112,16 @@ pub struct Attachment {
 pub struct Comment {
     pub id: Option<Id>,
     pub comment: Option<String>,
+    pub attempt: Option<u32>,
+    pub attachments: Option<Vec<Attachment>>,
+}
+
+/// Where a file's bytes are to be sent, and the signed fields that go with them.
+#[derive(Debug, Deserialize)]
+pub struct UploadTicket {
+    pub upload_url: String,
+    #[serde(default)]
+    pub upload_params: serde_json::Map<String, Value>,
 }
 
 /// The message in an error's body, of which Canvas has several shapes.

@@ -15,7 +15,8 @@ use ureq::http::{HeaderMap, Method, Request};
 use url::Url;
 
 use super::api::error_text;
-use super::urls::{api_root, next_link};
+use super::certificates;
+use super::urls::{api_root, is_private, next_link};
 use crate::error::{CanvasError, Error, Result};
 use crate::wording::shorten;
 
@@ -57,9 +58,29 @@ impl Reply {
         Some(Duration::from_secs(seconds))
     }
 
+    fn location(&self) -> Option<String> {
+        Some(String::from_utf8_lossy(self.headers.get("location")?.as_bytes()).into_owned())
+    }
+
     fn next_page(&self) -> Option<String> {
         let mut headers = self.headers.get_all("link").iter().map(|header| String::from_utf8_lossy(header.as_bytes()));
         headers.find_map(|header| next_link(&header).map(str::to_owned))
+    }
+}
+
+/// What a request that is no GET sends.
+struct Payload {
+    method: Method,
+    content_type: String,
+    bytes: Vec<u8>,
+    /// A file's upload has a signature of its own, and gets no token even if it goes to Canvas.
+    is_signed: bool,
+}
+
+impl Payload {
+    fn form(method: Method, fields: &[(&str, String)]) -> Self {
+        let bytes = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish().into_bytes();
+        Self { method, content_type: "application/x-www-form-urlencoded".to_owned(), bytes, is_signed: false }
     }
 }
 
@@ -89,6 +110,8 @@ impl Client {
         // A proxy would see the token of a request that is not encrypted.
         if api.scheme() == "http" {
             config = config.proxy(None);
+        } else {
+            config = config.tls_config(certificates::tls_config()?);
         }
         Ok(Self { agent: config.build().new_agent(), api, token })
     }
@@ -99,9 +122,10 @@ impl Client {
         self.parse(&url, &reply)
     }
 
-    /// Every page of a list. `path` has a query already.
+    /// Every page of a list.
     pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>, CanvasError> {
-        let mut url = self.resolve(&self.api, &format!("{path}&per_page=100"))?;
+        let mut url = self.resolve(&self.api, path)?;
+        url.query_pairs_mut().append_pair("per_page", "100");
         let mut all = Vec::new();
         let mut pages_seen = HashSet::new();
         while pages_seen.len() < MAX_PAGES && pages_seen.insert(url.clone()) {
@@ -120,12 +144,42 @@ impl Client {
 
     /// Sends a form once. It is repeated only when throttled, which Canvas decides before it acts.
     pub fn put(&self, path: &str, form: &[(&str, String)]) -> Result<(), CanvasError> {
-        let url = self.resolve(&self.api, path)?;
-        let form = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
-        let reply = self.follow_redirects(url.clone(), Some(&form), Redirects::WithinCanvas)?;
         // Only a reply in JSON shows that it was Canvas's API that took the form.
-        self.parse::<IgnoredAny>(&url, &reply)?;
+        self.submit::<IgnoredAny>(path, &Payload::form(Method::PUT, form))?;
         Ok(())
+    }
+
+    /// Like [`Self::put`].
+    pub fn post<T: DeserializeOwned>(&self, path: &str, form: &[(&str, String)]) -> Result<T, CanvasError> {
+        self.submit(path, &Payload::form(Method::POST, form))
+    }
+
+    fn submit<T: DeserializeOwned>(&self, path: &str, payload: &Payload) -> Result<T, CanvasError> {
+        let url = self.resolve(&self.api, path)?;
+        let reply = self.follow_redirects(url.clone(), Some(payload), Redirects::WithinCanvas)?;
+        self.parse(&url, &reply)
+    }
+
+    /// Posts a file to the address that Canvas gave for it. After a redirect, the upload counts once that is followed.
+    pub fn upload<T: DeserializeOwned>(
+        &self,
+        address: &str,
+        content_type: String,
+        bytes: Vec<u8>,
+    ) -> Result<T, CanvasError> {
+        let url = self.resolve(&self.api, address)?;
+        if !is_private(&url) {
+            return Err(self.refused(&url, "Canvas asked for a student's feedback to be sent unencrypted"));
+        }
+        let payload = Payload { method: Method::POST, content_type, bytes, is_signed: true };
+        let reply = self.wait_out_throttling(&url, Some(&payload))?;
+        let follow = |location: &str| self.get(self.resolve(&url, location)?.as_str());
+        match (reply.status, reply.location()) {
+            (200..300, Some(location)) => self.parse(&url, &reply).or_else(|_| follow(&location)),
+            (200..300, None) => self.parse(&url, &reply),
+            (300..400, Some(location)) => follow(&location),
+            _ => Err(self.explain(&url, &reply)),
+        }
     }
 
     fn get_with_retries(&self, url: &Url, redirects: Redirects) -> Result<Reply, CanvasError> {
@@ -142,21 +196,26 @@ impl Client {
         self.follow_redirects(url.clone(), None, redirects)
     }
 
-    /// With a form, the request is a PUT. Without one, it is a GET.
-    fn follow_redirects(&self, mut url: Url, form: Option<&str>, redirects: Redirects) -> Result<Reply, CanvasError> {
+    /// Without a payload, the request is a GET.
+    fn follow_redirects(
+        &self,
+        mut url: Url,
+        payload: Option<&Payload>,
+        redirects: Redirects,
+    ) -> Result<Reply, CanvasError> {
         for _ in 0..=MAX_REDIRECTS {
             if redirects == Redirects::WithinCanvas && !self.is_canvas(&url) {
                 let problem =
                     "Canvas led to this other site, which gets no token. If it is your Canvas, use it as --canvas-url";
                 return Err(self.refused(&url, problem));
             }
-            let reply = self.wait_out_throttling(&url, form)?;
+            let reply = self.wait_out_throttling(&url, payload)?;
             // A redirect below 307 would turn a PUT into a GET.
-            let keeps_method = form.is_none() || reply.status >= 307;
-            match (reply.status, reply.headers.get("location")) {
+            let keeps_method = payload.is_none() || reply.status >= 307;
+            match (reply.status, reply.location()) {
                 (200..300, _) => return Ok(reply),
                 (300..400, Some(location)) if keeps_method => {
-                    url = self.resolve(&url, &String::from_utf8_lossy(location.as_bytes()))?;
+                    url = self.resolve(&url, &location)?;
                 }
                 _ => return Err(self.explain(&url, &reply)),
             }
@@ -164,9 +223,13 @@ impl Client {
         Err(self.refused(&url, "too many redirects"))
     }
 
-    fn wait_out_throttling(&self, url: &Url, form: Option<&str>) -> Result<Reply, CanvasError> {
+    fn wait_out_throttling(&self, url: &Url, payload: Option<&Payload>) -> Result<Reply, CanvasError> {
         for pauses in 0..=MAX_PAUSES {
-            let reply = self.send(url, form).map_err(|error| {
+            let reply = self.send(url, payload).map_err(|error| {
+                if error.to_string().contains("UnknownIssuer") {
+                    let advice = "if your institution has its own authority, name its certificate in SSL_CERT_FILE";
+                    return self.refused(url, &format!("the site's certificate is not trusted: {advice}"));
+                }
                 self.no_clear_reply(url, &format!("no whole reply ({error}): check the address and the connection"))
             })?;
             if !reply.is_throttled() {
@@ -182,16 +245,17 @@ impl Client {
     }
 
     /// The one place where the token is put into a request.
-    fn send(&self, url: &Url, form: Option<&str>) -> Result<Reply, ureq::Error> {
-        debug!(url = self.place(url), put = form.is_some(), with_token = self.is_canvas(url), "sending a request");
-        let mut request = Request::builder().uri(url.as_str());
-        if self.is_canvas(url) {
+    fn send(&self, url: &Url, payload: Option<&Payload>) -> Result<Reply, ureq::Error> {
+        let method = payload.map_or(Method::GET, |payload| payload.method.clone());
+        let with_token = self.is_canvas(url) && !payload.is_some_and(|payload| payload.is_signed);
+        debug!(url = self.place(url), %method, with_token, "sending a request");
+        let mut request = Request::builder().method(method).uri(url.as_str());
+        if with_token {
             request = request.header("Authorization", format!("Bearer {}", self.token));
         }
-        let response = match form {
-            Some(form) => {
-                let request = request.method(Method::PUT).header("Content-Type", "application/x-www-form-urlencoded");
-                self.agent.run(request.body(form)?)?
+        let response = match payload {
+            Some(payload) => {
+                self.agent.run(request.header("Content-Type", &payload.content_type).body(payload.bytes.as_slice())?)?
             }
             None => self.agent.run(request.body(())?)?,
         };
@@ -230,25 +294,20 @@ impl Client {
 
     /// The error for a reply that is neither a success nor a redirect to follow.
     fn explain(&self, url: &Url, reply: &Reply) -> CanvasError {
-        let advice = match reply.status {
-            _ if !self.is_canvas(url) => "",
-            401 if reply.headers.contains_key("www-authenticate") => return CanvasError::BadToken,
-            401 | 403 => ". The token's owner must be a teacher of this course",
-            404 => ". Check --canvas-url, --course-id and --assignment-id",
-            _ => "",
-        };
         let mut problem = format!("status {}", reply.status);
         if let Ok(body) = serde_json::from_slice(&reply.body)
             && let Some(text) = error_text(&body)
         {
             problem += &format!(", {}", shorten(&self.redact(&text), MAX_ERROR_CHARS));
         }
-        problem += advice;
         let place = self.place(url);
-        if reply.status >= 500 {
-            CanvasError::NoClearReply { place, problem }
-        } else {
-            CanvasError::Refused { place, problem }
+        match reply.status {
+            500.. => CanvasError::NoClearReply { place, problem },
+            _ if !self.is_canvas(url) => CanvasError::Refused { place, problem },
+            401 if reply.headers.contains_key("www-authenticate") => CanvasError::BadToken,
+            401 | 403 => CanvasError::Forbidden { place, problem },
+            404 => self.refused(url, &format!("{problem}. Check --canvas-url, --course-id and --assignment-id")),
+            _ => CanvasError::Refused { place, problem },
         }
     }
 

@@ -4,8 +4,9 @@ use std::fmt;
 
 use tracing::debug;
 
-use super::api::Submission;
+use super::api::{Comment, Id, Submission};
 use super::client::Client;
+use super::upload::Page;
 use crate::class_results::ScoredStudent;
 use crate::error::CanvasError;
 use crate::rational::{self, Rounded};
@@ -46,39 +47,64 @@ impl fmt::Display for CanvasGrade {
 }
 
 pub struct GradeUpdate<'a> {
+    /// Who gets the grade, as the teacher knows them.
+    pub id: String,
+    pub name: String,
+    /// Whose grade it is: their own, or a teammate's.
     pub student: ScoredStudent<'a>,
     /// As Canvas had it when the push began.
     pub submission: &'a Submission,
     pub grade: CanvasGrade,
-    pub comment: Option<String>,
+    pub comment: Option<NewComment>,
+}
+
+pub struct NewComment {
+    pub text: String,
+    /// Canvas shows a student only the comments on the attempt that they are looking at, and one without as the first's.
+    pub attempt: Option<u32>,
+    pub page: Option<Page>,
+}
+
+impl NewComment {
+    /// Canvas may change a comment's spacing.
+    fn is_same_as(&self, sent: &Comment) -> bool {
+        let text = sent.comment.as_deref().unwrap_or_default();
+        let is_on_another_attempt = sent.attempt.zip(self.attempt).is_some_and(|(theirs, ours)| theirs != ours);
+        let has_page = |page: &Page| sent.attachments.iter().flatten().any(|file| page.is(file));
+        text.split_whitespace().eq(self.text.split_whitespace())
+            && !is_on_another_attempt
+            && self.page.as_ref().is_none_or(has_page)
+    }
 }
 
 impl GradeUpdate<'_> {
     pub fn changes_anything(&self) -> bool {
-        !self.form_for(self.submission).is_empty()
+        !self.form_for(self.submission, None).is_empty()
     }
 
-    pub fn adds_comment(&self) -> bool {
-        self.comment_for(self.submission).is_some()
+    pub fn new_comment(&self) -> Option<&NewComment> {
+        self.comment_for(self.submission)
     }
 
     /// After a request with no clear reply, Canvas is asked what it has, so that no comment is made twice.
     pub fn send(&self, client: &Client, assignment_path: &str) -> Result<(), CanvasError> {
         let path = format!("{assignment_path}/submissions/{}", self.submission.user_id);
-        let first_error = match client.put(&path, &self.form_for(self.submission)) {
+        let page = self.new_comment().and_then(|comment| comment.page.as_ref());
+        let file = page.map(|page| page.upload(client, &path)).transpose()?;
+        let first_error = match client.put(&path, &self.form_for(self.submission, file)) {
             Err(error @ CanvasError::NoClearReply { .. }) => error,
             result => return result,
         };
-        debug!(student = self.student.info.id, "no clear reply: asking Canvas whether the grade arrived");
+        debug!(student = self.id, "no clear reply: asking Canvas whether the grade arrived");
         let Ok(current) = client.get(&format!("{path}?include%5B%5D=submission_comments")) else {
             return Err(first_error);
         };
-        let form = self.form_for(&current);
+        let form = self.form_for(&current, file);
         if form.is_empty() { Ok(()) } else { client.put(&path, &form) }
     }
 
-    /// What to send to a submission in this state: nothing, if it is up to date.
-    fn form_for(&self, current: &Submission) -> Vec<(&'static str, String)> {
+    /// What to send to a submission in this state: nothing, if it is up to date. `file` is the page, once uploaded.
+    fn form_for(&self, current: &Submission, file: Option<Id>) -> Vec<(&'static str, String)> {
         let comment = self.comment_for(current);
         let has_grade = CanvasGrade::entered_in(current) == Some(self.grade);
         let resubmitted_since = current.grade_matches_current_submission == Some(false);
@@ -93,25 +119,25 @@ impl GradeUpdate<'_> {
             }
         };
         if let Some(comment) = comment {
-            form.push(("comment[text_comment]", comment.to_owned()));
+            form.push(("comment[text_comment]", comment.text.clone()));
+            form.extend(comment.attempt.map(|attempt| ("comment[attempt]", attempt.to_string())));
+            form.extend(file.map(|id| ("comment[file_ids][]", id.to_string())));
         }
         form
     }
 
-    /// The comment, unless sealmark's latest one says the same. Canvas may change a comment's spacing.
-    fn comment_for(&self, current: &Submission) -> Option<&str> {
-        let comment = self.comment.as_deref()?;
-        match latest_own_comment(current) {
-            Some(latest) if latest.split_whitespace().eq(comment.split_whitespace()) => None,
-            _ => Some(comment),
-        }
+    /// The comment, unless sealmark's latest one is the same.
+    fn comment_for(&self, current: &Submission) -> Option<&NewComment> {
+        let comment = self.comment.as_ref()?;
+        let is_there = latest_own_comment(current).is_some_and(|latest| comment.is_same_as(latest));
+        (!is_there).then_some(comment)
     }
 }
 
-fn latest_own_comment(submission: &Submission) -> Option<&str> {
+fn latest_own_comment(submission: &Submission) -> Option<&Comment> {
     let comments = submission.submission_comments.iter().flatten();
     let own = comments.filter(|found| found.comment.as_ref().is_some_and(|text| text.starts_with(SIGNATURE)));
-    own.max_by_key(|found| found.id)?.comment.as_deref()
+    own.max_by_key(|found| found.id)
 }
 
 /// The comment that goes with a student's grade.

@@ -1,57 +1,53 @@
 //! `grades-push`: compares the grades with Canvas's, asks, and sends what differs.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use sealmark_formats::terminal::{printable, say_one_line};
 
-use super::api::{Assignment, Id, Submission, User};
+use super::api::{Assignment, Submission};
 use super::client::Client;
-use super::grade_update::{CanvasGrade, GradeUpdate, comment_text};
+use super::comparison::{Comparison, Course, compare};
+use super::grade_update::{CanvasGrade, GradeUpdate};
+use super::groups::Groups;
 use super::roster;
 use super::urls::assignment_path;
 use crate::args::GradesPush;
-use crate::class_results::ClassResults;
+use crate::class_results::ScoredStudent;
 use crate::error::{CanvasError, Error, Result};
-use crate::lms_match::{self, LmsPerson};
 use crate::rational::{self, Rational, Rounded};
 use crate::terminal::{self, Align, warn};
 use crate::wording::{count, short_list};
-use crate::{load, warnings};
+use crate::{lms_match, load, warnings};
 
 /// After this many students in a row without a clear reply, Canvas is taken to be down.
 const MAX_UNCLEAR_REPLIES: usize = 5;
 const MAX_POINTS_POSSIBLE: f64 = 1e9;
-
-/// The class's grades, set against Canvas's.
-struct Comparison<'a> {
-    changed: Vec<GradeUpdate<'a>>,
-    unchanged: Vec<GradeUpdate<'a>>,
-    /// How many grades have no submission in Canvas to go to.
-    unmatched: usize,
-}
+const MODERATED: &str = "the assignment has moderated grading, so Canvas takes grades only from its final grader \
+                         until they are released. Release them first, or turn moderated grading off";
 
 pub fn run(options: &GradesPush) -> Result<ExitCode> {
-    let class = load::finished_record(&options.record)?;
-    let course = &options.assignment.course;
-    let path = assignment_path(&options.assignment);
-    let client = Client::new(&course.canvas_url)?;
-    let assignment: Assignment = client.get(&path)?;
-    let points = points_possible(&assignment)?;
-    let users = roster::students(&client, course.course_id)?;
-    let submissions: Vec<Submission> = client.list(&format!("{path}/submissions?include%5B%5D=submission_comments"))?;
+    let mut class = load::finished_record(&options.record)?;
+    let course_id = options.assignment.course.course_id;
+    let path = assignment_path(course_id, options.assignment.assignment_id);
+    let client = Client::new(&options.assignment.course.canvas_url)?;
+    let course = fetch_course(&client, course_id, &path)?;
 
-    let comparison = compare(&class, &users, &submissions, &points, options);
-    terminal::print(|output| write_preview(&class, &assignment, &points, &comparison, output))?;
-    warnings::for_teacher(&class).iter().for_each(warn);
+    let comparison = compare(&mut class, &course, options)?;
+    let class = comparison.class;
+    terminal::print(|output| write_preview(&course, &comparison, output))?;
+    warnings::for_teacher(class).iter().for_each(warn);
     if class.policy.late.is_some() {
-        warn_of_second_penalty(&client, course.course_id, &comparison);
+        warn_of_second_penalty(&client, course_id, &comparison);
     }
-    lms_match::report_withheld(class.students().filter(|student| !student.adjustment.excused));
+    if course.assignment.is_in_moderation() {
+        warn(MODERATED);
+    }
+    let gets_own_grade = |student: &ScoredStudent| !comparison.teammates.contains(&student.info.id.as_str());
+    lms_match::report_withheld(class.students().filter(|student| !student.adjustment.excused).filter(gets_own_grade));
 
     let changes = &comparison.changed;
-    let status_if_all_sent = if comparison.unmatched == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    let status_if_all_sent = if comparison.left_out == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     if options.dry_run || changes.is_empty() {
         say_one_line("Nothing was sent.");
         return Ok(status_if_all_sent);
@@ -60,9 +56,20 @@ pub fn run(options: &GradesPush) -> Result<ExitCode> {
         say_one_line("Nothing was sent.");
         return Ok(ExitCode::FAILURE);
     }
-    let sent = send_all(&client, &path, &assignment, changes);
+    let sent = send_all(&client, &path, &course.assignment, changes);
     say_one_line(format_args!("Sent {sent} of {}.", count(changes.len(), "change")));
     Ok(if sent == changes.len() { status_if_all_sent } else { ExitCode::FAILURE })
+}
+
+fn fetch_course(client: &Client, course_id: u64, path: &str) -> Result<Course> {
+    let assignment: Assignment = client.get(path)?;
+    let points = points_possible(&assignment)?;
+    let users = roster::students(client, course_id)?;
+    let submissions: Vec<Submission> =
+        client.list(&format!("{path}/submissions?include%5B%5D=submission_comments&include%5B%5D=group"))?;
+    let groups = Groups::fetch(client, &assignment, &submissions)?;
+    let submissions = submissions.into_iter().map(|submission| (submission.user_id, submission)).collect();
+    Ok(Course { assignment, points, users, submissions, groups })
 }
 
 /// The points to scale the grades to. An assignment that cannot take grades is refused.
@@ -80,57 +87,8 @@ fn points_possible(assignment: &Assignment) -> Result<Rational> {
     }
 }
 
-fn compare<'a>(
-    class: &'a ClassResults,
-    users: &[User],
-    submissions: &'a [Submission],
-    points: &Rational,
-    options: &GradesPush,
-) -> Comparison<'a> {
-    let submissions: HashMap<Id, &Submission> = submissions.iter().map(|found| (found.user_id, found)).collect();
-    let people: Vec<LmsPerson> = users.iter().map(person).collect();
-    let mut unmatched = class.students().filter(|student| student.grade().is_some()).count();
-    let mut updates = Vec::new();
-    for (user, student) in users.iter().zip(lms_match::match_students(class, &people)) {
-        let Some(student) = student else { continue };
-        let grade = match student.score.grade() {
-            Ok(grade) => CanvasGrade::Points(class.policy.rescale(grade, points)),
-            Err(_) if student.adjustment.excused => CanvasGrade::Excused,
-            Err(_) => continue,
-        };
-        let Some(submission) = submissions.get(&user.id) else {
-            warn(format_args!("{} is left out, because the assignment is not assigned to them", student.info.id));
-            continue;
-        };
-        if grade != CanvasGrade::Excused {
-            unmatched -= 1;
-            if submission.excused == Some(true) {
-                warn(format_args!("{} is left out, because they are excused in Canvas", student.info.id));
-                continue;
-            }
-        }
-        let comment = if options.no_comments { None } else { Some(comment_text(student)) };
-        updates.push(GradeUpdate { student, submission, grade, comment });
-    }
-    let (changed, unchanged) = updates.into_iter().partition(GradeUpdate::changes_anything);
-    Comparison { changed, unchanged, unmatched }
-}
-
-fn person(user: &User) -> LmsPerson<'_> {
-    LmsPerson {
-        lms_id: user.id.to_string(),
-        aliases: [&user.sis_user_id, &user.login_id, &user.email].into_iter().filter_map(Option::as_deref).collect(),
-        name: user.name.clone().unwrap_or_default(),
-    }
-}
-
-fn write_preview(
-    class: &ClassResults,
-    assignment: &Assignment,
-    points: &Rational,
-    comparison: &Comparison,
-    output: &mut dyn Write,
-) -> io::Result<()> {
+fn write_preview(course: &Course, comparison: &Comparison, output: &mut dyn Write) -> io::Result<()> {
+    let class = comparison.class;
     if !comparison.changed.is_empty() {
         let columns = [
             ("Student", Align::Left),
@@ -145,8 +103,8 @@ fn write_preview(
     writeln!(
         output,
         "{}, out of {}: {} to change, {} unchanged",
-        printable(assignment.name.as_deref().unwrap_or("The assignment")),
-        class.policy.round_points(points),
+        printable(course.assignment.name.as_deref().unwrap_or("The assignment")),
+        class.policy.round_points(&course.points),
         comparison.changed.len(),
         comparison.unchanged.len()
     )?;
@@ -157,19 +115,16 @@ fn write_preview(
 }
 
 fn preview_row(update: &GradeUpdate) -> Vec<String> {
-    let student = update.student.info;
     let in_canvas = match CanvasGrade::entered_in(update.submission) {
         Some(grade) => grade.to_string(),
         None => "-".to_owned(),
     };
-    let comment = if update.adds_comment() { "new" } else { "" };
-    vec![
-        student.id.clone(),
-        student.name.clone().unwrap_or_default(),
-        in_canvas,
-        update.grade.to_string(),
-        comment.to_owned(),
-    ]
+    let comment = match update.new_comment() {
+        Some(comment) if comment.page.is_some() => "new, with feedback",
+        Some(_) => "new",
+        None => "",
+    };
+    vec![update.id.clone(), update.name.clone(), in_canvas, update.grade.to_string(), comment.to_owned()]
 }
 
 /// What is known of the late policy of the course in Canvas.
@@ -194,12 +149,12 @@ fn canvas_late_policy(client: &Client, course: u64) -> CanvasLatePolicy {
 fn warn_of_second_penalty(client: &Client, course: u64, comparison: &Comparison) {
     let policy = canvas_late_policy(client, course);
     let mut ids = Vec::new();
-    for GradeUpdate { student, submission, .. } in comparison.changed.iter().chain(&comparison.unchanged) {
+    for GradeUpdate { id, student, submission, .. } in comparison.changed.iter().chain(&comparison.unchanged) {
         let canvas_has_deducted = submission.points_deducted.is_some_and(|points| points > 0.0);
         let canvas_may_deduct = submission.late == Some(true) && policy != CanvasLatePolicy::Off;
         let is_late_here = student.score.breakdown().is_some_and(|breakdown| breakdown.days_late > 0);
         if canvas_has_deducted || (is_late_here && canvas_may_deduct) {
-            ids.push(&student.info.id);
+            ids.push(id);
         }
     }
     if ids.is_empty() && policy != CanvasLatePolicy::On {
@@ -227,7 +182,7 @@ fn send_all(client: &Client, path: &str, assignment: &Assignment, changes: &[Gra
     let mut sent = 0;
     let mut unclear_in_a_row = 0;
     for update in changes {
-        let id = &update.student.info.id;
+        let id = &update.id;
         if !accepts(assignment, update.grade) {
             say_one_line(format_args!("failed: {id}: a complete/incomplete assignment takes only 0 or full marks"));
             continue;
@@ -237,6 +192,10 @@ fn send_all(client: &Client, path: &str, assignment: &Assignment, changes: &[Gra
             unclear_in_a_row = 0;
             continue;
         };
+        if assignment.is_in_moderation() && matches!(error, CanvasError::Forbidden { .. }) {
+            say_one_line(format_args!("failed: {id}: {MODERATED}"));
+            break;
+        }
         say_one_line(format_args!("failed: {id}: {error}"));
         match error {
             CanvasError::NoClearReply { .. } => unclear_in_a_row += 1,

@@ -6,6 +6,8 @@ use sealmark_formats::terminal::say_one_line;
 
 use super::api::User;
 use super::client::Client;
+use super::groups::Groups;
+use super::urls::assignment_path;
 use crate::args::RosterPull;
 use crate::atomic_write;
 use crate::cells::{self, Cell};
@@ -29,9 +31,24 @@ pub fn pull(options: &RosterPull) -> Result<()> {
     let titles = ["Student", "ID", "SIS User ID", "SIS Login ID", "Email"];
     let mut rows = vec![titles.map(Cell::text).to_vec()];
     rows.extend(users.iter().map(row));
+    if let Some(assignment_id) = options.assignment_id {
+        let assignment = client.get(&assignment_path(options.course.course_id, assignment_id))?;
+        add_groups(&mut rows, &users, &Groups::fetch(&client, &assignment, &[])?);
+    }
     atomic_write::file_or_stdout(options.output.as_deref(), &cells::to_csv(&rows))?;
     say_one_line(format_args!("Pulled {}", count(users.len(), "student")));
     Ok(())
+}
+
+/// `rows` are the titles, and then a row for each user.
+fn add_groups(rows: &mut [Vec<Cell>], users: &[User], groups: &Groups) {
+    if groups.all.is_empty() {
+        return;
+    }
+    rows[0].push(Cell::text("Group"));
+    for (row, user) in rows[1..].iter_mut().zip(users) {
+        row.push(Cell::text_or_empty(groups.of(user.id).map(|group| &group.name)));
+    }
 }
 
 fn row(user: &User) -> Vec<Cell> {

@@ -1,6 +1,6 @@
 //! `submissions-pull`: a folder like Canvas's own zip, with a list of when each submission came.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
@@ -9,8 +9,9 @@ use std::process::ExitCode;
 use sealmark_formats::terminal::say_one_line;
 use sealmark_planner::intake::{RECEIPTS, Receipt};
 
-use super::api::{Attachment, Submission};
+use super::api::{Assignment, Attachment, Id, Submission};
 use super::client::Client;
+use super::groups::Groups;
 use super::urls::assignment_path;
 use crate::args::SubmissionsPull;
 use crate::atomic_write::PendingFolder;
@@ -26,15 +27,23 @@ pub fn pull(options: &SubmissionsPull) -> Result<ExitCode> {
     let folder = &options.output;
     let client = Client::new(&options.assignment.course.canvas_url)?;
     let earlier_files = earlier_files(folder)?;
-    let path = assignment_path(&options.assignment);
-    let submissions: Vec<Submission> = client.list(&format!("{path}/submissions?include%5B%5D=user"))?;
+    let path = assignment_path(options.assignment.course.course_id, options.assignment.assignment_id);
+    let assignment: Assignment = client.get(&format!("{path}?override_assignment_dates=false"))?;
+    let submissions: Vec<Submission> =
+        client.list(&format!("{path}/submissions?include%5B%5D=user&include%5B%5D=group"))?;
+    let groups = Groups::fetch(&client, &assignment, &submissions)?;
+    let by_user: HashMap<Id, &Submission> = submissions.iter().map(|found| (found.user_id, found)).collect();
 
     let mut downloader = Downloader { client, folder, pending: PendingFolder::begin(folder)? };
     let mut users_seen = HashSet::new();
     let mut receipts = Vec::new();
-    for submission in &submissions {
-        if is_handed_in(submission) && users_seen.insert(submission.user_id) {
-            receipts.push(downloader.download(submission)?);
+    for own in submissions.iter().filter(|submission| users_seen.insert(submission.user_id)) {
+        let teammates = groups.members_with(own.user_id).iter().filter_map(|member| by_user.get(member).copied());
+        let work = work_of(own, teammates);
+        if work.is_handed_in() {
+            let mut receipt = receipt(own, work, &assignment, &groups);
+            downloader.download(work, &mut receipt)?;
+            receipts.push(receipt);
         }
     }
     downloader.commit(&receipts, earlier_files)?;
@@ -47,6 +56,30 @@ pub fn pull(options: &SubmissionsPull) -> Result<ExitCode> {
     let failed = count(failed, "submission");
     say_one_line(format_args!("{failed} failed, and will be withheld. The same command fetches what is missing."));
     Ok(ExitCode::FAILURE)
+}
+
+/// A member who has no files has the group's latest, as does one who joined after it had handed in.
+fn work_of<'a>(own: &'a Submission, teammates: impl Iterator<Item = &'a Submission>) -> &'a Submission {
+    if !own.files().is_empty() {
+        return own;
+    }
+    teammates.filter(|other| !other.files().is_empty()).max_by_key(|other| &other.submitted_at).unwrap_or(own)
+}
+
+/// It has no files yet.
+fn receipt(own: &Submission, work: &Submission, assignment: &Assignment, groups: &Groups) -> Receipt {
+    Receipt {
+        id: own.user_id.to_string(),
+        name: own.user.as_ref().and_then(|user| user.sortable_name.clone().or(user.name.clone())),
+        submitted: work.submitted_at.clone(),
+        late: work.late == Some(true),
+        files: Vec::new(),
+        problem: None,
+        attempt: own.attempt,
+        // The class's own deadline is left to the policy, which may differ from Canvas's on purpose.
+        due: own.cached_due_date.clone().filter(|_| own.cached_due_date != assignment.due_at),
+        group: groups.of(own.user_id).map(|group| group.name.clone()),
+    }
 }
 
 /// What an earlier pull put there. A folder with other content is refused, since it would be graded too.
@@ -73,17 +106,9 @@ struct Downloader<'a> {
 
 impl Downloader<'_> {
     /// A file that cannot be fetched is noted in the receipt, so that the student's grade is withheld.
-    fn download(&mut self, submission: &Submission) -> Result<Receipt> {
-        let mut receipt = Receipt {
-            id: submission.user_id.to_string(),
-            name: submission.user.as_ref().and_then(|user| user.sortable_name.clone().or(user.name.clone())),
-            submitted: submission.submitted_at.clone(),
-            late: submission.late == Some(true),
-            files: Vec::new(),
-            problem: None,
-        };
-        for attachment in submission.attachments.iter().flatten() {
-            let name = file_name(&receipt, attachment);
+    fn download(&mut self, submission: &Submission, receipt: &mut Receipt) -> Result<()> {
+        for attachment in submission.files() {
+            let name = file_name(receipt, attachment);
             // An attachment's content never changes, so one that is there already is kept.
             if !self.folder.join(&name).is_file() {
                 match self.fetch(attachment) {
@@ -101,7 +126,7 @@ impl Downloader<'_> {
             let kind = submission.submission_type.as_deref().unwrap_or("unknown type");
             warn(format_args!("the submission of {} has no file ({kind})", receipt.id));
         }
-        Ok(receipt)
+        Ok(())
     }
 
     fn fetch(&self, attachment: &Attachment) -> Result<Vec<u8>, CanvasError> {
@@ -129,10 +154,6 @@ impl Downloader<'_> {
         self.pending.write(RECEIPTS, &json)?;
         self.pending.commit(|path| path.file_name().and_then(OsStr::to_str).is_some_and(|name| stale.contains(name)))
     }
-}
-
-fn is_handed_in(submission: &Submission) -> bool {
-    submission.submitted_at.is_some() || submission.attachments.as_ref().is_some_and(|files| !files.is_empty())
 }
 
 /// `<name>[_LATE]_<user id>_<attachment id>_<file>`. Students choose both names, so neither may steer the path.

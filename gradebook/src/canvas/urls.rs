@@ -2,20 +2,11 @@
 
 use url::{Host, Url};
 
-use crate::args::AssignmentArgs;
-
 /// The API's address, from the site's or from that of any course page on it.
 pub fn api_root(address: &str) -> Result<Url, &'static str> {
     let address = if address.contains("://") { address.to_owned() } else { format!("https://{address}") };
     let mut url = Url::parse(&address).map_err(|_| "is no web address: write it like https://canvas.example.edu")?;
-    let is_local = match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
-    let is_private = url.scheme() == "https" || (url.scheme() == "http" && is_local);
-    if !is_private {
+    if !is_private(&url) {
         return Err("must start with https://, or the token would travel unencrypted");
     }
     if !url.username().is_empty() || url.password().is_some() {
@@ -33,9 +24,20 @@ pub fn api_root(address: &str) -> Result<Url, &'static str> {
     Ok(url)
 }
 
+/// What is sent there is encrypted, or stays on this machine.
+pub fn is_private(url: &Url) -> bool {
+    let is_local = match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    };
+    url.scheme() == "https" || (url.scheme() == "http" && is_local)
+}
+
 /// Relative to the API's address.
-pub fn assignment_path(args: &AssignmentArgs) -> String {
-    format!("courses/{}/assignments/{}", args.course.course_id, args.assignment_id)
+pub fn assignment_path(course: u64, assignment: u64) -> String {
+    format!("courses/{course}/assignments/{assignment}")
 }
 
 /// The next page in a `Link` header, such as `<a>; rel="current", <b>; rel="next"`.

@@ -2,115 +2,73 @@
 
 use std::path::Path;
 
-use sealmark_formats::terminal::say_one_line;
-use sealmark_planner::table::{self, Row};
+use sealmark_formats::terminal::{printable_lines, say_one_line};
+use sealmark_planner::table;
 
-use super::lms_sheet::{find_column, parse_maximum};
+use super::lms_sheet::parse_maximum;
+use super::moodle_sheet::MoodleSheet;
+use crate::args::Export;
 use crate::cells::{self, Cell};
 use crate::class_results::{ClassResults, ScoredStudent};
 use crate::error::{Error, Result};
-use crate::lms_match::{self, LmsPerson};
-use crate::rational::{self, Rational};
+use crate::lms_match;
+use crate::rational::Rational;
 use crate::terminal::warn;
-use crate::wording::count;
+use crate::wording::{count, short_list};
 
-pub fn fill(class: &ClassResults, path: &Path, chosen_column: Option<&str>) -> Result<Vec<u8>> {
+pub fn fill(class: &mut ClassResults, path: &Path, options: &Export) -> Result<Vec<u8>> {
     let rows = table::read(path)?.rows;
-    let grade_title = chosen_column.unwrap_or("Grade");
-    let Some((header_index, columns)) = find_header(&rows, grade_title) else {
-        let advice =
-            "use Moodle's Download grading worksheet; if it is in another language, name that column with --column";
-        return Err(Error::file(path, format!("no column is called `{grade_title}`: {advice}")));
+    let Some(sheet) = MoodleSheet::new(&rows, options.column.as_deref()) else {
+        let title = options.column.as_deref().unwrap_or("Grade");
+        let advice = "use Moodle's Download grading worksheet, or name the grade's column with --column";
+        return Err(Error::file(path, format!("no column is called `{title}`: {advice}")));
     };
-    let header = &rows[header_index];
-    let student_rows = &rows[header_index + 1..];
-
-    let people: Vec<LmsPerson> = student_rows.iter().map(|row| columns.person(row)).collect();
-    let matches = lms_match::match_students(class, &people);
-    if matches.iter().all(Option::is_none) {
+    let mut matching = sheet.matching(class);
+    matching.settle_unmatched(class, options.missing_zeros);
+    if matching.students.iter().all(Option::is_none) {
         let problem = "none of these students is in the results: is this the right assignment's worksheet?";
         return Err(Error::file(path, problem));
     }
-    let mut upload = vec![header.cells.iter().cloned().map(Cell::Verbatim).collect()];
+
+    let mut upload = vec![sheet.header.cells.iter().cloned().map(Cell::Verbatim).collect()];
     let mut filled = 0;
-    for (row, student) in student_rows.iter().zip(matches) {
-        let mut cells = columns.copy_row(row);
-        if let Some(student) = student
+    let mut comments_left_out = Vec::new();
+    for (row, student) in sheet.student_rows.iter().zip(matching.students) {
+        let mut cells = sheet.copy_row(row);
+        if let Some(student) = student.map(|index| class.student(index))
             && let Ok(grade) = student.score.grade()
         {
-            let maximum = row.cell(columns.maximum);
-            cells[columns.grade] =
+            let maximum = row.cell(sheet.maximum);
+            cells[sheet.grade] =
                 grade_cell(student, grade, maximum).map_err(|problem| Error::line(path, row.line, problem))?;
-            if let Some(column) = columns.comments
-                && row.cell(column).is_empty()
-            {
-                cells[column] = Cell::text_or_empty(student.comment());
+            match (student.comment(), sheet.comments) {
+                (None, _) => {}
+                (Some(text), Some(column)) if row.cell(column).is_empty() => cells[column] = comment_cell(&text),
+                (Some(text), Some(column)) if row.cell(column) == text => {}
+                (Some(_), _) => comments_left_out.push(&student.info.id),
             }
             filled += 1;
         }
         upload.push(cells);
     }
 
+    if !comments_left_out.is_empty() {
+        let reason = match sheet.comments {
+            Some(_) => "the worksheet has a comment already: empty that cell to replace it",
+            None => "the worksheet has no column for them: turn on Feedback comments in the assignment's settings",
+        };
+        warn(format_args!("the comments for {} are left out, because {reason}", short_list(&comments_left_out)));
+    }
     lms_match::report_withheld(class.students());
     say_one_line(format_args!("Filled in {}", count(filled, "student")));
     Ok(cells::to_csv(&upload))
 }
 
-/// Where things are. Titles follow the teacher's language, so a column that is not found by title is found by place.
-struct Columns {
-    count: usize,
-    identifier: usize,
-    name: usize,
-    /// The columns between the name and this one hold other names of the student, such as an e-mail address.
-    status: usize,
-    grade: usize,
-    maximum: usize,
-    comments: Option<usize>,
-}
-
-/// The index of the first row that has the grade's title, and its columns.
-fn find_header(rows: &[Row], grade_title: &str) -> Option<(usize, Columns)> {
-    rows.iter().enumerate().find_map(|(index, row)| Some((index, Columns::new(row, grade_title)?)))
-}
-
-impl Columns {
-    fn new(header: &Row, grade_title: &str) -> Option<Self> {
-        let grade = find_column(header, grade_title)?;
-        let identifier = find_column(header, "Identifier").unwrap_or(0);
-        Some(Self {
-            count: header.cells.len(),
-            identifier,
-            name: find_column(header, "Full name").unwrap_or(identifier + 1),
-            status: find_column(header, "Status").unwrap_or(grade),
-            grade,
-            maximum: find_column(header, "Maximum Grade").unwrap_or(grade + 1),
-            comments: find_column(header, "Feedback comments"),
-        })
-    }
-
-    fn person<'a>(&self, row: &'a Row) -> LmsPerson<'a> {
-        // Such as `Participant 1207`.
-        let identifier = row.cell(self.identifier);
-        let before_number = identifier.trim_end_matches(|letter: char| letter.is_ascii_digit());
-        LmsPerson {
-            lms_id: identifier[before_number.len()..].to_owned(),
-            aliases: (self.name + 1..self.status).map(|column| row.cell(column)).collect(),
-            name: row.cell(self.name).to_owned(),
-        }
-    }
-
-    /// The row as it came. Moodle compares the grade and the comment with its own, and reads no student's text.
-    fn copy_row(&self, row: &Row) -> Vec<Cell> {
-        // In another language the comments are not found by their title, but they are last.
-        let comments = self.comments.unwrap_or(self.count - 1);
-        let mut cells = Vec::new();
-        for column in 0..self.count.max(row.cells.len()) {
-            let text = row.cells.get(column).cloned().unwrap_or_default();
-            let is_grade = column == self.grade && rational::parse(&text).is_some();
-            cells.push(if is_grade || column == comments { Cell::Verbatim(text) } else { Cell::Text(text) });
-        }
-        cells
-    }
+/// Moodle takes the cell as HTML. It gets no guard against formulas: these are the teacher's own words, and the student
+/// would see the guard.
+fn comment_cell(text: &str) -> Cell {
+    let text = printable_lines(text).replace('&', "&amp;").replace('<', "&lt;").replace('\n', "<br>");
+    Cell::Verbatim(text)
 }
 
 /// The grade out of the row's maximum, with the same decimal mark as that has.

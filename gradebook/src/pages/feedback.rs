@@ -92,6 +92,11 @@ pub fn write_all(class: &ClassResults, names: &[String], path: &Path) -> Result<
     folder.commit(|path| has_marker(path, "html", MARKER))
 }
 
+/// One student's page, for sending it to them.
+pub fn render(student: ScoredStudent) -> Result<String> {
+    Template::new(HTML, STYLE)?.render(&page_view(student))
+}
+
 fn page_view(student: ScoredStudent<'_>) -> PageView<'_> {
     let outcomes: Vec<Outcome> = student.outcomes().collect();
     let obstacles = Obstacles::find(&outcomes, Evidence::for_student);

@@ -59,16 +59,21 @@ impl<'a> Digests<'a> {
         if let Some(digest) = self.known.get(path) {
             return Ok(digest.clone());
         }
-        let mut file = File::open(self.folder.root.join(path))?;
-        let mut hasher = Sha256::new();
-        let mut buffer = [0; 16 << 10];
-        while let length @ 1.. = file.read(&mut buffer)? {
-            hasher.update(&buffer[..length]);
-        }
-        let digest = hex::encode(hasher.finalize());
+        let digest = file_digest(&self.folder.root.join(path))?;
         self.known.insert(path.to_owned(), digest.clone());
         Ok(digest)
     }
+}
+
+/// The SHA-256 of a file of any size, in hex.
+pub fn file_digest(path: &Path) -> io::Result<String> {
+    let mut file = File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = [0; 16 << 10];
+    while let length @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..length]);
+    }
+    Ok(hex::encode(hasher.finalize()))
 }
 
 /// The files that run with the whole bundle to read.

@@ -215,7 +215,7 @@ fn unreadable(file: &str, error: &io::Error) -> Mistake {
 }
 
 /// Hidden files and editors' lock files are left out.
-fn is_spec(name: &str) -> bool {
+pub fn is_spec(name: &str) -> bool {
     let name = name.to_lowercase();
     name.ends_with(".toml") && !name.starts_with(['.', '~', '#']) && !NOT_SPECS.contains(&name.as_str())
 }

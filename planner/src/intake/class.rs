@@ -10,7 +10,7 @@ use super::file_tree::Node;
 use super::layout::{self, FoundSubmission};
 use super::member::Member;
 use super::roster::Roster;
-use super::{duplicate_ids, name_match, python_file, roster_match, staging};
+use super::{duplicate_ids, groups, name_match, python_file, roster_match, staging};
 
 /// Everyone to grade, with an index of their files.
 pub struct Class {
@@ -73,6 +73,11 @@ impl Class {
         }
     }
 
+    /// Leaves out those who are only on the roster.
+    pub fn exclude_absentees(&mut self) {
+        self.members.retain(|member| !member.student.handed_nothing_in());
+    }
+
     pub fn inputs(&self) -> Vec<Input> {
         self.inputs.clone()
     }
@@ -80,6 +85,7 @@ impl Class {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self.warnings.clone();
         warnings.extend(roster_match::warnings(&self.members));
+        warnings.extend(groups::warning(&self.members));
         warnings.extend(duplicate_ids::letter_case_warning(&self.members));
         warnings
     }

@@ -14,11 +14,12 @@ const MAX_PATH_BYTES: usize = 1024;
 const MAX_NAME_BYTES: usize = 255;
 const MAX_NOTES: usize = 10;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct FileList {
     pub files: Vec<ListedFile>,
 }
 
+#[derive(Clone)]
 pub struct ListedFile {
     /// Within the submission. An archive that was opened counts as a folder.
     pub path: String,

@@ -2,6 +2,7 @@
 //!
 //! Each LMS has a module that recognises its names and reads them. What none recognises goes to `handmade`.
 
+mod autolab;
 mod blackboard;
 mod brightspace;
 mod canvas;
@@ -111,7 +112,7 @@ impl Finder<'_> {
     fn read_class_folder(&mut self, path: &Path, name: &str, mut nodes: Vec<Node>) -> Result<&'static str, Error> {
         let lms = Lms::detect(&nodes);
         if let Some(lms) = lms {
-            let recognised = lms.read(nodes).map_err(|reason| Error::input(path, reason))?;
+            let recognised = lms.read(nodes, self.roster_ids).map_err(|reason| Error::input(path, reason))?;
             self.findings.submissions.extend(recognised.submissions);
             nodes = recognised.rest;
         }
@@ -132,6 +133,7 @@ enum Lms {
     Moodle,
     Blackboard,
     Brightspace,
+    Autolab,
     Canvas,
 }
 
@@ -149,6 +151,8 @@ impl Lms {
             Some(Self::Blackboard)
         } else if any_name(brightspace::recognises) {
             Some(Self::Brightspace)
+        } else if autolab::recognises(nodes) {
+            Some(Self::Autolab)
         } else if canvas::recognises(nodes) {
             Some(Self::Canvas)
         } else {
@@ -156,14 +160,15 @@ impl Lms {
         }
     }
 
-    fn read(self, nodes: Vec<Node>) -> Result<Recognised, String> {
+    fn read(self, nodes: Vec<Node>, roster_ids: &[String]) -> Result<Recognised, String> {
         match self {
             Self::CanvasPull => canvas_pull::read(nodes),
             Self::Gradescope => gradescope::read(nodes),
             Self::Moodle => Ok(moodle::read(nodes)),
             Self::Blackboard => Ok(blackboard::read(nodes)),
             Self::Brightspace => Ok(brightspace::read(nodes)),
-            Self::Canvas => Ok(canvas::read(nodes)),
+            Self::Canvas => Ok(canvas::read(nodes, roster_ids)),
+            Self::Autolab => Ok(autolab::read(nodes)),
         }
     }
 
@@ -175,6 +180,7 @@ impl Lms {
             Self::Moodle => "moodle",
             Self::Blackboard => "blackboard",
             Self::Brightspace => "brightspace",
+            Self::Autolab => "autolab",
         }
     }
 }

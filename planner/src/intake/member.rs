@@ -8,6 +8,7 @@ use super::file_list::FileList;
 use super::file_tree::Node;
 use super::layout::FoundSubmission;
 
+#[derive(Clone, Default)]
 pub struct Member {
     pub student: Student,
     /// What the submission is called in the download.
@@ -15,12 +16,14 @@ pub struct Member {
     /// Its folder, if it is one on disk.
     pub folder: Option<PathBuf>,
     pub file_list: FileList,
+    /// As in [`FoundSubmission`].
+    pub id_may_be_a_groups: bool,
 }
 
 impl Member {
     /// Lists the submission's files. If that fails, the student is left for the teacher to review.
     pub fn new(submission: FoundSubmission, wanted: &[String]) -> Self {
-        let FoundSubmission { mut student, label, parts } = submission;
+        let FoundSubmission { mut student, label, parts, id_may_be_a_groups } = submission;
         let folder = parts.first().and_then(Node::folder_on_disk);
         let file_list = match FileList::gather(parts, wanted) {
             Ok(file_list) => file_list,
@@ -30,6 +33,6 @@ impl Member {
             }
         };
         student.notes.extend(file_list.notes());
-        Self { student, label, folder, file_list }
+        Self { student, label, folder, file_list, id_may_be_a_groups }
     }
 }

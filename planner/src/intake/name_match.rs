@@ -68,6 +68,9 @@ pub fn compare(path: &str, wanted: &str) -> Option<NameMatch> {
             return Some(NameMatch::Copy);
         }
     }
+    if original_name(name).is_some_and(|original| original == wanted) {
+        return Some(NameMatch::Copy);
+    }
     let spells_target = |start: usize| {
         (start + 1..=words.len().min(start + MAX_WORDS_IN_NAME)).any(|end| words[start..end].concat() == target)
     };
@@ -85,10 +88,9 @@ pub fn is_another_exercise(path: &str, wanted: &str) -> bool {
     both_are_numbered && name.replace(is_digit, "") == wanted.replace(is_digit, "")
 }
 
-/// `helper.py` for `helper-1.py`.
+/// `helper.py` for `helper-1.py`. Canvas puts its mark before all of a name's endings, as in `words-1.en.txt`.
 pub fn original_name(name: &str) -> Option<String> {
-    let (stem, ending) = name.rsplit_once('.')?;
-    Some(format!("{}.{ending}", without_copy_mark(stem)?))
+    name.rmatch_indices('.').find_map(|(dot, _)| Some(format!("{}{}", without_copy_mark(&name[..dot])?, &name[dot..])))
 }
 
 /// The stem without its last mark of a copy, if it has one.

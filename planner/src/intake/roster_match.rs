@@ -1,17 +1,19 @@
 //! Matches each submission to a row of the roster: by id where that is possible, and otherwise by name.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::mem;
 
-use sealmark_formats::plan::{Absence, Student};
+use sealmark_formats::plan::{ABSENTEES_WARNING, Absence, Student};
 use tracing::debug;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::duplicate_ids::caseless;
 use super::error::Error;
-use super::file_list::FileList;
 use super::file_names::listed;
+use super::groups::{GroupIndex, Team};
 use super::member::Member;
+use super::moodle_worksheet::can_be_folder_of;
 use super::name_match::words;
 use super::roster::{Person, Roster};
 
@@ -19,36 +21,108 @@ use super::roster::{Person, Roster};
 const MAX_NAME_WORDS: usize = 8;
 
 /// Gives each submission its details from the roster, and adds those who handed nothing in.
+///
+/// A group's submission becomes one for each of its members.
 pub fn apply(roster: &Roster, members: &mut Vec<Member>) -> Result<(), Error> {
     let index = Index::new(roster, members);
-    let rows = index.rows(members);
-    let main_column = index.main_column;
+    let owners = index.owners(members);
     // A list without a header is believed only if it starts with someone who handed work in.
-    if !rows.contains(&Some(0)) {
+    if !owners.iter().any(|owner| matches!(owner, Owner::Row(0))) {
         roster.require_header()?;
     }
-    let mut ids_by_row = HashMap::new();
-    for (member, row) in members.iter_mut().zip(rows) {
+    let mut ids = Ids { roster, main_column: index.main_column, by_row: HashMap::new(), taken: HashSet::new() };
+    let mut teams = Vec::new();
+    // For each row, the submissions that may be theirs or someone else's.
+    let mut doubts: HashMap<usize, Vec<String>> = HashMap::new();
+    for (mut member, owner) in mem::take(members).into_iter().zip(owners) {
         let student = &mut member.student;
-        let Some(row) = row else {
-            debug!(student = student.id, "found no row of the roster");
-            student.unlisted = true;
-            continue;
-        };
-        debug!(student = student.id, person = row + 1, "matched a student to the roster");
-        // A second submission for one person takes the first one's id, and so is reported as a duplicate.
-        student.id = ids_by_row.entry(row).or_insert_with(|| student.id.clone()).clone();
-        add_details(student, &roster.people[row], roster);
+        match owner {
+            Owner::Team(team) => {
+                debug!(group = team.group.name, members = team.rows.len(), "matched a group to the roster");
+                teams.push((member, team));
+                continue;
+            }
+            Owner::Row(row) => {
+                debug!(student = student.id, person = row + 1, "matched a student to the roster");
+                // A second submission for one person takes the first one's id, and so is reported as a duplicate.
+                student.id = ids.by_row.entry(row).or_insert_with(|| student.id.clone()).clone();
+                add_details(student, &roster.people[row], roster);
+            }
+            Owner::Unknown { .. } if student.is_test_student() => {
+                student.notes.push("Canvas's Test Student".to_owned())
+            }
+            Owner::Unknown { possible_rows } => {
+                debug!(student = student.id, "found no row of the roster");
+                student.unlisted = true;
+                for row in possible_rows {
+                    doubts.entry(row).or_default().push(member.label.clone());
+                }
+            }
+        }
+        ids.taken.insert(member.student.id.clone());
+        members.push(member);
     }
-    let mut taken_ids: HashSet<_> = members.iter().map(|member| member.student.id.clone()).collect();
-    for (row, person) in roster.people.iter().enumerate().filter(|(row, _)| !ids_by_row.contains_key(row)) {
-        let id = id_for_absentee(person, row, main_column, &taken_ids);
-        taken_ids.insert(id.clone());
-        let mut student = Student { id, absence: Some(Absence::NoSubmission), ..Student::default() };
-        add_details(&mut student, person, roster);
-        members.push(Member { student, label: "the roster".to_owned(), folder: None, file_list: FileList::default() });
+    for (submission, team) in teams {
+        members.extend(team.rows.iter().map(|row| team_member(&submission, &team, *row, &mut ids)));
+    }
+    for row in 0..roster.people.len() {
+        if !ids.by_row.contains_key(&row) {
+            members.push(absentee(row, doubts.get(&row), &mut ids));
+        }
     }
     Ok(())
+}
+
+/// Whose a submission is.
+enum Owner {
+    Row(usize),
+    Team(Team),
+    /// The rows, if there are any, fit it equally well, or fit another submission too.
+    Unknown {
+        possible_rows: Vec<usize>,
+    },
+}
+
+/// The id that each row of the roster goes by.
+struct Ids<'a> {
+    roster: &'a Roster,
+    main_column: Option<usize>,
+    by_row: HashMap<usize, String>,
+    taken: HashSet<String>,
+}
+
+impl Ids<'_> {
+    fn of(&mut self, row: usize) -> String {
+        let choose = || unused_id(&self.roster.people[row], row, self.main_column, &self.taken);
+        let id = self.by_row.entry(row).or_insert_with(choose).clone();
+        self.taken.insert(id.clone());
+        id
+    }
+}
+
+/// The group's submission as that of the member in this row.
+fn team_member(submission: &Member, team: &Team, row: usize, ids: &mut Ids) -> Member {
+    let mut member = submission.clone();
+    let group = Some(team.group.clone());
+    member.student =
+        Student { id: ids.of(row), name: None, lms_id: None, aliases: Vec::new(), group, ..member.student };
+    member.student.notes.push(format!("the work of the group {}", team.group.name));
+    add_details(&mut member.student, &ids.roster.people[row], ids.roster);
+    member
+}
+
+/// Someone with no submission that is surely theirs. If one may be, they must not be given `missing`'s zero.
+fn absentee(row: usize, doubtful_labels: Option<&Vec<String>>, ids: &mut Ids) -> Member {
+    let absence = match doubtful_labels {
+        None => Absence::NoSubmission,
+        Some(labels) => Absence::Review(format!(
+            "{} may be this student's or another's: name it after its owner's id, and grade again",
+            listed(labels)
+        )),
+    };
+    let mut student = Student { id: ids.of(row), absence: Some(absence), ..Student::default() };
+    add_details(&mut student, &ids.roster.people[row], ids.roster);
+    Member { student, label: "the roster".to_owned(), ..Member::default() }
 }
 
 /// Names those on the roster who have no submission, and those with a submission who are not on it.
@@ -65,7 +139,7 @@ pub fn warnings(members: &[Member]) -> Vec<String> {
     }
     let mut warnings = Vec::new();
     if !absent.is_empty() {
-        warnings.push(format!("on the roster, with no submission: {}", listed(absent)));
+        warnings.push(format!("{ABSENTEES_WARNING}: {}", listed(absent)));
     }
     if !unlisted.is_empty() {
         warnings.push(format!("not on the roster: {}", listed(unlisted)));
@@ -74,7 +148,7 @@ pub fn warnings(members: &[Member]) -> Vec<String> {
 }
 
 /// An id of the kind that the download uses, if possible. Any of them may be in use by someone else's submission.
-fn id_for_absentee(person: &Person, row: usize, main_column: Option<usize>, taken_ids: &HashSet<String>) -> String {
+fn unused_id(person: &Person, row: usize, main_column: Option<usize>, taken_ids: &HashSet<String>) -> String {
     let mut candidates = Vec::new();
     candidates.extend(main_column.map(|column| &person.ids[column]));
     candidates.extend(&person.ids);
@@ -113,10 +187,14 @@ impl RowsByKey {
         }
     }
 
+    fn all(&self, key: &str) -> &[usize] {
+        self.0.get(key).filter(|_| !key.is_empty()).map_or(&[], Vec::as_slice)
+    }
+
     /// The row, if just one has the key.
     fn only(&self, key: &str) -> Option<usize> {
-        match self.0.get(key)?[..] {
-            [row] if !key.is_empty() => Some(row),
+        match *self.all(key) {
+            [row] => Some(row),
             _ => None,
         }
     }
@@ -157,12 +235,27 @@ impl<'a> Index<'a> {
         Self { roster, columns, main_column, loose_ids, names, clone_prefix }
     }
 
+    fn owners(&self, members: &[Member]) -> Vec<Owner> {
+        let groups = GroupIndex::new(self.roster);
+        let owner = |(member, row): (&Member, Option<usize>)| {
+            let id = member.student.id.as_str();
+            let bare_id = self.clone_prefix.and_then(|prefix| id.strip_prefix(prefix)).unwrap_or(id);
+            match (groups.team(member, row, id).or_else(|| groups.team(member, row, bare_id)), row) {
+                (Some(team), _) => Owner::Team(team),
+                (None, Some(row)) => Owner::Row(row),
+                (None, None) => Owner::Unknown { possible_rows: self.possible_rows(&member.student) },
+            }
+        };
+        members.iter().zip(self.rows(members)).map(owner).collect()
+    }
+
     /// The row of each submission. A name decides only where no id does, and no other submission leads to that row.
     fn rows(&self, members: &[Member]) -> Vec<Option<usize>> {
         let mut candidates = Vec::new();
         let mut candidates_of_row = HashMap::new();
-        for Member { student, .. } in members {
-            let by_id = self.by_id(student);
+        for member in members {
+            let student = &member.student;
+            let by_id = self.by_id(student).filter(|row| can_be_by(member, &self.roster.people[*row]));
             let likeliest = by_id.or_else(|| self.by_name(student));
             *candidates_of_row.entry(likeliest).or_insert(0) += 1;
             candidates.push((by_id, likeliest));
@@ -195,9 +288,34 @@ impl<'a> Index<'a> {
     fn by_name(&self, student: &Student) -> Option<usize> {
         let name = student.name.as_ref().unwrap_or(&student.id);
         let row = name_keys(name).find_map(|key| self.names.only(&key))?;
-        // Where the roster knows the LMS's ids, the same name with another id is another person.
+        (!self.has_another_id(student, row)).then_some(row)
+    }
+
+    /// Where the roster knows the LMS's ids, the same name with another id is another person.
+    fn has_another_id(&self, student: &Student, row: usize) -> bool {
         let row_has_id = self.main_column.is_some_and(|column| !self.roster.people[row].ids[column].is_empty());
-        if student.lms_id.is_some() && row_has_id { None } else { Some(row) }
+        student.lms_id.is_some() && row_has_id
+    }
+
+    /// Every row that the submission's id or name fits.
+    fn possible_rows(&self, student: &Student) -> Vec<usize> {
+        let name = student.name.as_ref().unwrap_or(&student.id);
+        let mut rows: Vec<usize> = name_keys(name).flat_map(|key| self.names.all(&key)).copied().collect();
+        if student.lms_id.is_none() {
+            rows.extend(self.loose_ids.all(&loose_id(&student.id)));
+        }
+        rows.retain(|row| !self.has_another_id(student, *row));
+        rows.sort_unstable();
+        rows.dedup();
+        rows
+    }
+}
+
+/// An id that fits this person is not enough where it may be a group's.
+fn can_be_by(member: &Member, person: &Person) -> bool {
+    match (&member.student.name, &person.name) {
+        (Some(name), Some(own)) if member.id_may_be_a_groups => can_be_folder_of(name, own, &person.identifier_word),
+        _ => true,
     }
 }
 

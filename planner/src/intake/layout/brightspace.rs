@@ -1,5 +1,7 @@
 //! Reads Brightspace's download: `<user>-<folder> - <name> - Feb 3, 2026 914 PM`, as a folder or before ` - <file>`.
 
+mod uploads;
+
 use std::collections::BTreeSet;
 
 use jiff::civil::DateTime;
@@ -9,6 +11,7 @@ use super::found::{FoundSubmission, Recognised, group, is_number};
 use crate::intake::file_names::listed;
 use crate::intake::file_tree::Node;
 use crate::intake::name_match::words;
+use uploads::Upload;
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
@@ -39,15 +42,19 @@ fn submission(user: &str, parts: Vec<(Part, Node)>) -> FoundSubmission {
     } else {
         submission.note_attempts(attempts.len());
     }
-    let Some((time, latest)) = attempts.last() else { return submission };
-    submission.student.submitted = time.map(|time| time.to_string());
-    for (part, node) in parts.into_iter().filter(|(part, _)| part.date == *latest) {
-        let (numbers, names): (Vec<_>, Vec<_>) =
-            part.fields.into_iter().partition(|field| field.contains(|c: char| c.is_ascii_digit()));
-        submission.student.name = Some(names.join(" - ")).filter(|name| !name.is_empty());
-        submission.student.aliases = numbers;
-        submission.add(node, &part.file);
+    let mut uploads = Vec::new();
+    for (time, date) in attempts.iter().rev() {
+        let mut nodes = Vec::new();
+        for (part, node) in parts.iter().filter(|(part, _)| part.date == *date) {
+            let (numbers, names): (Vec<_>, Vec<_>) =
+                part.fields.iter().cloned().partition(|field| field.contains(|c: char| c.is_ascii_digit()));
+            submission.student.name = Some(names.join(" - ")).filter(|name| !name.is_empty());
+            submission.student.aliases = numbers;
+            nodes.push((part.file.clone(), node.clone()));
+        }
+        uploads.push(Upload { time: *time, nodes });
     }
+    uploads::add_up(&mut submission, uploads);
     submission
 }
 

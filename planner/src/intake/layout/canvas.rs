@@ -25,6 +25,7 @@ struct Upload {
 /// Handmade names can have this form too. But `ada_2026_1_lab.py` shares its first number with other names, and
 /// `cs_101_17_lab.py` would make a whole class the attempts of one student.
 pub fn recognises(nodes: &[Node]) -> bool {
+    let parse = |name| parse(name, &HashSet::new());
     let mut names_by_id = HashMap::new();
     let mut files = HashSet::new();
     let mut parsed = 0;
@@ -43,8 +44,10 @@ pub fn recognises(nodes: &[Node]) -> bool {
     parsed > 0 && parsed >= others && with_anothers_id * 2 < parsed && repeated * 2 <= parsed
 }
 
-pub fn read(nodes: Vec<Node>) -> Recognised {
-    let (groups, rest) = group(nodes, parse);
+/// `known_ids` settle the names that can be read in two ways.
+pub fn read(nodes: Vec<Node>, known_ids: &[String]) -> Recognised {
+    let known_ids = known_ids.iter().map(String::as_str).collect();
+    let (groups, rest) = group(nodes, |name| parse(name, &known_ids));
     Recognised { submissions: groups.into_iter().map(|(owner, uploads)| submission(&owner, uploads)).collect(), rest }
 }
 
@@ -56,6 +59,7 @@ fn submission(owner: &Owner, mut uploads: Vec<(Upload, Node)>) -> FoundSubmissio
     submission.student.late = uploads.iter().any(|(upload, _)| upload.late);
     uploads.retain(|(upload, _)| upload.late == submission.student.late);
     uploads.sort_by_key(|(upload, _)| upload.attachment);
+    submission.student.attachments = uploads.iter().map(|(upload, _)| upload.attachment).filter(|id| *id > 0).collect();
     let latest: BTreeMap<_, _> = uploads.into_iter().map(|(upload, node)| (upload.file, node)).collect();
     if latest.len() < count {
         submission.student.notes.push("the download has files of an earlier attempt too: took the latest".to_owned());
@@ -67,15 +71,44 @@ fn submission(owner: &Owner, mut uploads: Vec<(Upload, Node)>) -> FoundSubmissio
 }
 
 /// Reads from the left, since the file's own name may hold numbers.
-fn parse(entry: &str) -> Option<(Owner, Upload)> {
+///
+/// Canvas takes the underscores from a number inside a name, but not from one at its end. So in
+/// `team_7_4113_9013_lab.py` the user is 7, with the file `9013_lab.py`, or else 4113 of the group `Team_7`.
+fn parse(entry: &str, known_ids: &HashSet<&str>) -> Option<(Owner, Upload)> {
     let fields: Vec<_> = entry.split('_').collect();
-    let is_late_mark = |field: &str| field.eq_ignore_ascii_case("late");
-    let is_id = |field: &str| is_number(field) && !field.starts_with('0');
-    let id_position = match fields[..] {
-        ["anon", ..] => 1,
-        [mark, "anon", ..] if is_late_mark(mark) => 2,
+    let first_number = match fields[..] {
+        ["anon", ..] => return parse_at(&fields, 1),
+        [mark, "anon", ..] if is_late_mark(mark) => return parse_at(&fields, 2),
         _ => 1 + fields.iter().skip(1).position(|field| is_id(field))?,
     };
+    let has_mark_between = fields.get(first_number + 1).is_some_and(|field| is_late_mark(field));
+    let second_number = first_number + 1 + usize::from(has_mark_between);
+    let with_number_in_name = parse_at(&fields, second_number).filter(|(owner, _)| is_id(&owner.id));
+    let (plain, numbered) = match (parse_at(&fields, first_number), with_number_in_name) {
+        (Some(plain), Some(numbered)) => (plain, numbered),
+        (plain, numbered) => return plain.or(numbered),
+    };
+    let is_known = |(owner, _): &(Owner, Upload)| known_ids.contains(owner.id.as_str());
+    let name_has_number = if is_known(&plain) == is_known(&numbered) {
+        // Groups are counted from 1. Canvas's ids are longer, but for a new site's first few.
+        let is_short_file_id = (1..100).contains(&numbered.1.attachment);
+        plain.0.id.len() <= 2 && numbered.0.id.len() > 2 && !is_short_file_id
+    } else {
+        is_known(&numbered)
+    };
+    Some(if name_has_number { numbered } else { plain })
+}
+
+fn is_late_mark(field: &str) -> bool {
+    field.eq_ignore_ascii_case("late")
+}
+
+fn is_id(field: &str) -> bool {
+    is_number(field) && !field.starts_with('0')
+}
+
+/// Reads a name's fields, with the user's id at this position.
+fn parse_at(fields: &[&str], id_position: usize) -> Option<(Owner, Upload)> {
     let id = fields.get(id_position).filter(|id| !id.is_empty())?;
     let (attachment, file) = match &fields[id_position + 1..] {
         [page @ ("text.html" | "link.html")] => (0, (*page).to_owned()),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sealmark_formats::plan::Absence;
+use sealmark_formats::plan::{Absence, Group};
 use serde::{Deserialize, Serialize};
 
 use super::canvas;
@@ -25,6 +25,14 @@ pub struct Receipt {
     pub files: Vec<String>,
     /// Why the files are not the whole submission.
     pub problem: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+    /// The student's own deadline, if it is not the assignment's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<String>,
+    /// The name of the group whose work this is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
 }
 
 pub(super) fn recognises(nodes: &[Node]) -> bool {
@@ -35,7 +43,8 @@ pub(super) fn read(mut nodes: Vec<Node>) -> Result<Recognised, String> {
     let bytes = take_metadata(&mut nodes, RECEIPTS)?;
     let receipts: Vec<Receipt> = serde_json::from_slice(&bytes)
         .map_err(|error| format!("{RECEIPTS} is not valid ({error}): pull the submissions into a new folder"))?;
-    let Recognised { mut submissions, rest } = canvas::read(nodes);
+    let ids: Vec<String> = receipts.iter().map(|receipt| receipt.id.clone()).collect();
+    let Recognised { mut submissions, rest } = canvas::read(nodes, &ids);
     let index_by_id: HashMap<String, usize> =
         submissions.iter().map(|found| found.student.id.clone()).zip(0..).collect();
     for receipt in receipts {
@@ -51,6 +60,9 @@ pub(super) fn read(mut nodes: Vec<Node>) -> Result<Recognised, String> {
         student.name = receipt.name.or(student.name.take());
         student.submitted = receipt.submitted;
         student.late = receipt.late;
+        student.attempt = receipt.attempt;
+        student.due = receipt.due;
+        student.group = receipt.group.map(|name| Group { name, ..Group::default() });
         student.absence = receipt.problem.map(Absence::Review);
     }
     Ok(Recognised { submissions, rest })

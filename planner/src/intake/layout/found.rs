@@ -15,6 +15,8 @@ pub struct FoundSubmission {
     pub label: String,
     /// Under the names that the student gave them. A folder without a name is the submission itself.
     pub parts: Vec<Node>,
+    /// Moodle names a group's folder like a student's, and numbers the two apart.
+    pub id_may_be_a_groups: bool,
 }
 
 impl FoundSubmission {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use base64::Engine;
 use jiff::Timestamp;
+use sealmark_formats::plan::Group;
 use yaml_rust2::parser::{Event, Parser};
 
 use super::found::{FoundSubmission, Recognised, take_metadata};
@@ -63,6 +64,7 @@ fn submission(person: &HashMap<String, String>, details: &Details, folder: &Node
     submission.student.aliases.extend(email.filter(|email| *email != id).cloned());
     submission.student.submitted = details.created.map(|time| time.to_string());
     if details.submitters.len() > 1 {
+        submission.student.group = Some(Group { name: folder.name.clone(), ..Group::default() });
         submission.student.notes.push(format!(
             "{} is the work of a group of {}",
             folder.name,

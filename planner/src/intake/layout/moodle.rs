@@ -1,4 +1,6 @@
 //! Reads Moodle's download: `<name>_<participant>_assignsubmission_<plugin>`, as a folder or followed by `_<file>`.
+//!
+//! Since Moodle 4.1 a group has one folder, with its own name and number in those places.
 
 use super::found::{FoundSubmission, Recognised, group, is_number};
 use crate::intake::file_tree::Node;
@@ -28,6 +30,7 @@ fn submission(owner: &str, files: Vec<(String, Node)>) -> FoundSubmission {
     let number = fields[1..].iter().copied().rfind(|field| is_number(field));
     let other_fields = fields[1..].iter().copied().filter(|field| Some(*field) != number);
     let mut submission = FoundSubmission::from_lms(number.unwrap_or(owner), name);
+    submission.id_may_be_a_groups = true;
     submission.student.lms_id = number.map(str::to_owned);
     submission.student.aliases = other_fields.map(str::to_owned).collect();
     for (file, node) in files {

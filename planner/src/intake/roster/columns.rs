@@ -1,5 +1,6 @@
 //! Works out from a roster's header which columns hold ids and names, and reads a person from each row.
 
+use crate::intake::moodle_worksheet::{self, participant};
 use crate::intake::name_match::squashed;
 use crate::spreadsheet::Row;
 
@@ -35,11 +36,19 @@ const HEADERS: [(Role, &str); 7] = [
     (Role::Last, "lastname last surname familyname nachname apellidos apellido"),
 ];
 
+/// Headers of a column of groups, in the same form.
+const GROUP_HEADERS: &str =
+    "group groups groupname team teamname projectgroup projectteam gruppe groupe équipe grupo equipo gruppo groep 小组";
+
 #[derive(PartialEq)]
 pub struct Person {
     /// One for each column of ids, so some may be empty.
     pub ids: Vec<String>,
     pub name: Option<String>,
+    /// What may be the name of their group. It may as well be a lab section's, so only a download can bear it out.
+    pub groups: Vec<String>,
+    /// Moodle's word for `Participant`, if this is a row of its worksheet.
+    pub identifier_word: String,
 }
 
 /// Who made the file.
@@ -56,13 +65,16 @@ pub struct Columns {
     ids: Vec<usize>,
     /// The whole name, or the first and the last.
     names: Vec<usize>,
+    groups: Vec<usize>,
+    /// Of a Moodle worksheet. The group is found from there, in any language.
+    grade: Option<usize>,
     pub maker: Maker,
 }
 
 impl Columns {
     /// For a list of ids that has no header.
     pub fn ids_only() -> Self {
-        Self { ids: vec![0], names: Vec::new(), maker: Maker::Teacher }
+        Self { ids: vec![0], names: Vec::new(), groups: Vec::new(), grade: None, maker: Maker::Teacher }
     }
 
     pub fn from_header(header: &Row, body: &[Row]) -> Result<Self, String> {
@@ -85,7 +97,10 @@ impl Columns {
         } else {
             Maker::Teacher
         };
-        Ok(Self { ids, names, maker })
+        let is_group = |column: &usize| GROUP_HEADERS.split(' ').any(|known| known == squashed(header.cell(*column)));
+        let groups = (0..header.cells.len().min(MAX_COLUMNS)).filter(is_group).collect();
+        let grade = if maker == Maker::Moodle { moodle_worksheet::grade_column(body) } else { None };
+        Ok(Self { ids, names, groups, grade, maker })
     }
 
     /// `None` for a row that is no student's.
@@ -96,15 +111,28 @@ impl Columns {
         if name == "Points Possible" {
             return None;
         }
+        let mut identifier_word = String::new();
         match self.maker {
-            Maker::Moodle => ids[0] = participant(&ids[0])?.1.to_owned(),
+            Maker::Moodle => {
+                let (word, number) = participant(row.cell(0))?;
+                identifier_word = word.to_owned();
+                ids[0] = number.to_owned();
+            }
             // Canvas's points and posting rows have no id.
             Maker::Canvas if ids[0].is_empty() || matches!(name.as_str(), "Student, Test" | "Test Student") => {
                 return None;
             }
             Maker::Canvas | Maker::Teacher => {}
         }
-        Some(Person { ids, name: Some(name).filter(|name| !name.is_empty()) })
+        let mut groups: Vec<&str> = self.groups.iter().map(|column| bare_text(row.cell(*column))).collect();
+        if groups.is_empty()
+            && let Some(grade) = self.grade
+        {
+            groups.extend(moodle_worksheet::possible_groups(row, grade));
+        }
+        let groups =
+            groups.into_iter().filter(|group| !group.is_empty() && *group != name).map(str::to_owned).collect();
+        Some(Person { ids, name: Some(name).filter(|name| !name.is_empty()), groups, identifier_word })
     }
 }
 
@@ -157,12 +185,6 @@ fn is_canvas_export(header: &Row, body: &[Row]) -> bool {
 fn is_moodle_worksheet(header: &Row, body: &[Row]) -> bool {
     let is_moodles = |word: &str| word == "Participant" || (word.len() >= 7 && header.cells.len() >= 7);
     !body.is_empty() && body.iter().all(|row| participant(row.cell(0)).is_some_and(|(word, _)| is_moodles(word)))
-}
-
-/// The word and the number of Moodle's `Participant 7731`.
-fn participant(identifier: &str) -> Option<(&str, &str)> {
-    let word = identifier.trim_end_matches(|c: char| c.is_ascii_digit());
-    Some((word.trim(), &identifier[word.len()..])).filter(|(_, number)| !number.is_empty())
 }
 
 /// Excel's `="007"` keeps zeros, and Brightspace puts `#` before its ids.

@@ -1,0 +1,56 @@
+//! What is known of Moodle's grading worksheet in any language. It is read as a roster, and filled in as an export.
+//!
+//! The titles are translated, but the order is fixed. Brackets mark what a worksheet may lack:
+//! identifier, (name, e-mail and the like), status, (group), (marker), grade, maximum, (workflow), whether the grade can
+//! be changed, time of the submission, (online text), time of the grade, (comments).
+
+use super::name_match::{squashed, words};
+use crate::spreadsheet::Row;
+
+/// The word and the number of `Participant 7731`.
+pub fn participant(identifier: &str) -> Option<(&str, &str)> {
+    let word = identifier.trim_end_matches(|c: char| c.is_ascii_digit());
+    Some((word.trim(), &identifier[word.len()..])).filter(|(_, number)| !number.is_empty())
+}
+
+/// The column before the maximum, which is the last that has one and the same number in every row.
+pub fn grade_column(body: &[Row]) -> Option<usize> {
+    let first = body.first()?;
+    let is_number = |cell: &str| cell.replace(',', ".").parse::<f64>().is_ok();
+    let is_maximum = |column: usize| {
+        let is_same = |row: &Row| row.cell(column) == first.cell(column);
+        is_number(first.cell(column)) && body.iter().all(is_same)
+    };
+    let grade = (2..first.cells.len()).rfind(|column| is_maximum(*column))? - 1;
+    body.iter().all(|row| row.cell(grade).is_empty() || is_number(row.cell(grade))).then_some(grade)
+}
+
+/// The column after the time of the grade. Moodle writes `-` for a time that has not come, and never nothing.
+pub fn comments_column(header: &Row, body: &[Row], grade_column: usize) -> Option<usize> {
+    let is_time = |cell: &str| cell.ends_with('-') && cell.len() <= 2 || cell.contains(':') && cell.contains("20");
+    let holds_times = |column: &usize| body.iter().all(|row| is_time(row.cell(*column)));
+    let after_times = (grade_column + 2..header.cells.len()).rfind(holds_times)? + 1;
+    (!header.cell(after_times).is_empty()).then_some(after_times)
+}
+
+/// The cells of a row of which one is the student's group, if the assignment is for groups.
+pub fn possible_groups(row: &Row, grade_column: usize) -> impl Iterator<Item = &str> {
+    (grade_column.saturating_sub(2).max(1)..grade_column).map(|column| row.cell(column))
+}
+
+/// Whether two texts are one name. A download has lost the letters that a file's name cannot have.
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    let one = squashed(one);
+    !one.is_empty() && one == squashed(other)
+}
+
+/// Whether a folder of the download can be this participant's, given that it has their number.
+///
+/// A group's folder has the group's number, which may be anyone's as well. So the names must have a word in common,
+/// unless marking is blind and the folder has the `identifier_word` for a name.
+pub fn can_be_folder_of(folder_name: &str, participant_name: &str, identifier_word: &str) -> bool {
+    let is_blind = !identifier_word.is_empty() && squashed(folder_name).contains(&squashed(identifier_word));
+    let own_words = words(participant_name);
+    let shares_a_word = words(folder_name).iter().any(|word| own_words.contains(word));
+    is_blind || shares_a_word || is_same_name(folder_name, participant_name)
+}
