@@ -6,6 +6,9 @@
 #   apt-get install qemu-system-x86 busybox-static cpio kmod e2fsprogs
 #   scripts/old-kernel.sh [PYTEST ARGUMENT]...
 #
+# The guest's /mnt/c is mounted as WSL2 mounts a Windows drive. To keep the tests' courses there:
+#   scripts/old-kernel.sh --basetemp=/mnt/c/courses tests/boundary/test_layouts.py -k carved_around
+#
 # The processor is emulated, which works inside another virtual machine too. ACCEL=kvm is faster where it works.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -19,7 +22,7 @@ release=${package#linux-image-}
 (cd "$work" && apt-get -qq -o APT::Sandbox::User=root download "$package" && dpkg-deb -x ./*.deb kernel)
 depmod -b "$work/kernel" "$release"
 
-mkdir -p "$work"/boot/{bin,host,modules}
+mkdir -p "$work"/boot/{bin,host,modules} "$work/drive"
 cp /bin/busybox "$work/boot/bin"
 modprobe -d "$work/kernel" -S "$release" --show-depends -a virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4 |
     awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | cat -n |
@@ -35,12 +38,14 @@ mount -t proc proc /host/proc
 mount -t devtmpfs dev /host/dev
 mkdir -p /host/dev/pts && mount -t devpts pts /host/dev/pts
 mount -t ext4 /host/dev/vda /host/mnt && chmod 1777 /host/mnt
+mkdir /host/mnt/c && mount -t 9p -o trans=virtio,cache=mmap,msize=512000 drive /host/mnt/c
 ip link set lo up
 cp /guest.sh /bin/busybox /host/mnt
 exec switch_root /host /bin/bash /mnt/guest.sh
 INIT
 cat > "$work/boot/guest.sh" <<GUEST
 export PATH=$(printf %q "$PATH") TMPDIR=/mnt HOME=/mnt CI=true PYTHONDONTWRITEBYTECODE=1
+export SEALMARK_BIN=$(printf %q "${SEALMARK_BIN:-$PWD/target/debug}")
 cd $(printf %q "$PWD")
 uname -r
 $(printf '%q ' "$pytest" -q -p no:cacheprovider --tb=short --color=no "$@") && echo "passed on \$(uname -r)"
@@ -54,5 +59,6 @@ qemu-system-x86_64 -machine "accel=${ACCEL:-tcg}" -cpu max -smp 1 -m 1536 -nic n
     -display none -monitor none -serial stdio \
     -kernel "$work/kernel/boot/vmlinuz-$release" -initrd "$work/initrd" -append "console=ttyS0 quiet panic=-1" \
     -drive "file=$work/disk,if=virtio,format=raw" \
+    -virtfs "local,path=$work/drive,mount_tag=drive,security_model=none" \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap < /dev/null | tee "$work/log"
 grep -q "^passed on $release" "$work/log"
