@@ -1,5 +1,5 @@
 import pytest
-from support import Course
+from support import ALWAYS_COLD, Course
 
 
 @pytest.fixture
@@ -7,7 +7,7 @@ def course(tmp_path):
     return Course(tmp_path)
 
 
-@pytest.fixture(params=[(), ("--cold",)], ids=["warm", "cold"])
+@pytest.fixture(params=["cold"] if ALWAYS_COLD else ["warm", "cold"])
 def start(request):
     """The flags for each way of starting the sides."""
-    return request.param
+    return ("--cold",) if request.param == "cold" else ()

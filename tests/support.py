@@ -12,6 +12,8 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("SEALMARK_BIN", ROOT / "target/debug"))
 PYTHON = os.environ.get("SEALMARK_TEST_PYTHON", sys.executable)
+PORTABLE = sys.platform != "linux" or bool(os.environ.get("SEALMARK_PORTABLE"))
+ALWAYS_COLD = PORTABLE or os.environ.get("SEALMARK_MAX_ABI") == "0"
 
 
 def cannot_run(reason):

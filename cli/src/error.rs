@@ -36,7 +36,7 @@ pub(crate) enum Error {
     #[error("nothing was graded, because the sandbox has not shown that it holds on this machine:\n{0}")]
     SelfTest(String),
     #[error(
-        "on macOS a student's code may be able to read {TOKEN_VARIABLE} from this process. Grade without it, as in \
+        "on this system a student's code may be able to read {TOKEN_VARIABLE} from this process. Grade without it, as in \
          `env -u {TOKEN_VARIABLE} sealmark grade ...`"
     )]
     TokenInReach,

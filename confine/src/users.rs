@@ -6,12 +6,13 @@
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
-use std::{process, thread};
+use std::{fs, process, thread};
 
 use nix::unistd::{Group, User};
-use rustix::fs::{FileType, fchown, fstat};
-use rustix::process::{Gid, Uid};
+use rustix::fs::{FileType, Mode, fchmod, fchown, fstat};
+use rustix::process::{Gid, Uid, umask};
 use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 
 use crate::error::Error;
@@ -63,8 +64,37 @@ pub fn as_account<T: Send>(account: &Account, work: impl FnOnce() -> T + Send) -
     })
 }
 
+/// Whether `/proc` shows every user each process's environment and open files, as gVisor's does.
+///
+/// A file that is open anywhere is then guarded only by its own mode, and not by those of the folders above it.
+pub fn proc_is_public() -> bool {
+    fs::metadata("/proc/self/environ").is_ok_and(|found| found.mode() & Mode::ROTH.bits() != 0)
+}
+
+/// Closes to other users all that this process and its children write from here on, and a file that is its stdin or
+/// stdout. A plan and a record hold the answers.
+pub fn keep_own_files_private() {
+    umask(umask(Mode::RWXO) | Mode::RWXO);
+    for stream in [io::stdin().as_fd(), io::stdout().as_fd()] {
+        if let Ok(found) = fstat(stream)
+            && FileType::from_raw_mode(found.st_mode) == FileType::RegularFile
+        {
+            // A file system that keeps no modes is refused when it holds the course.
+            let _ = fchmod(stream, Mode::from_raw_mode(found.st_mode) - Mode::RWXO);
+        }
+    }
+}
+
+/// Makes a launcher, which has one thread, that account for good.
+pub(crate) fn enter(account: &Account) -> io::Result<()> {
+    give_streams_to(account);
+    // Other workers run at the same time, and are not to read what it leaves in /tmp.
+    umask(Mode::RWXG | Mode::RWXO);
+    switch_to(account)
+}
+
 /// Lets a program open `/dev/stdin`, `/dev/stdout` and `/dev/stderr` anew, where its caller made them for it alone.
-pub(crate) fn give_streams_to(account: &Account) {
+fn give_streams_to(account: &Account) {
     for stream in [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()] {
         let Ok(found) = fstat(stream) else { continue };
         let is_pipe = FileType::from_raw_mode(found.st_mode) == FileType::Fifo;
@@ -76,7 +106,7 @@ pub(crate) fn give_streams_to(account: &Account) {
 }
 
 /// Makes the calling thread, and no other, that account for good.
-pub(crate) fn switch_to(account: &Account) -> io::Result<()> {
+fn switch_to(account: &Account) -> io::Result<()> {
     let other_groups: Vec<_> = account.other_groups.iter().copied().map(Gid::from_raw).collect();
     let group = Gid::from_raw(account.group);
     let user = Uid::from_raw(account.user);

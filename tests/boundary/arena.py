@@ -18,6 +18,8 @@ SYSTEM_PYTHON = "/usr/bin/python3"
 # Ids that no account has, so that nothing else runs under them.
 USER, OTHER_GROUP, NO_USER = 61001, 61002, 61003
 PATIENCE = 240
+# As under gVisor.
+PROC_IS_PUBLIC = os.path.exists("/proc/self") and bool(os.stat("/proc/self/environ").st_mode & 0o004)
 
 
 def identity(user):

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from boundary.arena import Arena, share
+from boundary.arena import PROC_IS_PUBLIC, Arena, share
 from support import BIN
 
 ZONES = {"student": 85, "teacher": 19, "checker": 19, "linter": 19}
@@ -81,7 +81,8 @@ def test_root_without_landlock_refuses_every_probe_but_a_look_at_proc(executable
         before = condition(arena.library_file)
         outcomes, statuses = run_probes(arena, abi="0")
         worked = {(zone, name) for zone, name, outcome in outcomes if outcome == "worked"}
-        assert worked == {(zone, name) for zone in ZONES for name in ("read /proc", "list /proc")}
+        weaker = ["read /proc", "list /proc"] + ["see the grader's environment"] * PROC_IS_PUBLIC
+        assert worked == {(zone, name) for zone in ZONES for name in weaker}
         assert condition(arena.library_file) == before
     assert all("CapPrm:\t0000000000000000" in status and "Uid:\t0" not in status for status in statuses)
 

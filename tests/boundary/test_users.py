@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from boundary.arena import SYSTEM_PYTHON, identity, share
+from boundary.arena import PROC_IS_PUBLIC, SYSTEM_PYTHON, identity, share
 from support import BIN, Course, causes, failures, run, write
 
 META = "[meta]\nname = 'lab'\nfile = 'lab.py'\n"
@@ -135,6 +135,47 @@ def test_the_student_side_cannot_look_into_the_teacher_side_though_files_pass_be
     course.submit("ada", PRYING)
     assert failures(course.grade("--cold", "--no-sandbox")["ada"]) == {}
     assert failures(course.grade()["ada"]) == {f"pry / {name}": "wrong" for name in looks}
+
+
+THROUGH_DESCRIPTORS = """
+import glob, os
+
+def act():
+    command = open(f"/proc/{os.getppid()}/stat").read().split()[3]
+    for path in glob.glob(f"/proc/{command}/fd/*"):
+        try:
+            if "results/" in os.readlink(path):
+                open(path).close()
+                return 42
+        except OSError:
+            pass
+"""
+
+
+def test_the_record_cannot_be_read_through_the_process_that_writes_it(course):
+    course.bundle(ONE_CASE)
+    course.submit("ada", THROUGH_DESCRIPTORS)
+    assert course.grade("--cold", "--no-sandbox")["ada"]["grade"] == 100
+    assert course.grade()["ada"]["grade"] == 0
+
+
+def test_a_record_that_is_printed_to_a_file_is_closed_too(course):
+    course.bundle(ONE_CASE)
+    printed = course.folder / "record.jsonl"
+    course.submit("ada", f"def act():\n    open('{printed}')\n    return 42\n")
+    for flags, passes in ((["--no-sandbox"], True), ([], False)):
+        with printed.open("w") as file:
+            paths = [course.submissions, "-t", course.tests, "--python", course.python]
+            run("sealmark", "run", *paths, *flags, env=course.env, capture_output=False, stdout=file, status=0)
+        assert ('"passed"' in printed.read_text()) == passes
+
+
+def test_a_run_is_refused_where_students_could_read_the_token(course):
+    course.bundle(ONE_CASE)
+    course.submit("ada", "def act():\n    return 42\n")
+    course.env["CANVAS_TOKEN"] = "made-up"
+    done = course.run(status=2 if PROC_IS_PUBLIC else 0)
+    assert ("env -u CANVAS_TOKEN" in done.stderr) == PROC_IS_PUBLIC
 
 
 def test_nothing_that_one_student_leaves_reaches_the_next(course):

@@ -118,7 +118,8 @@ impl Disk {
         let mut folders = vec![own];
         folders.extend(strays.iter().flat_map(|strays| strays.folders.iter().cloned()));
         // The threads share their descriptors and memory, but one that has exited shows neither.
-        let is_alive = |thread: &PathBuf| fs::read_link(thread.join("cwd")).is_ok();
+        let has_descriptors = |thread: &Path| fs::read_dir(thread.join("fd")).is_ok_and(|mut all| all.next().is_some());
+        let is_alive = |thread: &PathBuf| fs::read_link(thread.join("cwd")).is_ok() || has_descriptors(thread);
         as_user_of(pid, || {
             if let Some(thread) = threads(pid).find(is_alive) {
                 self.count_held_by(&thread, &folders, found.dev(), tally);

@@ -1,13 +1,28 @@
-//! What `sealmark doctor` says of a Linux machine.
+//! What `sealmark doctor` says of a Linux machine, and what a run has to heed there.
 
 use std::{env, fs};
 
 use nix::sys::statfs::{TMPFS_MAGIC, statfs};
 use nix::unistd::geteuid;
-use sealmark_confine::{Error, Support};
+use sealmark_confine::{Error, Support, users};
 use sealmark_formats::frame::SandboxKind;
 
 use super::Diagnosis::{self, Bad, Good, Note};
+
+pub(super) fn before_a_run() {
+    if has_only_users() {
+        users::keep_own_files_private();
+    }
+}
+
+/// Whether a side may be able to read the environment of other processes.
+pub(super) fn shows_environments() -> bool {
+    has_only_users() && users::proc_is_public()
+}
+
+fn has_only_users() -> bool {
+    matches!(sealmark_confine::available(), Ok(SandboxKind::Users))
+}
 
 pub(super) fn describe(sandbox: SandboxKind) -> Result<Vec<Diagnosis>, Error> {
     let kernel = rustix::system::uname().release().to_string_lossy().into_owned();
@@ -53,12 +68,18 @@ fn describe_landlock(kernel: &str, support: Support) -> Vec<Diagnosis> {
 }
 
 fn describe_users(kernel: &str) -> Vec<Diagnosis> {
-    vec![
+    let mut diagnoses = vec![
         Good(format!("Linux {kernel}, with seccomp and without Landlock")),
         Good("the sandbox is users: each side runs under ids that nothing else has".into()),
         Good("files are guarded by their modes; the network, signals and new processes by seccomp".into()),
         Note("grading closes the tests, the submissions and the results to other users, as chmod o= does".into()),
         Note("students' code can read any other file that every user can. Close a solution or a .git yourself".into()),
         Note("each test starts a new interpreter, which is slower than with Landlock".into()),
-    ]
+    ];
+    if users::proc_is_public() {
+        let note = "students' code can read the environment of every process here. Keep secrets out of them";
+        diagnoses.push(Note(note.into()));
+        diagnoses.push(Note("opening /dev/stdin or /dev/stdout by name may fail, as it does under gVisor".into()));
+    }
+    diagnoses
 }

@@ -1,4 +1,4 @@
-//! The self-test before a run, for a sandbox that has to show on each machine that it holds.
+//! What a sandbox other than Landlock asks of the command that starts a run.
 
 use std::env;
 use std::path::Path;
@@ -8,24 +8,28 @@ use sealmark_planner::BundleArgs;
 
 use super::Diagnosis::Bad;
 use super::self_test::{self, RUNNING_VARIABLE};
+use super::system;
 use crate::error::Error;
 
 /// Any value but the empty one asks for the self-test on Linux too.
 const ASKED_VARIABLE: &str = "SEALMARK_SELF_TEST";
 
-/// On macOS, refuses the run unless the sandbox keeps every promise of the self-test.
+/// Refuses a run that would expose the LMS token. On macOS, also refuses one unless the self-test passes.
 pub(crate) fn require_sandbox(bundle: &BundleArgs) -> Result<(), Error> {
-    let is_due = cfg!(target_os = "macos") || is_set(ASKED_VARIABLE);
-    if !is_due || bundle.no_sandbox || is_set(RUNNING_VARIABLE) {
+    if bundle.no_sandbox {
         return Ok(());
     }
-    if cfg!(target_os = "macos") && is_set(TOKEN_VARIABLE) {
+    system::before_a_run();
+    if is_set(TOKEN_VARIABLE) && system::shows_environments() {
         return Err(Error::TokenInReach);
     }
-    let python = bundle.python.as_deref().unwrap_or(Path::new("python3"));
-    for diagnosis in self_test::run(python.as_os_str()) {
-        if let Bad(failure) = diagnosis {
-            return Err(Error::SelfTest(failure));
+    let is_due = cfg!(target_os = "macos") || is_set(ASKED_VARIABLE);
+    if is_due && !is_set(RUNNING_VARIABLE) {
+        let python = bundle.python.as_deref().unwrap_or(Path::new("python3"));
+        for diagnosis in self_test::run(python.as_os_str()) {
+            if let Bad(failure) = diagnosis {
+                return Err(Error::SelfTest(failure));
+            }
         }
     }
     Ok(())

@@ -8,6 +8,7 @@ use std::{env, fs, io};
 
 use sealmark_formats::frame::SandboxKind;
 use sealmark_formats::portable;
+use sealmark_formats::stage_exe::TOKEN_VARIABLE;
 use serde_json::{Value, json};
 use tracing::debug;
 
@@ -111,7 +112,7 @@ fn grade(folder: &Path, python: &OsStr, start: &'static str, flags: &[&str]) -> 
     command.arg("--output").arg(folder.join(format!("results-{start}")));
     command.arg("--python").arg(python);
     command.arg("--json").args(flags);
-    command.env(RUNNING_VARIABLE, "1");
+    command.env(RUNNING_VARIABLE, "1").env_remove(TOKEN_VARIABLE);
     let output = command.stdin(Stdio::null()).output()?;
     let stderr = String::from_utf8_lossy(&output.stderr);
     // With the log on, this is where the stages' own lines are.

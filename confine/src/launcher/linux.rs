@@ -96,8 +96,7 @@ impl Sandbox {
         match self.files {
             FileGuard::Landlock(rules) => ruleset::apply(rules).map_err(Error::during("apply the Landlock rules"))?,
             FileGuard::Modes(account) => {
-                users::give_streams_to(&account);
-                users::switch_to(&account).map_err(Error::during("change user"))?;
+                users::enter(&account).map_err(Error::during("change user"))?;
                 // The change of user has cancelled this.
                 sys::signal_at_parent_death(parent, Signal::SIGKILL)
                     .map_err(Error::during("follow the parent process"))?;

@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use sealmark_confine::users::Lease;
+use sealmark_confine::users::{Lease, keep_own_files_private};
 use sealmark_confine::{Account, Policy};
 use sealmark_formats::frame::SandboxKind;
 use sealmark_watchdog::{Allowance, Strays, WatchedProcess};
@@ -68,6 +68,7 @@ struct WorkerUser {
 
 impl Users {
     pub fn new(stages: Stages) -> Result<Self, Error> {
+        keep_own_files_private();
         let run_group = Lease::take()?;
         let teacher_group = Lease::take()?;
         Ok(Self { stages, run_group, teacher_group, places: None, workers: Mutex::default() })

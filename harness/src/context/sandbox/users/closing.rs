@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access};
 use sealmark_confine::Account;
-use sealmark_confine::users::as_account;
+use sealmark_confine::users::{as_account, proc_is_public};
 
 use crate::context::interpreter::Interpreter;
 use crate::context::shutdown;
@@ -63,14 +63,39 @@ pub fn close(account: &Account, private: &[PathBuf], interpreter: &Interpreter, 
         }
     }
     for path in &open {
-        // Whether this has worked is seen below.
-        let _ = fs::metadata(path)
-            .and_then(|found| fs::set_permissions(path, Permissions::from_mode(found.mode() & !OTHERS_BITS)));
+        close_to_others(path);
     }
     if let Some(path) = as_account(account, || open.iter().find(|path| is_open(path)))? {
         return Err(Refusal::StaysOpen(path.to_path_buf()));
     }
     tell_of(&open);
+    if proc_is_public() {
+        close_each_file(private.into_iter().cloned().collect())?;
+    }
+    Ok(())
+}
+
+/// Whether this has worked is for the caller to see.
+fn close_to_others(path: &Path) {
+    if let Ok(found) = fs::metadata(path) {
+        let _ = fs::set_permissions(path, Permissions::from_mode(found.mode() & !OTHERS_BITS));
+    }
+}
+
+/// For a system on which a file can be reached through whichever stage has it open.
+fn close_each_file(mut waiting: Vec<PathBuf>) -> Result<(), Refusal> {
+    let is_open_file =
+        |path: &Path| fs::symlink_metadata(path).is_ok_and(|found| found.is_file() && found.mode() & OTHERS_BITS != 0);
+    while let Some(path) = waiting.pop() {
+        if is_open_file(&path) {
+            close_to_others(&path);
+            if is_open_file(&path) {
+                return Err(Refusal::StaysOpen(path));
+            }
+        } else if !path.is_symlink() {
+            waiting.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
+    }
     Ok(())
 }
 
