@@ -143,18 +143,25 @@ def test_the_list_of_tests_is_the_teachers(course):
 
 def test_mistakes_are_refused_together(course):
     mistakes = {
-        "test_empty.py": ("import lab\n", "has no tests"),
         "test_loop.py": (
             "import lab\nfor n in lab.SIZES: pass\ndef test_it(): pass\n",
             "`SIZES`: name your own solution",
         ),
         "test_syntax.py": ("import lab\ndef test_it(:\n", "test_syntax.py:2: "),
-        "test_nobody.py": ("import os\ndef test_it(): pass\n", "none is the student's"),
     }
     course.bundle(files={name: text for name, (text, _) in mistakes.items()})
     course.submit("ada", ADD)
     said = course.run(status=2).stderr
     assert [name for name, (_, words) in mistakes.items() if words not in said] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("import lab\n", "has no tests"), ("import os\ndef test_it(): pass\n", "none is the student's")]
+)
+def test_a_course_with_nothing_to_grade_is_refused(course, text, words):
+    course.bundle(files={"test_it.py": text})
+    course.submit("ada", ADD)
+    assert words in course.run(status=2).stderr
 
 
 def test_what_cannot_cross_is_named_and_is_the_teachers_fault(course):

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use sealmark_formats::plan::Item;
 use sealmark_formats::portable;
+use serde_json::{Value, json};
 use tracing::debug;
 
 use self::interpreter::Interpreter;
@@ -23,8 +24,8 @@ use self::search_paths::SearchPaths;
 use crate::error::Error;
 use crate::options::Options;
 
-/// Their names must fit in one environment variable. Any further test file is compiled by each of its units.
-const PRECOMPILED_SUITES: usize = 400;
+/// Their description must fit in one environment variable. Any further test file is compiled for each student.
+const PRECOMPILED_BYTES: usize = 100_000;
 
 /// What a run is about.
 pub struct Course<'a> {
@@ -42,8 +43,8 @@ pub struct RunContext {
     pub sandbox: Box<dyn Sandbox>,
     pub policies: Policies,
     pub scratch: Scratch,
-    /// The bundle and its test files as a JSON list, for a fork server to compile.
-    pub suites: String,
+    /// For each item with a suite, what a fork server needs in order to compile its test files.
+    pub suites: Vec<Value>,
     cold: AtomicBool,
 }
 
@@ -63,7 +64,7 @@ impl RunContext {
         if course.needs_sides {
             sandbox.admit(&interpreter, &scratch, &mut policies)?;
         }
-        let suites = list_suites(&policies.bundle, course.items);
+        let suites = list_suites(course.items);
         let cold = AtomicBool::new(options.cold || portable::is_on() || sandbox.forking().is_none());
         Ok(Self { interpreter, sandbox, policies, scratch, suites, cold })
     }
@@ -84,8 +85,15 @@ impl RunContext {
     }
 }
 
-fn list_suites(bundle: &Path, items: &[Item]) -> String {
-    let mut paths = vec![bundle];
-    paths.extend(items.iter().flat_map(|item| &item.suite).map(Path::new).take(PRECOMPILED_SUITES));
-    serde_json::to_string(&paths).unwrap_or_default()
+fn list_suites(items: &[Item]) -> Vec<Value> {
+    let described = items.iter().filter(|item| !item.suite.is_empty()).map(|item| {
+        let Item { suite, files, student_paths, starter_files, .. } = item;
+        json!({"suite": suite, "files": files, "student_paths": student_paths, "starter_files": starter_files})
+    });
+    let mut bytes = 0;
+    let fits = |item: &Value| {
+        bytes += item.to_string().len() + 1;
+        bytes < PRECOMPILED_BYTES
+    };
+    described.take_while(fits).collect()
 }

@@ -1,7 +1,7 @@
 //! A job: one student's units of one item. This layer decides what to ask of each side, and makes the verdicts.
 //!
-//! [`Sides::run_unit`] is the way in. The [`driver`] analyses the submission once, and starts a student side for each
-//! unit. [`calls`] then runs a case or a scenario, and [`suite`] a test. Whatever fails becomes an
+//! [`Sides::run_units`] is the way in. The [`driver`] analyses the submission once, and starts a student side for each
+//! unit. [`calls`] then runs a case or a scenario, and [`suite`] a file's tests. Whatever fails becomes an
 //! [`outcome::Failure`], which states a fact and leaves the cause to `sealmark_formats::blame`.
 
 mod analysis;
@@ -17,7 +17,7 @@ mod python;
 pub mod requests;
 mod script;
 pub mod submission;
-mod suite;
+pub mod suite;
 mod trace;
 mod unit;
 mod unset_names;
@@ -68,22 +68,37 @@ impl<'a> Sides<'a> {
         self.judges.warm_up()
     }
 
-    /// Makes one attempt at the item's unit with this index.
-    pub fn run_unit(&mut self, job: Job<'_>, index: usize) -> UnitReport {
-        let mut report = UnitReport::default();
-        let filled = self.fill_report(job, index, &mut report);
+    /// Makes one attempt at the item's units with these indices: one unit, or some of one file's tests.
+    ///
+    /// There is a report for each that was begun, and so at least one.
+    pub fn run_units(&mut self, job: Job<'_>, indices: &[usize]) -> Vec<UnitReport> {
+        let mut reports = Vec::new();
+        let mut last = UnitReport::default();
+        let filled = self.fill_reports(job, indices, &mut reports, &mut last);
         let cleaned = self.context.sandbox.clean_up(&self.unit_folder);
         if let Err(error) = filled.and(cleaned.map_err(ProcessError::from)) {
-            report.error = Some(error);
+            last.error = Some(error);
         }
-        let messages = report.outcomes.iter_mut().filter_map(|outcome| outcome.detail.message.as_mut());
-        for message in messages.chain(&mut report.notes) {
-            job.submission.sources.name_notebooks(message);
+        if reports.is_empty() || last.error.is_some() || !last.outcomes.is_empty() {
+            reports.push(last);
         }
-        report
+        for report in &mut reports {
+            let messages = report.outcomes.iter_mut().filter_map(|outcome| outcome.detail.message.as_mut());
+            for message in messages.chain(&mut report.notes) {
+                job.submission.sources.name_notebooks(message);
+            }
+        }
+        reports
     }
 
-    fn fill_report(&mut self, job: Job<'_>, index: usize, report: &mut UnitReport) -> Result<(), ProcessError> {
+    fn fill_reports(
+        &mut self,
+        job: Job<'_>,
+        indices: &[usize],
+        earlier: &mut Vec<UnitReport>,
+        report: &mut UnitReport,
+    ) -> Result<(), ProcessError> {
+        let index = indices[0];
         match &job.item.spec.units[index].kind {
             UnitKind::Lint => {
                 let outcome = lint::run(self.context, &self.unit_folder, &job.item.spec, &job.submission.files)?;
@@ -97,7 +112,9 @@ impl<'a> Sides<'a> {
                 Ok(())
             }
             UnitKind::Calls | UnitKind::Program => self.with_student_side(job, index, report, calls::run),
-            UnitKind::Test { .. } => self.with_student_side(job, index, report, suite::run),
+            UnitKind::Test { .. } => {
+                self.with_student_side(job, index, report, |unit| suite::run(unit, indices, earlier))
+            }
         }
     }
 
@@ -107,7 +124,7 @@ impl<'a> Sides<'a> {
         job: Job<'_>,
         index: usize,
         report: &mut UnitReport,
-        run: fn(&mut RunningUnit<'_, 'a>) -> Result<(), ProcessError>,
+        run: impl FnOnce(&mut RunningUnit<'_, 'a>) -> Result<(), ProcessError>,
     ) -> Result<(), ProcessError> {
         let analysis = self.driver.analyse(job)?;
         let student = self.driver.start(job, index)?;

@@ -10,22 +10,15 @@ mod validate;
 use std::collections::BTreeMap;
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::Path;
-use std::time::Duration;
 
 use sealmark_formats::plan::{self, Item};
 use sealmark_formats::prepare::{Mistake, Prepared, Reply, Request};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use crate::context::{Course, RunContext, interpreter, shutdown};
 use crate::error::Error;
-use crate::job::item::LoadedItem;
-use crate::job::judges::JudgeSession;
 use crate::job::lint;
 use crate::options::Options;
 use crate::process::ProcessError;
-use crate::process::judge::Heard;
-use crate::process::judge::messages::Message;
 use crate::worker::Worker;
 
 pub fn run(options: &Options) -> Result<(), Error> {
@@ -41,12 +34,24 @@ pub fn run(options: &Options) -> Result<(), Error> {
     };
     let context = RunContext::new(options, &course)?;
 
-    let mut preparer = Preparer { context: &context, worker: Worker::new(&context, 0)?, mistakes: Vec::new() };
+    let mut preparer = Preparer {
+        context: &context,
+        worker: Worker::new(&context, 0)?,
+        mistakes: Vec::new(),
+        warnings: Vec::new(),
+        listed: suite::Listed::default(),
+    };
     let mut items = Vec::new();
     for item in request.items {
         items.push(preparer.prepare(item)?);
     }
-    let reply = Reply { python: context.interpreter.executable.clone(), items, mistakes: preparer.mistakes };
+    suite::finish(&mut preparer, &mut items);
+    let reply = Reply {
+        python: context.interpreter.executable.clone(),
+        items,
+        mistakes: preparer.mistakes,
+        warnings: preparer.warnings,
+    };
 
     let mut output = BufWriter::new(io::stdout());
     serde_json::to_writer(&mut output, &reply).map_err(|error| Error::Output(error.into()))?;
@@ -61,6 +66,8 @@ struct Preparer<'a> {
     context: &'a RunContext,
     worker: Worker<'a>,
     mistakes: Vec<Mistake>,
+    warnings: Vec<String>,
+    listed: suite::Listed,
 }
 
 impl Preparer<'_> {
@@ -76,25 +83,6 @@ impl Preparer<'_> {
         }
         self.mistakes.extend(found);
         Ok(prepared)
-    }
-}
-
-/// Asks the teacher side about an item. The inner error says how teacher code passed a limit.
-fn ask<T: DeserializeOwned>(
-    session: &mut JudgeSession<'_, '_>,
-    item: &LoadedItem,
-    request: &impl Serialize,
-    teacher_seconds: f64,
-) -> Result<Result<T, String>, ProcessError> {
-    let subject = (!session.is_open()).then(|| session.subject(item));
-    session.send(subject, request, &[], teacher_seconds)?;
-    loop {
-        match session.listen(Duration::MAX)? {
-            Heard::Message(Message::Reply(reply)) => return session.parse(&reply).map(Ok),
-            Heard::Message(_) => return Err(session.lose("a message that is not due".to_owned())),
-            Heard::Overran(overrun) => return Ok(Err(overrun.message)),
-            Heard::Silence => {}
-        }
     }
 }
 

@@ -1,11 +1,13 @@
 //! One thread, which runs one unit at a time, and runs it again if what went wrong may have been the machine's doing.
 
 mod retry;
+mod test_file;
 
 use std::io;
 
 use rustix::fs::statvfs;
 use sealmark_formats::frame::Isolation;
+use sealmark_formats::plan::UnitKind;
 use tracing::debug;
 
 use self::retry::{Decision, Ending, decide};
@@ -32,26 +34,39 @@ impl<'a> Worker<'a> {
         self.sides.warm_up()
     }
 
-    /// Runs the item's unit with this index, and returns the report of the last attempt.
+    /// The report of the item's unit with this index.
     pub fn run_unit(&mut self, job: Job<'_>, index: usize) -> UnitReport {
+        match job.item.spec.units[index].kind {
+            UnitKind::Test { .. } => self.run_test(job, index),
+            _ => self.run_alone(job, index),
+        }
+    }
+
+    fn run_alone(&mut self, job: Job<'_>, index: usize) -> UnitReport {
+        self.run_with_retries(job, &[index]).remove(0)
+    }
+
+    /// Returns the reports of the last attempt. Only the first unit's trouble is a reason for another.
+    fn run_with_retries(&mut self, job: Job<'_>, indices: &[usize]) -> Vec<UnitReport> {
         let mut endings = Vec::new();
         loop {
-            let mut report = self.sides.run_unit(job, index);
-            if self.ran_out_of_disk(&report) {
+            let mut reports = self.sides.run_units(job, indices);
+            let report = &mut reports[0];
+            if self.ran_out_of_disk(report) {
                 let message = "the disk of the scratch folder is full: set TMPDIR to one with room";
-                return ProcessError::NotStarted(message.to_owned()).into();
+                return vec![ProcessError::NotStarted(message.to_owned()).into()];
             }
             // Without a sandbox, student code can end any of the processes around it.
             if report.student_ran && self.context.sandbox.isolation() == Isolation::Unisolated {
-                report.error = report.error.map(|error| ProcessError::JudgeLost(error.to_string()));
+                report.error = report.error.take().map(|error| ProcessError::JudgeLost(error.to_string()));
             }
-            endings.push(Ending::of_report(&report));
+            endings.push(Ending::of_report(report));
             match decide(&endings) {
-                Decision::Keep => return report,
+                Decision::Keep => return reports,
                 Decision::RetryWithoutStatement => {
                     let stopped = report.stopped_statement.take();
                     if !stopped.is_some_and(|stopped| job.submission.stopped_statements.add(stopped)) {
-                        return report;
+                        return reports;
                     }
                 }
                 Decision::Retry => {}

@@ -262,7 +262,9 @@ def test_a_layout_that_modes_cannot_guard_is_refused_with_the_remedy_and_left_as
 
 
 def test_doctor_names_the_sandbox_and_an_ordinary_user_is_refused(course):
-    assert "the sandbox is users" in run("sealmark", "doctor", "--python", SYSTEM_PYTHON, env=course.env, status=0).stdout
+    assert (
+        "the sandbox is users" in run("sealmark", "doctor", "--python", SYSTEM_PYTHON, env=course.env, status=0).stdout
+    )
     (course.folder / "bin").mkdir()
     sealmark = share(BIN, course.folder / "bin") / "sealmark"
     said = run(sealmark, "doctor", "--python", SYSTEM_PYTHON, env=course.env, status=1, **identity("ordinary")).stdout

@@ -24,6 +24,8 @@ pub const ANALYSIS_BYTES: u64 = 400 * MIB;
 pub const TEACHER_BYTES: u64 = 4096 * MIB;
 /// What the teacher side may spend on a student's values, besides as much as the student could.
 pub const VALUE_BYTES: u64 = 1024 * MIB;
+/// The memory for trying a suite on the course's own solution.
+pub const SAMPLE_BYTES: u64 = 2048 * MIB;
 /// The longest message from the teacher side, which may hold all of a case's arguments.
 pub const JUDGE_MESSAGE_BYTES: u64 = 512 * MIB;
 
@@ -31,6 +33,8 @@ pub const JUDGE_MESSAGE_BYTES: u64 = 512 * MIB;
 pub const ANALYSIS_SECONDS: f64 = 1.5;
 /// CPU seconds for loading the idle share, for importing the teacher's modules, and for listing a suite's tests.
 pub const IMPORT_SECONDS: f64 = 30.0;
+/// CPU seconds in which a test has to skip itself with no submission, for the skip to be the teacher's.
+pub const SKIP_SECONDS: f64 = 10.0;
 /// CPU seconds for a checker or an expression, and the least for a teacher's setup function.
 pub const TEACHER_CODE_SECONDS: f64 = 10.0;
 /// CPU seconds for the judge's own work on one request. No honest answer comes near it.
@@ -74,6 +78,16 @@ pub fn load_seconds(timeout: f64) -> f64 {
 /// CPU seconds for the teacher's side of a suite's test, given the item's `timeout`.
 pub fn test_seconds(timeout: f64) -> f64 {
     3.0 * timeout + 5.0
+}
+
+/// CPU seconds for a test that runs in the student's process, its own part included, given its `timeout`.
+pub fn together_seconds(timeout: f64) -> f64 {
+    2.0 * timeout + 1.0
+}
+
+/// CPU seconds for starting such tests' framework and running their file's top level.
+pub fn together_load_seconds(timeout: f64) -> f64 {
+    load_seconds(timeout) + 10.0
 }
 
 /// The time for student code with this much CPU time.

@@ -78,6 +78,9 @@ impl Policies {
         let mut base = for_interpreter(interpreter, scratch)?;
         base.hide.extend(private.submissions.iter().chain(private.results).map(|path| real(path)));
         base.hide.push(scratch.root().to_owned());
+        if items.iter().any(|item| item.whole_course) {
+            base.read.extend(packages_data(interpreter));
+        }
 
         let named = items.iter().flat_map(|item| item.teacher_files.keys()).map(|name| real(&bundle.join(name)));
         let mut teacher_files: Vec<_> = named.filter(|path| !path.starts_with(&bundle)).collect();
@@ -186,6 +189,12 @@ fn pass_search_paths(policy: &mut Policy, search_paths: &SearchPaths) {
             policy.env.insert(name.to_owned(), joined.to_string_lossy().into_owned());
         }
     }
+}
+
+/// Where installed packages keep data of their own. A prefix that is no environment may keep anything there.
+fn packages_data(interpreter: &Interpreter) -> impl Iterator<Item = PathBuf> {
+    let is_environment = |prefix: &&PathBuf| prefix.join("pyvenv.cfg").exists() || prefix.join("conda-meta").exists();
+    interpreter.prefixes.iter().filter(is_environment).map(|prefix| prefix.join("share"))
 }
 
 /// Carving around a secret would leave its folder unlistable, and Python lists a folder to import from it.

@@ -14,6 +14,7 @@ use super::requests::{ComposedStep, IdleShare, Purpose};
 use crate::context::RunContext;
 use crate::context::shutdown::lock;
 use crate::error::Error;
+use crate::process::ProcessError;
 use crate::workdir::{self, Files};
 
 /// Analyses are kept for identical submissions until they add up to this, so that memory stays flat.
@@ -38,6 +39,8 @@ pub struct LoadedUnit {
     pub json: Box<RawValue>,
     /// From the judge, when the first student gets here: the setup calls, then each case's.
     pub steps: OnceLock<Vec<ComposedStep>>,
+    /// For a suite's test, when the first student's run skips it: the reason, if it is skipped for everyone.
+    pub skip_reason: OnceLock<Result<Option<String>, ProcessError>>,
 }
 
 #[derive(Default)]
@@ -59,7 +62,7 @@ impl LoadedItem {
         let mut units = Vec::new();
         for unit in &spec.units {
             let json = to_raw_value(unit).map_err(|_| bad_item())?;
-            units.push(LoadedUnit { json, steps: OnceLock::new() });
+            units.push(LoadedUnit { json, steps: OnceLock::new(), skip_reason: OnceLock::new() });
         }
         Ok(Self { spec, purpose, settings, units, staged, idle_share: OnceLock::new(), analyses: Mutex::default() })
     }
@@ -103,7 +106,7 @@ fn read_teacher_files(context: &RunContext, item: &Item) -> Result<Files, Error>
                 staged.insert(file_name.to_owned(), source.into_bytes().into());
             }
         }
-        if item.data_files.iter().any(|entry| Path::new(name).starts_with(entry)) {
+        if item.data_files.iter().chain(&item.starter_files).any(|entry| Path::new(name).starts_with(entry)) {
             staged.entry(name.clone()).or_insert_with(|| content.into());
         }
     }

@@ -21,6 +21,7 @@ use crate::context::RunContext;
 use crate::context::limits::ValueLimits;
 use crate::process::ProcessError;
 use crate::process::fork_server::{ForkServer, Role};
+use crate::process::judge::messages::Message;
 use crate::process::judge::{Heard, JudgeProcess};
 use crate::process::pool::Pool;
 use crate::workdir;
@@ -29,6 +30,14 @@ const JUDGE_ENTRY: &str = "_sealmark.judge.server";
 const SUITE_ENTRY: &str = "_sealmark.suite.teacher_side.server";
 /// Tells a fork server which test files to compile.
 const SUITES_VARIABLE: &str = "SEALMARK_SUITES";
+
+/// What that variable holds.
+#[derive(Serialize)]
+struct Preloaded<'a> {
+    bundle: &'a Path,
+    folder: &'a Path,
+    items: &'a [serde_json::Value],
+}
 
 /// Which teacher side a request goes to.
 #[derive(Clone, Copy)]
@@ -44,7 +53,7 @@ pub enum JudgeKind<'i> {
 }
 
 pub struct Judges<'a> {
-    context: &'a RunContext,
+    pub context: &'a RunContext,
     unit_folder: PathBuf,
     /// The teacher sides' own folder.
     private_folder: PathBuf,
@@ -92,7 +101,12 @@ impl<'a> Judges<'a> {
         self.servers.get(&modules, || {
             let mut policy = policy(self.context, &self.private_folder, &self.unit_folder);
             if entry == SUITE_ENTRY && !self.context.is_cold() {
-                policy.env.insert(SUITES_VARIABLE.to_owned(), self.context.suites.clone());
+                let preloaded = Preloaded {
+                    bundle: &self.context.policies.bundle,
+                    folder: &self.unit_folder,
+                    items: &self.context.suites,
+                };
+                policy.env.insert(SUITES_VARIABLE.to_owned(), serde_json::to_string(&preloaded).unwrap_or_default());
             }
             ForkServer::new(self.context, Role::Teacher, policy, modules.clone())
         })
@@ -133,6 +147,29 @@ impl<'s, 'a> JudgeSession<'s, 'a> {
 
     pub fn unit_folder(&self) -> &Path {
         &self.judges.unit_folder
+    }
+
+    pub fn bundle(&self) -> &Path {
+        &self.judges.context.policies.bundle
+    }
+
+    /// Asks about an item as a whole. The inner error says how teacher code passed a limit.
+    pub fn ask_about<T: DeserializeOwned>(
+        &mut self,
+        item: &LoadedItem,
+        request: &impl Serialize,
+        teacher_seconds: f64,
+    ) -> Result<Result<T, String>, ProcessError> {
+        let subject = (!self.is_open()).then(|| self.subject(item));
+        self.send(subject, request, &[], teacher_seconds)?;
+        loop {
+            match self.listen(Duration::MAX)? {
+                Heard::Message(Message::Reply(reply)) => return self.parse(&reply).map(Ok),
+                Heard::Message(_) => return Err(self.lose("a message that is not due".to_owned())),
+                Heard::Overran(overrun) => return Ok(Err(overrun.message)),
+                Heard::Silence => {}
+            }
+        }
     }
 
     /// Whether the next request goes to a process that knows the subject.

@@ -7,6 +7,7 @@ use sealmark_formats::plan::Unit;
 
 use super::cells::StoppedStatement;
 use super::requests::ReferenceAnswers;
+use super::suite::TestFindings;
 use crate::process::ProcessError;
 use crate::process::student::{Output, Spent};
 
@@ -41,7 +42,7 @@ pub struct CaseOutcome {
 }
 
 /// One attempt at a unit.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct UnitReport {
     /// In the order of the unit's cases. They stop short where the student side was stopped, or at an error.
     pub outcomes: Vec<CaseOutcome>,
@@ -55,6 +56,7 @@ pub struct UnitReport {
     /// The student side was lost in this statement of a notebook.
     pub stopped_statement: Option<StoppedStatement>,
     pub error: Option<ProcessError>,
+    pub findings: TestFindings,
 }
 
 impl Failure {

@@ -15,13 +15,19 @@ use self::protocol::AnalysisAnswer;
 use super::Job;
 use super::analysis::Analysis;
 use super::driver::Driver;
+use super::submission::disk_allowance;
+use super::suite::{place_of, together};
 use crate::context::shutdown::lock;
 use crate::context::{RunContext, limits};
 use crate::process::ProcessError;
 use crate::process::fork_server::{ForkServer, Role};
 use crate::process::pool::Pool;
 use crate::process::student::{Budget, Observation, Stop, StudentLimits, StudentProcess};
-use crate::workdir;
+use crate::workdir::{self, Files};
+
+const CASES_ENTRY: &str = "_sealmark.runner.server";
+const SUITE_ENTRY: &str = "_sealmark.suite.student_side.server";
+const TOGETHER_ENTRY: &str = "_sealmark.suite.together";
 
 /// Memory that the analysis has freed would be the unit's for nothing, so a padded source must not get to keep it.
 const SPARE_BYTES: u64 = 512 << 10;
@@ -40,20 +46,47 @@ impl<'a> PythonDriver<'a> {
     }
 
     fn spawn(&mut self, job: Job<'_>, limits: StudentLimits) -> io::Result<StudentProcess<'a>> {
-        let modules = server_modules(&job.item.spec);
+        let entry = if job.item.spec.suite.is_empty() { CASES_ENTRY } else { SUITE_ENTRY };
+        self.spawn_in(entry, &job.item.spec, &job.submission.files, limits)
+    }
+
+    /// Starts a student side that will also run this file of tests, and so needs the teacher's files.
+    fn spawn_with_tests(
+        &mut self,
+        job: Job<'_>,
+        file: &str,
+        mut limits: StudentLimits,
+    ) -> io::Result<StudentProcess<'a>> {
+        self.discard_spare()?;
+        let mut files = together::teacher_files(&self.context.policies.bundle, &job.item.spec, file)?;
+        files.extend(job.submission.files.clone());
+        limits.disk = disk_allowance(&files, &self.unit_folder);
+        self.spawn_in(TOGETHER_ENTRY, &job.item.spec, &files, limits)
+    }
+
+    fn spawn_in(
+        &mut self,
+        entry: &str,
+        item: &Item,
+        files: &Files,
+        limits: StudentLimits,
+    ) -> io::Result<StudentProcess<'a>> {
+        // What the server loads depends on the item alone, so the analysis and the unit after it have one server.
+        let mut modules = vec![entry.to_owned()];
+        modules.extend(item.allowed_imports.iter().cloned());
         let server = self.servers.get(&modules, || {
             let policy = self.context.policies.student(&self.unit_folder);
             ForkServer::new(self.context, Role::Student, policy, modules.clone())
         });
         server.make_ready()?;
-        workdir::stage(&self.unit_folder, &job.submission.files)?;
+        workdir::stage(&self.unit_folder, files)?;
         StudentProcess::spawn(self.context, &server, limits)
     }
 
     fn limits(&self, job: Job<'_>, memory: Memory, spec_bytes: u64) -> StudentLimits {
         StudentLimits {
             memory,
-            disk: job.submission.disk_allowance(&self.unit_folder),
+            disk: disk_allowance(&job.submission.files, &self.unit_folder),
             answer_bytes: limits::ANSWER_BYTES + 4 * spec_bytes,
             output_bytes: limits::OUTPUT_BYTES + spec_bytes,
         }
@@ -91,6 +124,10 @@ impl<'a> Driver<'a> for PythonDriver<'a> {
 
     fn start(&mut self, job: Job<'_>, index: usize) -> io::Result<StudentProcess<'a>> {
         let limits = self.limits(job, job.item.spec.units[index].memory.clone(), job.item.spec_bytes(index));
+        let unit = &job.item.spec.units[index];
+        if let Some((file, _)) = place_of(unit).filter(|_| unit.settings.together) {
+            return self.spawn_with_tests(job, file, limits);
+        }
         match self.spare.take() {
             Some(mut spare) => {
                 spare.reuse(limits);
@@ -106,15 +143,6 @@ impl<'a> Driver<'a> for PythonDriver<'a> {
         }
         Ok(())
     }
-}
-
-/// What the server loads: its entry module, then libraries. That depends on the item alone, so the analysis and the
-/// unit after it have one server.
-fn server_modules(item: &Item) -> Vec<String> {
-    let entry = if item.suite.is_empty() { "_sealmark.runner.server" } else { "_sealmark.suite.student_side.server" };
-    let mut modules = vec![entry.to_owned()];
-    modules.extend(item.allowed_imports.iter().cloned());
-    modules
 }
 
 /// An analysis that a limit cuts short keeps what it had found.

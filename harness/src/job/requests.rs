@@ -59,8 +59,8 @@ pub enum Request<'a> {
     Explain { answered: Errand, answer: Bytes },
     /// Holds the answer to a step against what is expected, and replies with a [`Ruling`].
     Judge { step: usize, answer: Bytes, stdout: Bytes, holders: &'a Holders, is_retry: bool },
-    /// Runs a suite's test, on the student side's pipes, and replies with a [`TestEnd`].
-    RunTest { answer_bytes: u64 },
+    /// Runs these tests of one file in order, on the student side's pipes, with a message after each.
+    RunTests { answer_bytes: u64, file: &'a str, tests: Vec<TestToRun<'a>> },
 }
 
 impl Request<'_> {
@@ -124,7 +124,7 @@ pub enum Ruling {
 }
 
 /// What a reference did in one case.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct ReferenceAnswers {
     pub answer: Option<Answer>,
     pub error: Option<String>,
@@ -132,10 +132,10 @@ pub struct ReferenceAnswers {
     pub files: BTreeMap<String, String>,
 }
 
-/// How a test that did not fail ended.
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TestEnd {
-    Passed,
-    Skipped(String),
+/// See `TestSettings` in the plan.
+#[derive(Serialize)]
+pub struct TestToRun<'a> {
+    pub id: &'a str,
+    pub trust_eq: bool,
+    pub pristine_data: bool,
 }

@@ -1,5 +1,6 @@
 //! One student's files for one item, read once a job.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -11,6 +12,7 @@ use sealmark_watchdog::Disk;
 use super::analysis::Analysis;
 use super::cells::StoppedStatements;
 use super::item::LoadedItem;
+use super::outcome::UnitReport;
 use super::trace::Sources;
 use crate::context::limits;
 use crate::workdir::{self, Files};
@@ -26,6 +28,8 @@ pub struct LoadedSubmission {
     /// From the driver, when the first unit needs it.
     pub analysis: Mutex<Option<Arc<Analysis>>>,
     pub stopped_statements: StoppedStatements,
+    /// The reports of a file's tests, which run as one, until each is asked for. By the index of its unit.
+    pub test_reports: Mutex<BTreeMap<usize, UnitReport>>,
     preloads_imports: AtomicBool,
 }
 
@@ -40,7 +44,8 @@ impl LoadedSubmission {
             }
             // A student's copy of a data file or a shared module gives way to the teacher's.
             let is_graded = item.spec.files.contains(&file.path);
-            if !is_graded && item.staged.keys().any(|name| paths_clash(name, &file.path)) {
+            let is_starter = item.spec.starter_files.contains(&file.path);
+            if !is_graded && !is_starter && item.staged.keys().any(|name| paths_clash(name, &file.path)) {
                 continue;
             }
             let content = intake::read(file).map_err(|error| error.to_string())?;
@@ -59,6 +64,7 @@ impl LoadedSubmission {
             sources,
             analysis: Mutex::new(item.analysis_of(&submission.digest)),
             stopped_statements: StoppedStatements::default(),
+            test_reports: Mutex::default(),
             preloads_imports: AtomicBool::new(true),
         })
     }
@@ -72,17 +78,17 @@ impl LoadedSubmission {
     pub fn stop_preloading(&self) {
         self.preloads_imports.store(false, Ordering::Relaxed);
     }
+}
 
-    /// What `folder` may hold: these files, and what a unit may add.
-    pub fn disk_allowance(&self, folder: &Path) -> Disk {
-        let folders: usize = self.files.keys().map(|name| name.matches('/').count()).sum();
-        let entries = (self.files.len() + folders) as u64;
-        let content_bytes: u64 = self.files.values().map(|content| content.len() as u64).sum();
-        Disk {
-            folder: folder.into(),
-            bytes: limits::DISK_BYTES + content_bytes + entries * BLOCK_BYTES,
-            files: limits::DISK_FILES + entries,
-        }
+/// What `folder` may hold: these files, and what a unit may add.
+pub fn disk_allowance(files: &Files, folder: &Path) -> Disk {
+    let folders: usize = files.keys().map(|name| name.matches('/').count()).sum();
+    let entries = (files.len() + folders) as u64;
+    let content_bytes: u64 = files.values().map(|content| content.len() as u64).sum();
+    Disk {
+        folder: folder.into(),
+        bytes: limits::DISK_BYTES + content_bytes + entries * BLOCK_BYTES,
+        files: limits::DISK_FILES + entries,
     }
 }
 

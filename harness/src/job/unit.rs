@@ -235,12 +235,11 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
         }
     }
 
-    /// Starts a suite's test, which talks to the student side directly.
-    pub fn lend_student_to_test(&mut self, teacher_seconds: f64) -> Result<(), ProcessError> {
+    /// Starts a suite's tests, which talk to the student side directly.
+    pub fn lend_student_to_tests(&mut self, request: &Request<'_>, teacher_seconds: f64) -> Result<(), ProcessError> {
         let subject = (!self.judge.is_open()).then(|| subject(self.job, self.index, self.analysis, &self.judge));
-        let request = Request::RunTest { answer_bytes: self.student.limits.answer_bytes };
         let pipes: [BorrowedFd<'_>; 4] = self.student.lend_pipes();
-        self.judge.send(subject, &request, &pipes, teacher_seconds)
+        self.judge.send(subject, request, &pipes, teacher_seconds)
     }
 
     /// Passes a request from the judge to the student side, and the answer back. Returns why there was none.

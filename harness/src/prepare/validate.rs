@@ -7,7 +7,7 @@ use sealmark_formats::prepare::{Mistake, Prepared};
 use serde::Deserialize;
 
 use super::questions::{self, Question, Topic};
-use super::{Preparer, ask, teachers_mistake};
+use super::{Preparer, teachers_mistake};
 use crate::context::limits;
 use crate::error::Error;
 use crate::job::item::LoadedItem;
@@ -85,7 +85,7 @@ fn ask_all(
     for question in questions {
         let is_import = matches!(question.topic, Topic::Library { .. } | Topic::Module { .. });
         let seconds = if is_import { limits::IMPORT_SECONDS } else { limits::TEACHER_CODE_SECONDS };
-        match ask(session, item, question, seconds)? {
+        match session.ask_about(item, question, seconds)? {
             Ok(reply) => findings.add(&item.spec, question, reply),
             Err(message) => {
                 // The process is gone, and with it the modules that later questions need.

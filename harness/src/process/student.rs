@@ -68,13 +68,23 @@ pub struct StudentProcess<'a> {
     pipes: Pipes,
     pub limits: StudentLimits,
     pub spent: Spent,
+    /// The CPU time that [`Self::take_spent`] has given out.
+    cpu_taken: Duration,
 }
 
 impl<'a> StudentProcess<'a> {
     /// Starts a confined process, which is not watched yet.
     pub fn spawn(context: &'a RunContext, server: &Rc<ForkServer<'a>>, limits: StudentLimits) -> io::Result<Self> {
         let (side, pipes) = Pipes::spawn(server)?;
-        Ok(Self { context, watched: None, side: Some(side), pipes, limits, spent: Spent::default() })
+        Ok(Self {
+            context,
+            watched: None,
+            side: Some(side),
+            pipes,
+            limits,
+            spent: Spent::default(),
+            cpu_taken: Duration::ZERO,
+        })
     }
 
     /// Makes a process that has run no student code as good as new, under other limits.
@@ -94,6 +104,14 @@ impl<'a> StudentProcess<'a> {
         };
         self.watched = Some(self.context.sandbox.watch(self.pid()?, allowance)?);
         Ok(())
+    }
+
+    /// What it has used for one of a file's tests. The next starts afresh, with the limit on output too.
+    pub fn take_spent(&mut self) -> Spent {
+        let total = self.pid().and_then(cpu_time).unwrap_or(self.cpu_taken);
+        let cpu = total.saturating_sub(std::mem::replace(&mut self.cpu_taken, total));
+        self.pipes.printed_bytes = 0;
+        Spent { cpu, ..self.spent }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -243,7 +261,7 @@ impl<'a> StudentProcess<'a> {
             return Ok(None);
         };
         if let Ok(cpu) = cpu_time(side.pid()) {
-            self.spent.cpu = cpu;
+            self.spent.cpu = cpu.saturating_sub(self.cpu_taken);
         }
         side.kill().map(Some)
     }

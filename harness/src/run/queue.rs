@@ -1,7 +1,8 @@
 //! Deals the plan's lines to the workers.
 //!
 //! A worker takes a job's units together, as they share an analysis and a folder's contents. Once the plan has run
-//! out, idle workers join in on what the others still have, so one slow student cannot leave them idle.
+//! out, idle workers join in on what the others still have, so one slow student cannot leave them idle. A suite's
+//! tests are not shared out, since each file's run as one.
 
 use std::io::BufRead;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -12,23 +13,31 @@ use sealmark_formats::plan::{Header, ReadError, Reader, UnitPlan};
 use crate::context::shutdown::lock;
 use crate::job::submission::LoadedSubmission;
 
-/// Each line repeats the submission, so a batch's size is bounded to keep memory flat.
-const MAX_BATCH: usize = 64;
-
 /// A job's submission, loaded by whichever worker needs it first. The error is a message for the record.
 type SharedSubmission = Arc<OnceLock<Result<LoadedSubmission, String>>>;
 
-/// Consecutive lines of a plan that belong to one job.
+/// The lines of a plan that belong to one job.
 #[derive(Clone)]
 pub struct Batch {
-    units: Receiver<(u64, UnitPlan)>,
+    /// Each line repeats the submission, so only the first is kept whole.
+    first: Arc<UnitPlan>,
+    units: Receiver<Line>,
     pub submission: SharedSubmission,
+}
+
+/// What differs between a job's lines.
+struct Line {
+    /// Its position in the plan.
+    sequence: u64,
+    unit: usize,
+    name: String,
 }
 
 impl Batch {
     /// A unit that no other worker will get, with its position in the plan.
     pub fn take(&self) -> Option<(u64, UnitPlan)> {
-        self.units.try_recv().ok()
+        let Line { sequence, unit, name } = self.units.try_recv().ok()?;
+        Some((sequence, UnitPlan { unit, name, ..UnitPlan::clone(&self.first) }))
     }
 }
 
@@ -39,8 +48,8 @@ pub struct Queue<'a, R> {
 
 struct State<R> {
     reader: Reader<R>,
-    /// The first line of the next batch, if it has been read, with that batch's submission.
-    ahead: Option<(UnitPlan, SharedSubmission)>,
+    /// The first line of the next batch, if it has been read.
+    ahead: Option<UnitPlan>,
     /// How many lines have been put in batches.
     dealt: u64,
     /// The batches that may have units left.
@@ -60,7 +69,9 @@ impl<'a, R: BufRead> Queue<'a, R> {
         let Some(batch) = state.read_batch(self.header)? else {
             return Ok(state.open.iter().max_by_key(|batch| batch.units.len()).cloned());
         };
-        state.open.push(batch.clone());
+        if self.header.item(&batch.first.item).is_some_and(|item| item.suite.is_empty()) {
+            state.open.push(batch.clone());
+        }
         Ok(Some(batch))
     }
 }
@@ -68,31 +79,19 @@ impl<'a, R: BufRead> Queue<'a, R> {
 impl<R: BufRead> State<R> {
     fn read_batch(&mut self, header: &Header) -> Result<Option<Batch>, ReadError> {
         if self.ahead.is_none() {
-            self.ahead = self.reader.next_unit(header)?.map(|plan| (plan, SharedSubmission::default()));
+            self.ahead = self.reader.next_unit(header)?;
         }
-        let Some((first, submission)) = self.ahead.take() else {
+        let Some(first) = self.ahead.clone() else {
             return Ok(None);
         };
-        let mut plans = vec![first];
-        while let Some(plan) = self.reader.next_unit(header)? {
-            if !is_same_job(&plan, &plans[0]) {
-                self.ahead = Some((plan, SharedSubmission::default()));
-                break;
-            }
-            if plans.len() == MAX_BATCH {
-                self.ahead = Some((plan, Arc::clone(&submission)));
-                break;
-            }
-            plans.push(plan);
-        }
-
-        let (sender, units) = crossbeam_channel::bounded(plans.len());
-        for plan in plans {
-            // It has room for all of them, and its receiver is alive.
-            let _ = sender.send((self.dealt, plan));
+        let (sender, units) = crossbeam_channel::unbounded();
+        while let Some(plan) = self.ahead.take_if(|plan| is_same_job(plan, &first)) {
+            // Its receiver is alive.
+            let _ = sender.send(Line { sequence: self.dealt, unit: plan.unit, name: plan.name });
             self.dealt += 1;
+            self.ahead = self.reader.next_unit(header)?;
         }
-        Ok(Some(Batch { units, submission }))
+        Ok(Some(Batch { first: Arc::new(first), units, submission: SharedSubmission::default() }))
     }
 }
 

@@ -43,6 +43,7 @@ pub fn prepare(bundle: &mut Bundle, options: &BundleArgs) -> Result<PathBuf, Err
     let reply = ask_harness(&request, options)?;
     debug!(python = ?reply.python, mistakes = reply.mistakes.len(), "the harness prepared the bundle");
     bundle.mistakes.extend(reply.mistakes);
+    bundle.warnings.extend(reply.warnings);
     for prepared in reply.items {
         add_item(bundle, prepared);
     }

@@ -41,6 +41,14 @@ class ScriptOutcome(TypedDict, total=False):
     failed: ScriptFailure
 
 
+class TestEnd(TypedDict):
+    failure: dict[str, object] | None
+    skipped: str | None
+    leaderboard_value: float | str | None
+    needed_trust: bool
+    changed_data: str | None
+
+
 class Host:
     def __init__(self) -> None:
         self._requests = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, _REQUESTS)
@@ -78,10 +86,7 @@ class Host:
         self._send({"reply": value})
 
     def fail(self, failure: Failure) -> None:
-        fact = {"event": failure.event, "origin": failure.origin, "after_student": failure.after_student}
-        stack = [_frame(entry) for entry in failure.stack]
-        detail = {key: _as_utf8(value) if isinstance(value, str) else value for key, value in failure.detail.items()}
-        self._send({"failed": {"fact": fact, "detail": detail, "stack": stack, "locate": failure.locate}})
+        self._send({"failed": as_reported(failure)})
 
     def wait_to_be_ended(self) -> NoReturn:
         self.receive()
@@ -140,9 +145,23 @@ class Host:
     def loaded(self) -> None:
         self._ask("loaded")
 
+    def file_loaded(self) -> None:
+        self._ask("file_loaded")
+
+    def test_ended(self, end: TestEnd) -> None:
+        texts = {key: _as_utf8(value) for key, value in end.items() if isinstance(value, str)}
+        self._ask({"test_ended": {**end, **texts}})
+
     def hung_up(self) -> NoReturn:
         self._send("hung_up")
         self.wait_to_be_ended()
+
+
+def as_reported(failure: Failure) -> dict[str, object]:
+    fact = {"event": failure.event, "origin": failure.origin, "after_student": failure.after_student}
+    stack = [_frame(entry) for entry in failure.stack]
+    detail = {key: _as_utf8(value) if isinstance(value, str) else value for key, value in failure.detail.items()}
+    return {"fact": fact, "detail": detail, "stack": stack, "locate": failure.locate}
 
 
 def to_base64(data: bytes) -> str:

@@ -55,12 +55,24 @@ class Judge(TypedDict):
     is_retry: bool
 
 
-class RunTest(TypedDict):
+class TestToRun(TypedDict):
+    id: str
+    trust_eq: bool
+    pristine_data: bool
+
+
+class RunTests(TypedDict):
     answer_bytes: int
-
-
-class ListTests(TypedDict):
     file: str
+    tests: list[TestToRun]
+
+
+class StandIn(TypedDict):
+    """A request to list a file's tests, or to run one of them, with no submission."""
+
+    file: str
+    against: Literal["solution", "placeholders", "true_placeholders", "false_placeholders"]
+    test: str
 
 
 class IdleShare(TypedDict):

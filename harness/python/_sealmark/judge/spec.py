@@ -117,4 +117,12 @@ class Item(_Item, total=False):
     prelude: str
     suite: list[str]
     solution: str
+    sample_folder: str
+    student_paths: list[str]
+    starter_files: list[str]
+    given_modules: list[str]
+    whole_course: bool
+    together: list[str]
+    exclude: list[str]
+    strict_load: bool
     trust_eq: bool

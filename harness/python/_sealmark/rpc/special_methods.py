@@ -11,16 +11,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def _dunders(names: str, prefix: str = "") -> frozenset[str]:
-    return frozenset(f"__{prefix}{name}__" for name in names.split())
+def _dunders(names: str) -> frozenset[str]:
+    return frozenset(f"__{name}__" for name in names.split())
 
 
 _BINARY_OPERATORS = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor"
 COMPARISONS = _dunders("eq ne lt le gt ge")
+ARITHMETIC = {f"__{prefix}{name}__": name for name in _BINARY_OPERATORS.split() for prefix in ("", "r", "i")}
+"""For each method of a binary operator, that operator's name."""
 FORWARDED = COMPARISONS.union(
-    _dunders(_BINARY_OPERATORS),
-    _dunders(_BINARY_OPERATORS, prefix="r"),
-    _dunders(_BINARY_OPERATORS, prefix="i"),
+    ARITHMETIC,
     _dunders("neg pos abs invert bool int float complex index round trunc floor ceil hash"),
     _dunders("str repr bytes format fspath len length_hint contains getitem setitem delitem missing"),
     _dunders("iter next reversed enter exit call get set delete await aiter anext aenter aexit"),

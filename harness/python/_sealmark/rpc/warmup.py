@@ -67,11 +67,12 @@ def _make_typical_requests() -> None:
     module = ModuleType("sample")
     exec(_SAMPLE_MODULE, vars(module))
     student = _Loopback(STUDENT_NUMBERS)
-    student.handlers["import"] = lambda *_: (module, "", [])
+    student.handlers["import"] = lambda *_: (module, [])
     # Proxies use the connection that was made last.
     teacher = _Loopback(TEACHER_NUMBERS)
     teacher.other = student
-    proxy = teacher.request("import", "sample", None, False)[0]
+    answer: Any = teacher.request("import", "sample", "sample.py", False)
+    proxy = answer[0]
     proxy.work([1, 2], "word")
     try:
         proxy.Box().take()

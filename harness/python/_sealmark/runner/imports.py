@@ -49,6 +49,8 @@ class ImportGuard:
         self.own = own
         # The top-level names of the packages that the spec allows besides the standard library.
         self.allowed = allowed
+        # The course is graded as it stands, with whatever is installed.
+        self.allows_any_library = False
         self.seed = seed
         # The teacher's shared modules. Their names are known before they are loaded, as one may import another.
         self.shared: dict[str, ModuleType] = {}
@@ -70,7 +72,11 @@ class ImportGuard:
         for name in names:
             top_name = name.partition(".")[0]
             has_effects = top_name in NEVER_PRELOADED or name.endswith(".__main__")
-            if self.is_library(top_name) and not has_effects and not self._gets_stand_in(name):
+            if (
+                (self.allows_any_library or self.is_library(top_name))
+                and not has_effects
+                and not self._gets_stand_in(name)
+            ):
                 try:
                     _real_import(name)
                 except BaseException:  # The student's own import will meet the same error.
@@ -89,9 +95,17 @@ class ImportGuard:
             sys.path.insert(0, beside_graded_file)
         builtins.__import__ = self._guarded_import
 
-    def module_for(self, path: str) -> ModuleType:
+    def add_root(self, folder: str, top_name: str) -> None:
+        """A suite's test has found this module or package of the student's in this folder, such as `src/`."""
+        root = (self.modules.folder + folder).removesuffix("/")
+        if root not in sys.path:
+            sys.path.insert(0, root)
+        if top_name not in self.own:
+            self.own = [*self.own, top_name]
+
+    def module_for(self, path: str, name: str = "") -> ModuleType:
         """A new, empty module for a student's file, entered in `sys.modules`."""
-        name = path.rpartition(".")[0].replace("/", ".") or path
+        name = name or path.rpartition(".")[0].replace("/", ".") or path
         if self.is_library(name):
             module = self.modules.new(NAMESAKE_PREFIX + name, path)
             self._namesakes[name] = module
@@ -148,7 +162,7 @@ class ImportGuard:
     def _refuse_unless_allowed(self, top_name: str) -> None:
         if self.is_library(top_name) or top_name in self.own or top_name in self.shared:
             return
-        if top_name.startswith(("__main__", NAMESAKE_PREFIX)):
+        if self.allows_any_library or top_name.startswith(("__main__", NAMESAKE_PREFIX)):
             return
         spec = _machinery.PathFinder.find_spec(top_name)
         if spec is None:

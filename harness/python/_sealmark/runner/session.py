@@ -29,7 +29,7 @@ class _Absent(BaseException):
 
 
 class Session:
-    """Each public method but `attempt` is a request."""
+    """Each public method that returns an `Answer`, other than `attempt`, is a request."""
 
     def __init__(
         self,
@@ -44,6 +44,7 @@ class Session:
         stopped: Sequence[StoppedStatement] = (),
         keeps_closed_figures: bool = False,
         shows_loaded_figures: bool = False,
+        any_library: bool = False,
     ) -> None:
         self._keeps_closed_figures = keeps_closed_figures
         self._shows_loaded_figures = shows_loaded_figures
@@ -51,6 +52,7 @@ class Session:
         self.answer_bytes = answer_bytes
         self.modules = Modules(folder, compiled, strict_load, stopped)
         self.guard = ImportGuard(self.modules, own, allowed, seed)
+        self.guard.allows_any_library = any_library
         self.given: dict[str, Any] = {}
         """What the student's module starts with: the vars, and what the prelude defined."""
         self.module: ModuleType
@@ -100,6 +102,10 @@ class Session:
         if not self.modules.strict:
             loose_paths.install(self.modules.folder)
         return _DONE
+
+    def forget_module(self) -> ModuleType:
+        """A suite's test imports the graded file when it chooses to, and under the name that it chooses."""
+        return sys.modules.pop(self.module.__name__)
 
     def load(self) -> Answer:
         self.modules.announce = link.announce_statement

@@ -14,6 +14,7 @@ use crate::job::analysis::{Analysis, Finding, SourceProblem};
 use crate::job::cells::{Statement, StoppedStatement};
 use crate::job::figures::Wanted;
 use crate::job::requests::IdleShare;
+use crate::job::suite::place_of;
 use crate::process::judge::messages::Bytes;
 
 /// The whole answer when there is nothing to report.
@@ -86,7 +87,8 @@ pub fn prepare(preparation: &Preparation<'_>) -> Vec<u8> {
         ("compiled", Value::Dict(compiled.collect())),
         ("own", Value::texts(own)),
         ("allowed", Value::texts(allowed)),
-        ("seed", Value::Int(seed(&item.name, &unit.name))),
+        ("seed", Value::Int(seed(&item.name, place_of(unit).map_or(&unit.name, |(file, _)| file)))),
+        ("any_library", Value::Bool(item.whole_course)),
         ("strict_load", Value::Bool(item.strict_load)),
         ("answer_bytes", Value::Int(preparation.answer_bytes)),
         ("keeps_closed_figures", Value::Bool(has_room_for_figures && preparation.figures != Wanted::None)),
@@ -137,6 +139,20 @@ pub fn load() -> Vec<u8> {
     request("load", Vec::new())
 }
 
+/// Runs a test file's top level in the student's own process.
+pub fn load_tests(description: &str) -> Vec<u8> {
+    request("load_tests", vec![("description", Value::Text(description))])
+}
+
+/// Runs the next of its tests.
+pub fn next_test() -> Vec<u8> {
+    request("next_test", Vec::new())
+}
+
+pub fn payload_of_value(answer: &[u8]) -> Option<&[u8]> {
+    answer.strip_prefix(&[VALUE])
+}
+
 /// Whether this answer to a call says that the call returned.
 pub fn is_return(answer: &[u8]) -> bool {
     answer == DONE || answer.first() == Some(&VALUE)
@@ -156,7 +172,7 @@ fn top_level_name(path: &str) -> &str {
     first_part.strip_suffix(".py").unwrap_or(first_part)
 }
 
-/// The seed of `random`, which is the same for every student and differs between units.
+/// The seed of `random`, which is the same for every student and differs between cases and between test files.
 fn seed(item: &str, unit: &str) -> u64 {
     let mut crc = flate2::Crc::new();
     crc.update(format!("{item}/{unit}").as_bytes());

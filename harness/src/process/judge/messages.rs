@@ -50,6 +50,10 @@ pub enum Message {
     Loading(String),
     /// Waits for the host. That import is over.
     Loaded,
+    /// Waits for the host. A test file's top level has run.
+    FileLoaded,
+    /// Waits for the host, before the file's next test.
+    TestEnded(Box<TestEnd>),
     /// The student side has closed its pipes on a suite's test.
     HungUp,
 }
@@ -58,6 +62,18 @@ impl Message {
     pub fn ends_request(&self) -> bool {
         matches!(self, Self::Reply(_) | Self::Failed(_))
     }
+}
+
+/// How one of a suite's tests ended. With neither a failure nor a skip, it passed.
+#[derive(Deserialize)]
+pub struct TestEnd {
+    pub failure: Option<ReportedFailure>,
+    /// The reason.
+    pub skipped: Option<String>,
+    pub leaderboard_value: Option<serde_json::Value>,
+    /// See `TestFindings` for these two.
+    pub needed_trust: bool,
+    pub changed_data: Option<String>,
 }
 
 /// A failure that the teacher side has found.

@@ -5,6 +5,7 @@ Library modules are imported where they are used, because few units need them.
 
 from __future__ import annotations
 
+import sys
 import types
 
 from ... import protocol
@@ -52,9 +53,13 @@ class Conversation(Connection):
         self.handlers = operations.HANDLERS | {
             "import": loader.import_module,
             "reload": loader.reload,
-            "run": loader.run_file,
+            "new_module": loader.new_module,
+            "load_into": loader.load_into,
+            "execute": loader.execute,
+            "share": loader.share,
+            "source_place": loader.source_place,
+            "call_library": _call_library,
             "star_names": star_names,
-            "evaluate": _evaluate,
             "subclass": _make_subclass,
             "member_names": _member_names,
             "member": _bound_member,
@@ -140,7 +145,11 @@ class Conversation(Connection):
         return found
 
     def is_library(self, module: str) -> bool:
-        return self._session.guard.is_library(module.partition(".")[0])
+        guard = self._session.guard
+        package = module.partition(".")[0]
+        if guard.is_library(package):
+            return True
+        return guard.allows_any_library and "-packages/" in str(getattr(sys.modules.get(package), "__file__", ""))
 
     def library_class(self, name: Name, metaclass: bool = False) -> type | None:
         # `inspect` would ask a method for its function, which the teacher side does not give.
@@ -155,8 +164,8 @@ class Conversation(Connection):
         return super().get_attribute(proxy, name)
 
 
-def _evaluate(expression: str, scope: dict[str, Any]) -> Any:
-    return eval(expression, scope)
+def _call_library(module: str, function: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return names.look_up(Name(module, function), load=True)(*args, **kwargs)
 
 
 def _make_subclass(name: str, bases: tuple[type, ...], members: dict[str, Any], options: dict[str, Any]) -> type:

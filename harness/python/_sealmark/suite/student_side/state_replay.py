@@ -153,7 +153,7 @@ class StateReplay:
         random._inst.setstate(change.state)
 
     def _set_numpy_random_state(self, change: state_changes.NumpyRandomState) -> None:
-        if self._connection.is_library("numpy"):
+        if "numpy" in sys.modules or self._connection.is_library("numpy"):
             set_state = names.look_up(Name("numpy.random", "set_state"), load=True)
             set_state(change.state)
 

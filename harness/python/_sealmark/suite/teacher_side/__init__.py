@@ -1,12 +1,16 @@
 """The teacher side of a suite. No code of a student's may run here, since this process gives the verdict.
 
-`server` is the way in. `preload` readies the fork server, `listing` fixes a file's tests before grading, and `unit`
-runs one test against one student.
+`server` is the way in. `preload` readies the fork server, `listing` fixes a file's tests before grading, and `session`
+runs them against one student.
 
-    reading a test file         `source`
-    running its tests           `pytest_runner` with `direct_call`, `unittest_runner`, `outcome`, `gradescope`
-    its `import lab`            `importer`, with `remote_importer` while grading and `listing_importers` before
+    the course's one folder     `course` over `places` and `owners`, reached through `file_hooks`
+    reading a test file         `suite_file`, `source`, `scripts`
+    running its tests           `file_run`, with a runner for each framework: `pytest_runner` (and `pytest_config`),
+                                `unittest_runner`, `script_runner`. Also `outcome`, `gradescope`, `repeatable`
+    its `import lab`            `importer` and `module_search`, with `remote_importer` while grading and
+                                `listing_importers` before
     talking to the student      `connection` over `channel`, with `identity` and `subclassing`
-    repeating its patches       `state_capture`, with `patches` and `streams`
-    keeping the student out     `access_guard`, `comparing` and `remote_code`
+    repeating its patches       `state_capture`, with `patches`, `streams` and `library_hooks`
+    keeping the student out     `access_guard`, `operators` with `comparing`, `remote_code` with `own_text`
+    what a failure means        `verdicts`
 """

@@ -44,7 +44,14 @@ _DESCRIPTOR_METHODS = ("__get__", "__set__", "__delete__")
 _RESERVED_PREFIXES = ("__", "_mock", "_spec")
 
 # These modules open source files in order to import them or to show a line, and return no file to their caller.
-_SOURCE_READERS = ("importlib._bootstrap_external", "_frozen_importlib_external", "tokenize", "zipimport")
+_SOURCE_READERS = (
+    "importlib._bootstrap_external",
+    "_frozen_importlib_external",
+    "tokenize",
+    "zipimport",
+    "_sealmark.judge.bundle",
+)
+_FILE_HOOKS = f"{__package__}.file_hooks"
 _SOURCE_SUFFIXES = (".py", ".pyc", ".toml", ".ipynb")
 # The pipes to the host and to the student side have numbers below this.
 _FIRST_FREE_DESCRIPTOR = 16
@@ -83,6 +90,12 @@ def _extends_framework(cls: type) -> bool:
     return any(names.package_of(base) in names.FRAMEWORKS for base in cls.__mro__)
 
 
+def _may_hold_text(request: Message) -> bool:
+    # After the target comes the method's name and start, the keywords' names, or the attribute's name.
+    operands = request.arguments[3:] if request.verb == "operate" else request.arguments[2:]
+    return any(type(operand) not in (int, float, bool, type(None)) for operand in operands)
+
+
 def _refusal(target: object, what: str) -> str:
     return f"{what} of the test's {type(target).__name__} is not open to the code under test"
 
@@ -94,7 +107,8 @@ class AccessGuard:
         self._folder = folder + "/"
         self._added_by_student: set[tuple[int, str]] = set()
         """The private attributes that the student's code itself put on an object, each with that object's `id`."""
-        self._open_requests = 0
+        self._open_requests: list[bool] = []
+        """For each request that is being served, whether it brought anything but numbers."""
         self._auditing = False
         self.handlers: Handlers = {
             "get": self._get,
@@ -120,11 +134,15 @@ class AccessGuard:
         if not self._auditing:
             self._auditing = True
             sys.addaudithook(self._audit)
-        self._open_requests += 1
+        self._open_requests.append(request.verb in ("call", "set", "operate") and _may_hold_text(request))
         try:
             return self.handlers[request.verb](*request.arguments)
         finally:
-            self._open_requests -= 1
+            self._open_requests.pop()
+
+    def has_open_request_with_text(self) -> bool:
+        """Whether the student's code may have chosen a path that is being used."""
+        return any(self._open_requests)
 
     def _was_passed_in(self, target: object) -> bool:
         table = self._connection.table
@@ -251,7 +269,10 @@ class AccessGuard:
         """A test's replacement for `open` may fall back on the real one, with a path that the student chose."""
         if event != "open" or not self._open_requests:
             return
-        caller = sys._getframe(1).f_globals.get("__name__", "")
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_globals.get("__name__") == _FILE_HOOKS:
+            frame = frame.f_back
+        caller = frame.f_globals.get("__name__", "")
         if caller in _SOURCE_READERS:
             return
         file = arguments[0]

@@ -1,16 +1,14 @@
-"""Keeps a student's methods out of any comparison with one of the teacher's values.
+"""Compares a student's object with one of the teacher's values, without asking any method of the student's.
 
-Otherwise an object whose `__eq__` always says yes would pass every test, and would be handed the expected value too.
+An object whose `__eq__` always says yes would otherwise pass every test, and would be handed the expected value too.
 """
 
 from __future__ import annotations
 
 import collections
-import linecache
 import operator
-import re
 from collections import abc
-from types import FrameType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 
 from ...rpc import names
@@ -20,11 +18,6 @@ from ...wire.layout import BUILTINS
 
 __builtins__ = BUILTINS
 
-_SUBTRACTIONS = ("__sub__", "__rsub__")
-# These modules subtract in order to compare within a tolerance.
-_TOLERANCE_MODULES = ("_pytest.approx", "_pytest.python_api", "numpy.")
-# A line such as `abs(result - 3.14) < 1e-9`: it has `<` or `assertLess`, and a minus after `abs(` or `fabs(`.
-_TOLERANCE_BY_HAND = re.compile(r"(?=.*(<|assertLess)).*\bf?abs\(.*-")
 # Library classes whose own `==` would hand the other value to a method of the student's, and how to read each out.
 _CONTENT_READERS: dict[type, abc.Callable[[Any], object]] = {
     collections.UserList: lambda proxy: list(iter(proxy)),
@@ -32,19 +25,6 @@ _CONTENT_READERS: dict[type, abc.Callable[[Any], object]] = {
     abc.Mapping: lambda proxy: dict(proxy.items()),
     abc.Set: lambda proxy: set(iter(proxy)),
 }
-
-
-def is_comparison(method: str, caller: FrameType) -> bool:
-    """Whether this special method, used in that frame, decides if two values are alike."""
-    if method in COMPARISONS:
-        return True
-    if method not in _SUBTRACTIONS:
-        return False
-    module = str(caller.f_globals.get("__name__"))
-    if module.startswith(_TOLERANCE_MODULES) or "AlmostEqual" in caller.f_code.co_name:
-        return True
-    line = linecache.getline(caller.f_code.co_filename, caller.f_lineno)
-    return bool(_TOLERANCE_BY_HAND.match(line))
 
 
 def compare_locally(proxy: Any, method: str, other: object, shared: abc.Iterable[str]) -> Any:

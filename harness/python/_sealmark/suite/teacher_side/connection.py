@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import types
 from collections.abc import Sequence
@@ -23,8 +22,11 @@ from ...wire.layout import BUILTINS
 from . import comparing, subclassing
 from .access_guard import AccessGuard, is_sealed
 from .channel import Channel, EndTest
+from .course import Course, NotGiven
 from .identity import AtomIdentity
+from .operators import OperatorGuard, proxy_user
 from .state_capture import StateCapture
+from .suite_file import is_installed
 
 __builtins__ = BUILTINS
 
@@ -33,25 +35,27 @@ _STEERING_ERRORS = frozenset(("SkipTest", "Skipped", "XFailed", "Exit", "_Should
 _RETURN_AWAITABLES = ("__anext__", "__aenter__", "__aexit__")
 # Where `copy.deepcopy`'s memo keeps the student side's copier. Its own keys are integers.
 _COPIER_KEY = "sealmark"
+_MAX_PATH = 1024
+# A list of arguments, such as one for `main(argv)`, is looked through for paths if it is no longer than this.
+_MAX_ARGUMENT_LIST = 16
 
 
 class TeacherConnection(Connection):
-    def __init__(self, scenario: Scenario, channel: Channel, seed: int, end: EndTest) -> None:
-        super().__init__(TEACHER_NUMBERS, scenario.bundle.shared, channel.max_message_bytes)
+    def __init__(self, scenario: Scenario, course: Course, channel: Channel, end: EndTest) -> None:
+        self._shared = scenario.bundle.shared
+        super().__init__(TEACHER_NUMBERS, self._shared, channel.max_message_bytes)
         self._channel = channel
         self.end = end
-        self.folder = scenario.folder
-        """The unit's working folder, which holds the student's files."""
-        self._bundle = scenario.bundle.folder
-        self._data_files: Sequence[str] = scenario.item.get("data_files", ())
-        self._trust_eq = scenario.item.get("trust_eq", False)
+        self.course = course
         self._allowed_packages = {name.partition(".")[0] for name in scenario.item.get("allowed_imports", ())}
-        self._guard = AccessGuard(self, self._bundle, self.folder)
-        self.state = StateCapture(self, self._bundle, seed)
+        self._allows_any_library = scenario.item.get("whole_course", False)
+        self._guard = AccessGuard(self, *course.places)
+        course.is_student_asking = self._guard.has_open_request_with_text
+        self.state = StateCapture(self, course.places, self._prepare_argument)
         self.atoms = AtomIdentity()
+        self.operators = OperatorGuard(self.table, self._shared, scenario.item.get("trust_eq", False))
         self.handlers = self._guard.handlers | {"warn": self.state.show_warning}
-        self.method_not_asked: str | None = None
-        """The last of the student's methods that was kept out of a comparison."""
+        self._is_exchanging = False
         self.last_attribute_error: AttributeError | None = None
         """The last error from reading a proxy's attribute. If it ends the test, the student left something out."""
 
@@ -59,10 +63,30 @@ class TeacherConnection(Connection):
         message = f"this test cannot run with the student's code in another process: {what}"
         self.end(Failure("cannot_cross", "suite_test", message))
 
+    def is_used(self) -> bool:
+        """Whether any message has crossed. A failure before that cannot be the student's doing."""
+        return self._channel.used
+
+    def is_at_rest(self) -> bool:
+        """Whether every request has had its answer, so that another test can begin."""
+        return not self._is_exchanging and not self._depth
+
+    def share(self, module: types.ModuleType) -> None:
+        """From now on both sides have this module of the teacher's."""
+        self._shared[module.__name__] = module
+
+    def call_library(self, module: str, function: str, /, *args: Any, **kwargs: Any) -> Any:
+        """Calls the student side's own copy of a library's function."""
+        return self.request("call_library", module, function, args, kwargs)
+
     # Messages.
 
     def exchange(self, data: bytes) -> bytes:
+        if self._is_exchanging:
+            raise TimeoutError("an earlier call of the student's code has not ended")
+        self._is_exchanging = True
         reply = self._channel.exchange(data)
+        self._is_exchanging = False
         stdout, stderr = self._channel.take_output()
         if stdout or stderr:
             self.state.streams.write_output(stdout, stderr)
@@ -93,7 +117,11 @@ class TeacherConnection(Connection):
 
     def is_library(self, module: str) -> bool:
         package = module.partition(".")[0]
-        return package in sys.stdlib_module_names or package in self._allowed_packages
+        if package in sys.stdlib_module_names or package in self._allowed_packages:
+            return True
+        # A module of the course's may have the name of something that is installed.
+        file = str(getattr(sys.modules.get(package), "__file__", ""))
+        return self._allows_any_library and is_installed(package) and self.course.places.relative(file or "/") is None
 
     def name_for(self, value: Any) -> Name | None:
         if is_proxy(value):
@@ -140,29 +168,32 @@ class TeacherConnection(Connection):
 
     def get_attribute(self, proxy: Any, name: str) -> Any:
         # unittest compares sets through this method, so a student's own would decide the comparison.
-        if name == "difference" and _proxy_user().f_code.co_name == "assertSetEqual" and not self._trust_eq:
+        if name == "difference" and proxy_user().f_code.co_name == "assertSetEqual" and not self.operators.trusts():
             return comparing.as_plain_set(proxy).difference
         try:
-            return self.atoms.canonical(self.request("get", proxy, name))
+            value = self.request("get", proxy, name)
         except AttributeError as error:
             self.last_attribute_error = error
             raise
+        self.operators.note_attribute(name, value)
+        return self.atoms.canonical(value)
 
     def call(self, proxy: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         kwargs = {name: self._prepare_argument(value) for name, value in kwargs.items()}
         args = tuple(map(self._prepare_argument, args))
         result = super().call(proxy, args, kwargs)
+        self.operators.note_result(proxy, result)
         if _is_coroutine_proxy(result):
             return self._await_remotely(result)
         return self.atoms.canonical(result)
 
     def operate(self, proxy: Any, name: str, start: type | None, args: tuple[Any, ...]) -> Any:
-        with_teachers_value = len(args) == 1 and not is_proxy(args[0])
-        if with_teachers_value and not self._trust_eq and comparing.is_comparison(name, _proxy_user()):
-            self.method_not_asked = f"{type(proxy).__name__}.{name}"
-            return comparing.compare_locally(proxy, name, args[0], self.shared)
-        args = tuple(map(self._prepare_argument, args))
-        result = super().operate(proxy, name, start, args)
+        def ask(method: str, operands: tuple[Any, ...]) -> Any:
+            for operand in operands:
+                self.atoms.note_argument(operand)
+            return Connection.operate(self, proxy, method, start, operands)
+
+        result = ask(name, args) if self.busy else self.operators.operate(proxy, name, args, ask)
         if name in _RETURN_AWAITABLES:
             return self._await_remotely(result)
         return self.atoms.canonical(result)
@@ -186,20 +217,28 @@ class TeacherConnection(Connection):
     def _prepare_argument(self, value: Any) -> Any:
         """An argument as the student's code is to get it."""
         cls = type(value)
-        may_be_path = cls is str or cls.__name__.endswith("PosixPath")
-        if may_be_path and str(value).startswith(self._bundle + "/"):
-            return cls(self._path_for_student(str(value)))
+        if cls is str or (cls.__name__.endswith("PosixPath") and not is_proxy(value)):
+            text = str(value)
+            if (path := self._path_for_student(text)) is not text:
+                return cls(path)
+        elif (cls is list or cls is tuple) and len(value) <= _MAX_ARGUMENT_LIST and self._allows_any_library:
+            for item in value:
+                if type(item) is str:
+                    self._path_for_student(item)
         self.atoms.note_argument(value)
         return value
 
-    def _path_for_student(self, path: str) -> str:
-        """The student side cannot read the tests folder. It has copies of the data files in the unit's folder."""
-        relative = os.path.relpath(path, self._bundle)
-        if not any(f"{relative}/".startswith(f"{name.rstrip('/')}/") for name in self._data_files):
+    def _path_for_student(self, text: str) -> str:
+        """The student side cannot read the bundle, and knows the course's folder by one name."""
+        could_be_path = ("/" in text or "." in text) and len(text) < _MAX_PATH and text.isprintable()
+        if not could_be_path or self._guard.has_open_request_with_text():
+            return text
+        try:
+            return self.course.hand_over(text)
+        except NotGiven as private:
             self.end_as_unsupported(
-                f"it hands over the path of {relative} in the tests folder. List that in `data_files`"
+                f"it hands over the path of {private} in the tests folder. List that in `data_files`"
             )
-        return os.path.join(self.folder, relative)
 
 
 class _TeacherEncoder(MessageEncoder):
@@ -218,11 +257,3 @@ class _TeacherEncoder(MessageEncoder):
 
 def _is_coroutine_proxy(value: object) -> bool:
     return is_proxy_class(type(value)) and ancestry_of(type(value)).passes_for is types.CoroutineType
-
-
-def _proxy_user() -> types.FrameType:
-    """The frame that is using a proxy: the nearest that is not sealmark's own."""
-    frame = sys._getframe(2)
-    while frame.f_back and str(frame.f_globals.get("__name__")).startswith("_sealmark."):
-        frame = frame.f_back
-    return frame

@@ -14,12 +14,20 @@ from types import ModuleType
 from typing import Any
 
 from .outcome import Labelled
+from .places import GRADESCOPE_SUBMISSION
 
 PACKAGE = "gradescope_utils"
 scores: list[Any] = []
 """What the running test has passed to `set_score`."""
+leaderboard_values: list[Any] = []
+"""What it has passed to `set_leaderboard_value`."""
 
 _Decorator = Callable[[Any], Any]
+
+
+def forget_values() -> None:
+    scores.clear()
+    leaderboard_values.clear()
 
 
 def label_of(labelled: Labelled, name: str) -> Any:
@@ -66,14 +74,17 @@ def _partial_credit(weight: float) -> _Decorator:
     return decorate
 
 
-def _leaderboard(*_: object, **__: object) -> _Decorator:
-    """There is no leaderboard, so the test's value is dropped."""
-    return functools.partial(_with_callback, "set_leaderboard_value", lambda _: None)
+def _leaderboard(column_name: str, sort_order: str = "desc") -> _Decorator:
+    def decorate(test: Any) -> Any:
+        scoring_test = _with_callback("set_leaderboard_value", leaderboard_values.append, test)
+        return _with_label("leaderboard", (column_name, sort_order))(scoring_test)
+
+    return decorate
 
 
 def _missing_files(paths: list[str], base: str | None = None) -> list[str]:
-    """The student's files are in the working folder, whatever `base` says."""
-    return [path for path in paths if not os.path.isfile(path)]
+    """The student's files are where Gradescope puts them, whatever `base` says."""
+    return [path for path in paths if not os.path.isfile(os.path.join(GRADESCOPE_SUBMISSION, path))]
 
 
 def install() -> None:
@@ -91,7 +102,7 @@ def install() -> None:
         partial_credit=_partial_credit,
         leaderboard=_leaderboard,
     )
-    _add_module(f"{utils}.files", check_submitted_files=_missing_files)
+    _add_module(f"{utils}.files", check_submitted_files=_missing_files, SUBMISSION_BASE=GRADESCOPE_SUBMISSION)
     _add_module(f"{utils}.json_test_runner", JSONTestRunner=unittest.TextTestRunner)
 
 

@@ -19,9 +19,6 @@ _ITEMS_PER_ARGUMENT = 64
 class AtomIdentity:
     def __init__(self) -> None:
         self._atoms: dict[tuple[type, object], Any] = {}
-        self.keeps_student_texts = False
-        self.student_texts: set[str] = set()
-        """While `keeps_student_texts` is set, each text that arrived without having been sent. See `remote_code`."""
 
     def note_argument(self, argument: Any) -> None:
         """Remembers an atom that is about to be sent, or the first atoms of a list or tuple."""
@@ -36,8 +33,6 @@ class AtomIdentity:
         key = self._key(received)
         if key is None:
             return received
-        if self.keeps_student_texts and type(received) is str and key not in self._atoms:
-            self.student_texts.add(received)
         return self._atoms.setdefault(key, received)
 
     def _key(self, value: Any) -> tuple[type, object] | None:

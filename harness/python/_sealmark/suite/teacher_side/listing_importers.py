@@ -1,6 +1,6 @@
-"""What stands for the student's modules while the tests are listed: the teacher's solution, or else placeholders.
+"""What stands for the student's modules where no submission takes part: the teacher's solution, or else placeholders.
 
-No submission takes part in listing, so that no student can change which tests there are.
+The tests are listed so, and a skip is checked so. No student can then change which tests there are, or which count.
 """
 
 from __future__ import annotations
@@ -10,12 +10,15 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
-from ...judge.bundle import Bundle, compile_file
-from ...judge.spec import Item
+from ...judge.bundle import Bundle
 from ...rpc.special_methods import FORWARDED
 from ...wire.layout import BUILTINS
+from .course import Course
 from .importer import StudentImporter
-from .source import TestFile
+from .places import is_inside
+from .suite_file import SuiteFile
+
+__builtins__ = BUILTINS
 
 # Python and pytest look for attributes that start so, and must not take a placeholder for a mark or a fixture.
 _PROBED_PREFIXES = ("__", "_pytest", "pytestmark", "_fixture")
@@ -77,20 +80,56 @@ def _give_placeholder_its_operators() -> None:
 _give_placeholder_its_operators()
 
 
+def answer_every_question(answer: bool) -> None:
+    """Makes each placeholder true or false, and each comparison with one too."""
+    for name in ("__bool__", "__eq__", "__ne__", "__contains__"):
+        setattr(_Placeholder, name, lambda *_: answer)
+
+
 class PlaceholderImporter(StudentImporter):
     """Each of the student's modules has every name, and each is a placeholder."""
+
+    def install(self) -> None:
+        super().install()
+        # A test file may read the student's at its top level.
+        for path in map(self.course.places.in_folder, self.item["files"]):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            os.close(os.open(path, os.O_WRONLY | os.O_CREAT))
+
+    def has_students_file(self, relative: str) -> bool:
+        """Whatever else lies in one of the student's packages is taken for a package, so that it has every module."""
+        students = self.course.students
+        if relative in students.files or relative in students.others:
+            return True
+        stem = relative.removesuffix("/__init__.py")
+        if stem == relative or f"{stem}.py" in (*students.files, *students.others):
+            return False
+        return students.has(relative) or students.has_any_inside(stem) or self._is_imported_from_package(stem)
+
+    def _is_imported_from_package(self, stem: str) -> bool:
+        """As `shop/money` is by `import shop.money.till`, where the student's file is `shop/main.py`."""
+        for name in self.file.imports:
+            package = name.partition(".")[0]
+            for path in self.course.students.files:
+                root, found, _ = f"/{path}".partition(f"/{package}/")
+                if (
+                    found
+                    and is_inside(f"{root}/{name.replace('.', '/')}", f"/{stem}")
+                    and is_inside(f"/{stem}", f"{root}/{package}")
+                ):
+                    return True
+        return False
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__getattr__"] = _Placeholder(module.__name__).__getattr__
-        module.__file__ = os.devnull
 
     def get_code(self, name: str) -> CodeType:
         return compile("", name, "exec")
 
-    def star_names(self, module: ModuleType) -> list[str]:
+    def star_names(self, module: ModuleType, namespace: dict[str, Any]) -> list[str]:
         return sorted(name for name in self.file.identifiers if name not in BUILTINS and not name.startswith("_"))
 
     def is_students_object(self, value: object) -> bool:
@@ -98,54 +137,29 @@ class PlaceholderImporter(StudentImporter):
 
 
 class SolutionImporter(StudentImporter):
-    """The solution is the teacher's own code, so it is simply imported."""
+    """The host has put the solution in the unit's folder. It is the teacher's own code, so it is simply imported."""
 
-    def __init__(self, file: TestFile, item: Item, bundle: Bundle) -> None:
-        super().__init__(file, item)
+    def __init__(self, file: SuiteFile, course: Course, bundle: Bundle) -> None:
+        super().__init__(file, bundle.item, course)
         self._bundle = bundle
-        self._solution = os.path.join(file.bundle, item["solution"])
-        self._solution_folder, solution_name = os.path.split(self._solution)
-        self._stands_for = solution_name if solution_name in item["files"] else item["files"][0]
-        """Which of the student's files the solution is. Its other files lie beside it, under their own names."""
-        file.folders = [*file.folders, self._solution_folder]
-
-    def _file_for(self, name: str) -> str | None:
-        """The solution's file for a module, or None for a package without one."""
-        path = self.paths.get(name)
-        if path == self._stands_for:
-            return self._solution
-        if path:
-            return os.path.join(self._solution_folder, path)
-        if self.is_package(name):
-            return None
-        # A module inside the student's package that the spec does not list.
-        file = os.path.join(self._solution_folder, *name.split(".")) + ".py"
-        if not os.path.isfile(file):
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-        return file
+        self.search.finds_every_file = True
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        module.__file__ = self._file_for(module.__name__)
         vars(module).update(self._bundle.variables)
         if "prelude" in self.item:
-            exec(self._bundle.compile(self.item["prelude"]), vars(module))
+            self.run_in(module, self._bundle.compile(self.item["prelude"]))
         try:
-            exec(self.get_code(module.__name__), vars(module))
+            self.run_in(module, self.get_code(module.__name__))
         except (EOFError, SystemExit):  # A student's top-level `input()` or `exit()` is stepped over too.
             if self.item.get("strict_load"):
                 raise
 
     def get_code(self, name: str) -> CodeType:
-        file = self._file_for(name)
-        return compile_file(file, file) if file else compile("", name, "exec")
-
-    def star_names(self, module: ModuleType) -> list[str]:
-        if public := getattr(module, "__all__", None):
-            return list(public)
-        return [name for name in vars(module) if not name.startswith("_")]
-
-    def is_students_object(self, value: object) -> bool:
-        return self.is_students_module(str(getattr(value, "__module__", "")))
+        path = self.paths[name]
+        if path is None:
+            return compile("", name, "exec")
+        with open(self.course.places.in_folder(path), "rb") as file:
+            return compile(file.read().decode(), path, "exec", dont_inherit=True)

@@ -1,19 +1,26 @@
-"""What a test runner tells of a test, whether the runner is pytest or unittest."""
+"""What every test framework's runner has in common: the tests that it finds, and what it tells of each."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Any, NamedTuple, Protocol
+
+from .importer import StudentImporter
 
 Labelled = tuple[object, ...]
 """A test's function, and its class if it has one. Either may carry `gradescope` labels, such as a weight."""
 
 
-class ListedTest(NamedTuple):
+class FoundTest(NamedTuple):
     id: str
     """Finds the test again. It holds no parameter's value, which may depend on the student."""
     name: str
     """What people are shown."""
     labelled: Labelled
+    handle: Any
+    """The framework's own object for it."""
+    timeout: float | None = None
+    """The seconds that the test itself allows."""
 
 
 class RaisedError(NamedTuple):
@@ -28,12 +35,27 @@ class Outcome:
     def __init__(self) -> None:
         self.passed = False
         self.skipped: str | None = None
-        """The reason, if it was skipped."""
+        """The reason, if it was skipped or failed as expected."""
+        self.is_expected_to_fail = False
+        """It is marked so, whatever the failure."""
         self.errors: list[RaisedError] = []
         self.labelled: Labelled = ()
 
     def add_error(self, error: BaseException, subtest: str = "") -> None:
         self.errors.append(RaisedError(error, subtest))
+
+
+class Runner(Protocol):
+    """Finds and runs one file's tests, as one framework does. An exception is left to the caller."""
+
+    def load(self, importer: StudentImporter) -> None:
+        """Runs the file's top level."""
+
+    def collect(self, wanted: Collection[str] | None) -> list[FoundTest]:
+        """Its tests, in the order in which they run. Those whose ids are not wanted may be left out."""
+
+    def run(self, test: FoundTest, following: FoundTest | None, outcome: Outcome) -> None:
+        """Sets up what the test needs, runs it, and tears down what the following test does not need."""
 
 
 class TestNotDefined(Exception):
@@ -50,7 +72,5 @@ def unique_ids(names: list[str]) -> list[str]:
     return ids
 
 
-def split_id(test_id: str) -> tuple[str, int]:
-    """The name in one of those ids, and which of the tests of that name it is, counting from 0."""
-    name, _, count = test_id.partition("#")
-    return name, int(count or 1) - 1
+def name_in_id(test_id: str) -> str:
+    return test_id.partition("#")[0]

@@ -17,6 +17,7 @@ from ...rpc.policy import Policy
 from ...rpc.proxies import is_proxy
 from ...wire.layout import BUILTINS
 from ..state_changes import AttributeDeleted, AttributeRestored, AttributeSet, MockModules
+from .places import Places
 
 __builtins__ = BUILTINS
 
@@ -41,9 +42,9 @@ class _WatchedModule(types.ModuleType):
 
 
 class PatchWatcher:
-    def __init__(self, policy: Policy, bundle: str) -> None:
+    def __init__(self, policy: Policy, places: Places) -> None:
         self._policy = policy
-        self._bundle = bundle + "/"
+        self._places = places
         self._pending: list[Change] = []
         self._originals: dict[tuple[int, str], object] = {}
         """By its owner's `id` and its name, what an attribute was before its first patch."""
@@ -71,7 +72,8 @@ class PatchWatcher:
 
     def assign_from(self, caller: types.FrameType, module: types.ModuleType, name: str, value: object) -> None:
         """Only a test's assignment is a patch. A library also assigns to modules, as it will on the student side."""
-        if caller.f_code.co_filename.startswith(self._bundle):
+        file = caller.f_code.co_filename
+        if file.startswith(self._places) and "/site-packages/" not in file:
             self._patch(module, name, value)
         else:
             _set_or_delete(module, name, value)

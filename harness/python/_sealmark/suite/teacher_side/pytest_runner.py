@@ -1,52 +1,40 @@
-"""Lists and runs tests with pytest.
-
-Starting pytest costs far more than a test does. So the fork server configures one session, and each unit imports the
-file into its copy of that session, and collects and runs its own test alone.
-"""
+"""Lists and runs tests with pytest, in a session that `pytest_config` starts."""
 
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
-import os
 import pathlib
-from collections.abc import Iterator
+import sys
+from collections.abc import Collection, Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
 import pytest
-from _pytest.assertion import util as assertion_util
 from _pytest.assertion.rewrite import rewrite_asserts
-from _pytest.config import _prepareconfig
 from _pytest.runner import runtestprotocol
+from _pytest.skipping import xfailed_key
 
-from .direct_call import find_direct_call
-from .importer import StudentImporter, import_teacher_source
-from .outcome import Labelled, ListedTest, Outcome, TestNotDefined, split_id, unique_ids
-from .source import TeacherSource, is_installed
+from ...wire.layout import BUILTINS
+from . import pytest_config
+from .importer import StudentImporter
+from .outcome import FoundTest, Outcome, name_in_id, unique_ids
+from .pytest_config import CourseSettings
+from .source import TeacherSource
+from .suite_file import SuiteFile
 
-# These write files, watch the process or serve a person at a terminal.
-_UNUSED_PLUGINS = """cacheprovider stepwise faulthandler junitxml doctest pastebin setuponly setupplan
-    unraisableexception threadexception terminalprogress""".split()
-# These cost every test something. Each is loaded only if the tests use the identifier beside it.
-_OPTIONAL_PLUGINS = {"logging": "caplog", "warnings": "filterwarnings"}
-_THIRD_PARTY_PLUGINS = {
-    "pytest_mock": "mocker",
-    "pytest_asyncio.plugin": "asyncio",
-    "pytest_subtests.plugin": "subtests",
-}
+__builtins__ = BUILTINS
 
 
 class _Plugin:
-    """Narrows pytest's collection to one test, and turns its reports into an `Outcome`."""
+    """Narrows pytest's collection to the tests that are wanted, and turns its reports into an `Outcome`."""
 
     def __init__(self) -> None:
         self.importer: StudentImporter | None = None
-        self.wanted_names: list[str] | None = None
-        """The names of the one test and of its classes. None collects every test."""
+        self.wanted_names: set[str] | None = None
+        """The names of those tests and of their classes. None collects every test."""
         self.outcome = Outcome()
-        self.assertion_hooks: dict[str, Any] = {}
-        """What pytest sets up around a test so that a failed assertion explains itself. A direct call needs it too."""
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str, obj: object) -> list[Any] | None:
@@ -59,17 +47,15 @@ class _Plugin:
         return None
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: Any) -> bool:
-        # A pytest.ini may change how any test runs. Without these hooks, no test is called directly.
-        settings = item.config.inipath
-        if not settings or settings.name != "pytest.ini":
-            self.assertion_hooks = {name: vars(assertion_util).get(name) for name in ("_reprcompare", "_config")}
-        runtestprotocol(item, log=False, nextitem=None)
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> bool:
+        runtestprotocol(item, log=False, nextitem=nextitem)
         return True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: Any) -> Iterator[None]:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Iterator[None]:
         report = (yield).get_result()  # type: ignore[attr-defined]
+        if xfail := item.stash.get(xfailed_key, None):
+            self.outcome.is_expected_to_fail = xfail.raises is None
         if report.failed:
             # A strict `xfail` that passes fails with no exception.
             error = call.excinfo.value if call.excinfo else AssertionError(str(report.longrepr))
@@ -94,82 +80,88 @@ def _skip_reason(call: Any, report: Any) -> str:
 
 
 _plugin = _Plugin()
-_session: Any = None
+_sessions: dict[str | None, Any] = {}
+"""By the file of its settings."""
 
 
-def configure(bundle: str, identifiers: set[str]) -> None:
-    """Starts this process's one session, if there is none yet. `identifiers` are those that the suites use."""
-    global _session
-    if _session:
-        return
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    config = _prepareconfig(_command_line(bundle, identifiers), [_plugin])
-    _session = pytest.Session.from_config(config)
-    config._do_configure()
-    config.hook.pytest_sessionstart(session=_session)
+def session_for(file: SuiteFile, words: set[str]) -> Any:
+    """`words` are those of every test file that may come to use the session."""
+    settings = CourseSettings.of(file)
+    if settings.path not in _sessions:
+        _sessions[settings.path] = pytest_config.start_session(file.places.bundle, settings, words, _plugin)
+    return _sessions[settings.path]
 
 
-def _command_line(bundle: str, identifiers: set[str]) -> list[str]:
-    settings = os.path.join(bundle, "pytest.ini")
-    if not os.path.isfile(settings):
-        settings = os.devnull
-    arguments = ["-c", settings, "-o", "addopts=", f"--rootdir={bundle}", "--color=no", "--no-header"]
-    # sealmark itself imports `conftest.py`, takes the output and rewrites the assertions.
-    arguments += ["--noconftest", "--capture=no", "--assert=plain"]
-    arguments += [f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS]
-    for plugin, identifier in _OPTIONAL_PLUGINS.items():
-        if identifier not in identifiers:
-            arguments.append(f"-pno:{plugin}")
-    for plugin, identifier in _THIRD_PARTY_PLUGINS.items():
-        if identifier in identifiers and is_installed(plugin.partition(".")[0]):
-            arguments.append(f"-p{plugin}")
-    return arguments
-
-
-# Importing.
-
-
-def compiled(source: TeacherSource) -> CodeType:
+def compiled(source: TeacherSource, session: Any) -> CodeType:
     """The file's code, with pytest's explanations in its assertions."""
     if source.pytest_code is None:
         tree = ast.parse(source.data, source.path)
-        rewrite_asserts(tree, source.data, source.path, _session.config)
-        source.pytest_code = compile(tree, source.path, "exec", dont_inherit=True)
+        rewrite_asserts(tree, source.data, source.path, session.config)
+        source.pytest_code = source.compile(tree)
     return source.pytest_code
 
 
-def _import_test_file(importer: StudentImporter) -> ModuleType:
-    file = importer.file
-    configure(file.bundle, file.identifiers)
-    _plugin.importer = importer
-    plugins = _session.config.pluginmanager
-    for conftest in file.conftests:
-        conftest_module = import_teacher_source(file, conftest, compiled(conftest))
-        # Under a name that does not end in conftest.py, its fixtures hold for every test, and the last one wins.
-        plugins.register(conftest_module, f"{conftest.path}:plugin")
-    module = import_teacher_source(file, file.source, compiled(file.source))
-    if "pytest_plugins" in vars(module):
-        plugins.consider_module(module)
-    return module
+class PytestRunner:
+    def __init__(self, file: SuiteFile) -> None:
+        self._file = file
+        self._settings = CourseSettings.of(file)
+        self._session = session_for(file, file.words)
+
+    def load(self, importer: StudentImporter) -> None:
+        _plugin.importer = importer
+        config = self._session.config
+        # `tmp_path` must lie where the student side can reach it too.
+        config._tmp_path_factory._given_basetemp = pathlib.Path(self._file.places.in_folder(".pytest"))
+        sys.path[:0] = self._settings.import_folders()
+        for name in self._settings.own_plugins():
+            config.pluginmanager.import_plugin(name)
+        for conftest in self._file.conftests:
+            module = importer.import_file(conftest, compiled(conftest, self._session))
+            # Under a name that does not end in conftest.py, its fixtures hold for every test, and the last one wins.
+            config.pluginmanager.register(module, f"{conftest.path}:plugin")
+        self._module = importer.import_file(self._file.source, compiled(self._file.source, self._session))
+        if "pytest_plugins" in vars(self._module):
+            config.pluginmanager.consider_module(self._module)
+
+    def collect(self, wanted: Collection[str] | None) -> list[FoundTest]:
+        names = None if wanted is None else {name for test_id in wanted for name in name_in_id(test_id).split("::")}
+        items = _collect(self._session, self._module, self._file.places.in_bundle(self._file.name), names)
+        ids = dict(zip(items, unique_ids([_name_without_parameters(item) for item in items]), strict=True))
+        # Plugins, `conftest.py` and the configuration may mark items, put them in order, and drop some.
+        self._session.config.hook.pytest_collection_modifyitems(
+            session=self._session, config=self._session.config, items=items
+        )
+        return [self._found(ids[item], item) for item in items if item in ids]
+
+    def _found(self, test_id: str, item: Any) -> FoundTest:
+        labelled = (getattr(item, "function", None), getattr(item, "cls", None))
+        seconds = self._settings.timeout()
+        if mark := item.get_closest_marker("timeout"):
+            seconds = mark.args[0] if mark.args else mark.kwargs.get("timeout", seconds)
+        return FoundTest(test_id, item.nodeid.partition("::")[2], labelled, item, _as_seconds(seconds))
+
+    def run(self, test: FoundTest, following: FoundTest | None, outcome: Outcome) -> None:
+        _run_item(test.handle, following and following.handle, outcome)
 
 
-# Collecting. An item is pytest's object for one test.
+def _as_seconds(value: Any) -> float | None:
+    """A timeout of 0 means that there is none."""
+    with contextlib.suppress(TypeError, ValueError):
+        if 0 < float(value) < float("inf"):
+            return float(value)
+    return None
 
 
-def _collect(module: ModuleType, test_id: str | None) -> dict[str, Any]:
-    """By id, the items of the module. Given an id, only those of that test's function."""
-    if test_id is None:
-        _plugin.wanted_names = None
-    else:
-        name, _ = split_id(test_id)
-        _plugin.wanted_names = name.split("::")
-    collector = pytest.Module.from_parent(_session, path=pathlib.Path(str(module.__file__)))
+# An item is pytest's object for one test.
+
+
+def _collect(session: Any, module: ModuleType, path: str, names: set[str] | None) -> list[Any]:
+    _plugin.wanted_names = names
+    collector = pytest.Module.from_parent(session, path=pathlib.Path(path))
     # pytest would otherwise import the file again, and read its marks as it did so.
     collector._obj = module
     collector.own_markers.extend(_module_marks(module))
-    items = list(_items_under(collector))
-    ids = unique_ids([_name_without_parameters(item) for item in items])
-    return dict(zip(ids, items, strict=True))
+    return list(_items_under(collector))
 
 
 def _module_marks(module: ModuleType) -> list[Any]:
@@ -194,63 +186,11 @@ def _name_without_parameters(item: Any) -> str:
     return "::".join([*(cls.name for cls in classes), function])
 
 
-def _apply_conftest_hooks(items: list[Any]) -> None:
-    """Lets the hooks in `conftest.py` mark items, and drop some from the list."""
-    if _plugin.importer and _plugin.importer.file.conftests:
-        _session.config.hook.pytest_collection_modifyitems(session=_session, config=_session.config, items=items)
-
-
-def _labelled(item: Any) -> Labelled:
-    return getattr(item, "function", None), getattr(item, "cls", None)
-
-
-def list_tests(importer: StudentImporter) -> list[ListedTest]:
-    items = _collect(_import_test_file(importer), None)
-    remaining = list(items.values())
-    _apply_conftest_hooks(remaining)
-    kept = set(remaining)
-    tests = []
-    for test_id, item in items.items():
-        if item in kept:
-            name = item.nodeid.partition("::")[2]
-            tests.append(ListedTest(test_id, name, _labelled(item)))
-    return tests
-
-
-# Running.
-
-
-def run_test(importer: StudentImporter, test_id: str, outcome: Outcome, folder: str) -> None:
-    """An exception from the file's top level, or from a direct call, is left to the caller."""
-    try:
-        module = _import_test_file(importer)
-        if _plugin.assertion_hooks and (direct := find_direct_call(importer.file, module, test_id)):
-            vars(assertion_util).update(_plugin.assertion_hooks)
-            outcome.labelled = (direct.function,)
-            direct.function(**direct.arguments)
-            outcome.passed = True
-        else:
-            _collect_and_run(module, test_id, outcome, folder)
-    except (pytest.skip.Exception, pytest.xfail.Exception) as skip:
-        outcome.skipped = str(skip)
-
-
-def _collect_and_run(module: ModuleType, test_id: str, outcome: Outcome, folder: str) -> None:
-    item = _collect(module, test_id).get(test_id)
-    if item is None:
-        raise TestNotDefined
-    _apply_conftest_hooks([item])
-    outcome.labelled = _labelled(item)
-    # `tmp_path` must lie where the student side can reach it too.
-    _session.config._tmp_path_factory._given_basetemp = pathlib.Path(folder, ".pytest")
-    _run_item(item, outcome)
-
-
-def _run_item(item: Any, outcome: Outcome) -> None:
+def _run_item(item: Any, following: Any, outcome: Outcome) -> None:
     _plugin.outcome = outcome
     # pytest's own account of a failure parses the test's source, and asks the student side about every object.
     item.repr_failure = item._repr_failure_py = lambda *_, **__: "failed"
-    item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
+    item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
 
 
 # Warming up.
@@ -270,13 +210,13 @@ def test_sample(value, n):
 
 
 @functools.cache
-def warm_up(bundle: str) -> None:
+def warm_up(session: Any) -> None:
     """Fills pytest's caches, and has Python specialise its code, once for all the forks."""
     for round_number in range(_WARM_UP_ROUNDS):
         module = ModuleType("sample")
-        module.__file__ = os.path.join(bundle, f"warm up {round_number}.py")
+        module.__file__ = f"{session.config.rootpath}/warm up {round_number}.py"
         tree = ast.parse(_SAMPLE_TESTS)
-        rewrite_asserts(tree, _SAMPLE_TESTS, module.__file__, _session.config)
+        rewrite_asserts(tree, _SAMPLE_TESTS, module.__file__, session.config)
         exec(compile(tree, module.__file__, "exec"), vars(module))
-        for item in _collect(module, None).values():
-            _run_item(item, Outcome())
+        for item in _collect(session, module, module.__file__, None):
+            _run_item(item, None, Outcome())

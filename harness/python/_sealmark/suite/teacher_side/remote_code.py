@@ -1,212 +1,207 @@
-"""Catches the ways other than `import` in which a test can run a student's code.
+"""Sends what a test executes to the student side, unless it is known to be the teacher's own text.
 
-They are `runpy`, a loader for a file's path, `eval`, `exec`, `typing.get_type_hints`, `doctest` and a new process. Each
-is sent to the student side, or refused by name, because student code that ran here could write its own verdict.
+Student code that ran here could read the answers and write its own verdict. So `compile`, `exec` and `eval` are
+replaced, which also covers the libraries that run text for a test: `runpy`, `doctest` and a loader for a file's path.
 """
 
 from __future__ import annotations
+import __future__
 
+import ast
 import builtins
-import os
+import marshal
 import sys
-from importlib.machinery import SourceFileLoader
+from collections.abc import Callable, Mapping, MutableMapping
+from importlib.util import decode_source
 from types import CodeType, FrameType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
-from ...rpc import proxies
+from ...judge.answers import misfit
 from ...rpc.proxies import is_proxy
 from ...wire.layout import BUILTINS
 from .connection import TeacherConnection
-from .source import TestFile
+from .importer import StudentImporter
+from .own_text import OwnText
+from .places import is_inside
+from .suite_file import LIBRARY_PATH
 
 __builtins__ = BUILTINS
 
-# A shorter text from the student may well turn up inside the teacher's own code by chance.
-_SHORTEST_TRACED_TEXT = 4
-_real_get_code = SourceFileLoader.get_code
+# These run a text that their caller chose. Any other library compiles text of its own making, as `dataclasses` does.
+_TEXT_RUNNERS = frozenset("_sealmark bdb cProfile code codeop doctest inspect pdb profile trace".split())
+_FILE_RUNNERS = frozenset("runpy importlib _frozen_importlib _frozen_importlib_external imp pkgutil".split())
+# A shorter line of the student's may well turn up in a library's text by chance.
+_SHORTEST_TRACED_LINE = 16
+_MODULE_NAMES = ("__name__", "__file__", "__package__")
+_PLAIN_TEXTS = (str, bytes, bytearray, memoryview)
 
 
-def code_that_runs_remotely(path: str) -> CodeType:
-    """Code to run in place of a student's file. It calls `run_remotely` with the namespace that it is given."""
-    call = f"__import__({__name__!r}, fromlist=['run_remotely']).run_remotely({path!r}, globals())"
-    return compile(call, "<student>", "exec")
+class _Foreign(NamedTuple):
+    """Code that must not run here."""
 
-
-def run_remotely(path: str, namespace: dict[str, Any]) -> None:
-    """Runs a student's file on the student side, and puts the names that it defined in `namespace`."""
-    defined = dict(proxies.connection.request("run", path, str(namespace.get("__name__", "__main__"))))
-    # In the test's own globals, nothing that it judges with may be replaced.
-    protects_names = _looks_like_test_module(namespace)
-    for name, value in defined.items():
-        if not protects_names or name not in (*namespace, *BUILTINS):
-            namespace[name] = value
-
-
-def _looks_like_test_module(namespace: dict[str, Any]) -> bool:
-    return "__file__" in namespace and any(name.lower().startswith("test") or name == "unittest" for name in namespace)
+    code: CodeType
+    """It is kept, so that its `id` stays its own."""
+    path: str | None
+    """The student's file to run in its place."""
 
 
 class CodeRedirector:
-    def __init__(
-        self, file: TestFile, paths: list[str], sources: dict[str, str], connection: TeacherConnection
-    ) -> None:
-        self._file = file
-        self._paths = paths
-        """The student's files that the spec lists."""
-        self._sources = sources
+    def __init__(self, importer: StudentImporter, connection: TeacherConnection) -> None:
+        self._importer = importer
         self._connection = connection
+        self._course = importer.course
+        self._own_text = OwnText(importer.file, importer.course)
+        self._foreign: dict[int, _Foreign] = {}
+        self._namespaces: dict[int, object] = {}
+        """By `id`, each namespace that has a twin on the student side."""
+        self.has_bound_names = False
+        """Student code has run in one of the test's namespaces, so a `NameError` may be for what it left out."""
 
     def install(self) -> None:
-        sys.path_hooks.insert(0, self._block_unit_folder)
+        vars(builtins).update(compile=self._compile, exec=self._exec, eval=self._eval)
 
-        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-            return self._code_for_loader(loader, name)
+    def code_for_file(self, path: str) -> CodeType:
+        """Stands for one of the student's files."""
+        code = compile("raise ImportError", self._course.places.in_folder(path), "exec")
+        self._mark(code, path)
+        return code
 
-        SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-        if not self._file.identifiers.isdisjoint(("eval", "exec")):
-            self._connection.atoms.keeps_student_texts = True
-            vars(builtins).update(eval=self._eval, exec=self._exec)
-        vars(os)["system"] = self._refuse_process
-        if subprocess := sys.modules.get("subprocess"):
-            subprocess.Popen._execute_child = self._refuse_process
+    # Compiling.
 
-    def hook_library(self, name: str) -> None:
-        """Called for each library that a test imports."""
-        module: Any = sys.modules.get(name)
-        if name == "runpy":
-            vars(module)["_get_code_from_file"] = self._code_for_runpy
-        elif name == "typing" and "get_type_hints" in self._file.identifiers and "_real_hints" not in vars(module):
-            vars(module).update(_real_hints=module.get_type_hints, get_type_hints=self._get_type_hints)
-        elif name == "doctest":
-            self._hook_doctest(module)
-
-    # Running a file by its path.
-
-    def _students_file(self, file: str) -> str | None:
-        """Which of the student's files a test means by this path, if any."""
-        file = os.path.realpath(file)
-        folder = self._connection.folder
-        if file.startswith(folder + "/"):
-            return os.path.relpath(file, folder)
-        # In the teacher's own layout it lay beside the tests, or a folder above.
-        if file.startswith(os.path.dirname(self._file.bundle)) or not os.path.exists(file):
-            for path in self._paths:
-                if file.endswith("/" + path):
-                    return path
-        return None
-
-    def _code_for_loader(self, loader: SourceFileLoader, name: str) -> CodeType | None:
-        is_library = loader.path.startswith((sys.base_prefix + "/lib", sys.prefix + "/lib"))
-        if not is_library and (path := self._students_file(loader.path)):
-            return code_that_runs_remotely(path)
-        return _real_get_code(loader, name)
-
-    def _code_for_runpy(self, *arguments: str) -> Any:
-        file = arguments[-1]
-        code: CodeType | None
-        if path := self._students_file(file):
-            code = code_that_runs_remotely(path)
-        else:
-            code = _real_get_code(SourceFileLoader("script", file), "script")
-        # Older versions of `runpy` pass a name first, and want the path back.
-        return (code, file) if len(arguments) == 2 else code
-
-    def _block_unit_folder(self, entry: str) -> _EmptyFinder:
-        """A path hook. The student can write to the unit's folder, so nothing is ever imported from it."""
-        real = os.path.realpath(entry)
-        is_inside = (real + "/").startswith(self._connection.folder + "/")
-        # `runpy.run_path` asks the hooks about a script too, and runs it as a script only if they all decline.
-        is_script = os.path.isfile(real) and real.endswith(".py")
-        if not is_inside or is_script:
-            raise ImportError  # This leaves the entry to the next hook.
-        return _EmptyFinder()
-
-    # Running text.
-
-    def _eval(self, code: Any, *scopes: Any, **options: Any) -> Any:
-        """`eval(repr(point))` is evaluated on the student side, where it can name the student's own objects."""
+    def _compile(
+        self,
+        source: Any,
+        filename: Any,
+        mode: str,
+        flags: int = 0,
+        dont_inherit: bool = False,
+        *args: Any,
+        **options: Any,
+    ) -> Any:
         caller = sys._getframe(1)
-        scopes = _effective_scopes(caller, scopes)
-        if not (self._is_test_code(caller) and self._is_students_text(code)):
-            return eval(code, *scopes, **options)
-        visible: dict[str, Any] = {}
-        for scope in scopes:
-            if scope:
-                visible.update(scope.items())
-        # The text sees only what the student side has already, and none of the test's own values.
-        sent = {name: value for name, value in visible.items() if is_proxy(value) or self._connection.name_for(value)}
-        return self._connection.request("evaluate", code, sent)
+        if _package_of(caller) == "runpy" and (path := self._students_file(filename)):
+            return self.code_for_file(path)
+        if not dont_inherit:
+            flags |= _future_flags(caller)
+        code = compile(source, filename, mode, flags, True, *args, **options)
+        if type(code) is CodeType and not self._is_trusted(source, str(filename), caller):
+            self._mark(code, None)
+        return code
 
-    def _exec(self, code: Any, *scopes: Any, **options: Any) -> None:
-        caller = sys._getframe(1)
-        scopes = _effective_scopes(caller, scopes)
-        if self._is_test_code(caller):
-            if path := self._file_with_code(code):
-                code = code_that_runs_remotely(path)
-            elif self._is_students_text(code):
-                self._connection.end_as_unsupported("it passes text from the student's code to `exec`")
-        exec(code, *scopes, **options)
+    def _students_file(self, filename: object) -> str | None:
+        relative = self._course.places.relative(str(filename))
+        is_teachers = relative is None or self._importer.is_teachers_file(self._course.places.in_folder(relative))
+        return None if is_teachers else relative
 
-    def _is_test_code(self, frame: FrameType) -> bool:
-        return frame.f_code.co_filename.startswith(self._file.bundle)
+    def _is_trusted(self, source: Any, filename: str, caller: FrameType) -> bool:
+        if not (self._connection.is_used() or self._course.has_read_students_file):
+            return True
+        package = _package_of(caller)
+        if package in _FILE_RUNNERS and any(is_inside(filename, folder) for folder in LIBRARY_PATH):
+            return True
+        is_library = any(is_inside(str(caller.f_globals.get("__file__")), folder) for folder in LIBRARY_PATH)
+        if is_library and package not in _TEXT_RUNNERS and package not in _FILE_RUNNERS:
+            return not (self._course.has_read_students_file and self._has_students_line(_text_of(source)))
+        return self._own_text.is_own(_text_of(source))
 
-    def _is_students_text(self, code: object) -> bool:
-        """Whether it holds a text that the student's code returned, or is one of the student's files."""
-        if type(code) is not str:
-            return False
-        for text in self._connection.atoms.student_texts:
-            if text == code or (len(text) >= _SHORTEST_TRACED_TEXT and text in code):
+    def _has_students_line(self, text: str) -> bool:
+        """A course's plugin is a library too, and may read the student's file and run it."""
+        lines = {line.strip() for line in text.splitlines()}
+        for source in self._course.sources.values():
+            own_lines = {line.strip() for line in source.splitlines()}
+            if lines <= own_lines | {""} or any(len(line) >= _SHORTEST_TRACED_LINE for line in lines & own_lines):
                 return True
-        return bool(code) and code in self._sources.values()
+        return False
 
-    def _file_with_code(self, code: object) -> str | None:
-        """The student's file that this text or code object is, if any."""
-        if isinstance(code, CodeType):
-            if code.co_filename.startswith("<"):
-                return None
-            return self._students_file(code.co_filename)
-        text = code.decode(errors="replace") if isinstance(code, bytes) else code
-        for path in self._paths:
-            # The student's code may have rewritten its own file since it was staged.
-            with open(os.path.join(self._connection.folder, path), errors="replace") as file:
-                if text in (file.read(), self._sources.get(path, "")):
-                    return path
-        return None
+    def _mark(self, code: CodeType, path: str | None) -> None:
+        # The hook slows the whole process and cannot be removed, so it waits until it is needed.
+        if not self._foreign:
+            sys.addaudithook(self._audit)
+        self._foreign[id(code)] = _Foreign(code, path)
+        for constant in code.co_consts:
+            if type(constant) is CodeType:
+                self._mark(constant, None)
 
-    def _get_type_hints(self, value: object, *args: Any, **kwargs: Any) -> Any:
-        """The real one evaluates each annotation that is a string."""
-        if is_proxy(value):
-            return self._connection.request("type_hints", value, kwargs.get("include_extras", False))
-        return sys.modules["typing"]._real_hints(value, *args, **kwargs)
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Closes the routes that are left, such as `types.FunctionType(code, {})`."""
+        if (event == "exec" or event == "function.__new__") and id(arguments[0]) in self._foreign:
+            self._connection.end_as_unsupported("it makes a function of its own from the student's code")
 
-    # What is refused.
+    # Running.
 
-    def _hook_doctest(self, doctest: Any) -> None:
-        real_find = doctest.DocTestFinder.find
+    def _exec(self, source: Any, /, globals: Any = None, locals: Any = None, **options: Any) -> None:
+        self._run(exec, sys._getframe(1), source, globals, locals, options)
 
-        def find(finder: object, value: object, *args: Any, **kwargs: Any) -> Any:
-            if is_proxy(value):
-                self._connection.end_as_unsupported("doctest would run the student's docstrings as tests")
-            return real_find(finder, value, *args, **kwargs)
+    def _eval(self, source: Any, /, globals: Any = None, locals: Any = None) -> Any:
+        if isinstance(source, (str, bytes)) and source[:1].isspace():
+            source = source.lstrip()
+        return self._run(eval, sys._getframe(1), source, globals, locals, {})
 
-        doctest.DocTestFinder.find = find
+    def _run(
+        self, run: Callable[..., Any], caller: FrameType, code: Any, globals: Any, locals: Any, options: dict[str, Any]
+    ) -> Any:
+        if issubclass(type(code), _PLAIN_TEXTS):
+            source = code
+            code = compile(source, "<string>", run.__name__, _future_flags(caller), True)
+            if not self._is_trusted(source, "<string>", caller):
+                self._mark(code, None)
+        if globals is None:
+            globals = caller.f_globals
+            locals = caller.f_locals if locals is None else locals
+        locals = globals if locals is None else locals
+        if id(code) in self._foreign or is_proxy(code):
+            return self._run_remotely(code, globals, locals, caller)
+        # Otherwise the code would get this module's private copy of the built-ins.
+        if isinstance(globals, dict):
+            globals.setdefault("__builtins__", vars(builtins))
+        return run(code, globals, locals, **options)
 
-    def _refuse_process(self, *_: object) -> NoReturn:
-        self._connection.end_as_unsupported("it starts a process. Use `runpy.run_path`, or a case with `script = true`")
+    def _run_remotely(
+        self, code: Any, globals: dict[str, Any], locals: MutableMapping[str, Any], caller: FrameType
+    ) -> Any:
+        is_tests_own = self._importer.is_teachers_file(globals.get("__file__"))
+        is_callers_own = bool(locals) and locals.keys() == caller.f_locals.keys()
+        given = self._to_send(globals, is_tests_own) | self._to_send(locals, is_tests_own or is_callers_own)
+        what = code if is_proxy(code) else self._foreign[id(code)].path or marshal.dumps(code)
+        self._namespaces[id(globals)] = globals
+
+        answer = self._connection.request("execute", what, given, id(globals))
+        if type(answer) is not tuple or len(answer) != 2 or type(answer[1]) is not dict:
+            self._connection.end(misfit())
+        value, bound = answer
+        names = [name for name in bound if type(name) is str and not name.startswith(("__", "_sealmark"))]
+        if is_tests_own:
+            names = self._importer.admit_names(names, globals)
+        self.has_bound_names = True
+        for name in names:
+            locals[name] = bound[name]
+        return value
+
+    def _to_send(self, namespace: Mapping[str, Any], is_tests_own: bool) -> dict[str, Any]:
+        """A namespace made for the code goes whole. Of the test's own, only what the student side has already."""
+        sent = {}
+        for name, value in namespace.items():
+            if name in _MODULE_NAMES and not is_tests_own:
+                sent[name] = value
+            elif not name.startswith(("__", "@")):
+                if not is_tests_own or is_proxy(value) or self._connection.name_for(value):
+                    sent[name] = value
+        return sent
 
 
-class _EmptyFinder:
-    def find_spec(self, *_: object) -> None:
-        return None
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
-def _effective_scopes(caller: FrameType, scopes: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The globals and locals that the real `eval` or `exec` would have used, had `caller` called it."""
-    if not scopes or scopes[0] is None:
-        has_locals = len(scopes) > 1 and scopes[1] is not None
-        local_scope = scopes[1] if has_locals else caller.f_locals
-        scopes = (caller.f_globals, local_scope)
-    # Otherwise the code would get this module's private copy of the built-ins.
-    if isinstance(scopes[0], dict):
-        scopes[0].setdefault("__builtins__", caller.f_builtins)
-    return scopes
+def _future_flags(caller: FrameType) -> int:
+    flag: int = __future__.annotations.compiler_flag
+    return caller.f_code.co_flags & flag
+
+
+def _text_of(source: Any) -> str:
+    if isinstance(source, ast.AST):
+        return ast.unparse(source)
+    if issubclass(type(source), str):
+        # A student's subclass of `str` must not be asked what it holds.
+        return source if type(source) is str else str.__str__(source)
+    return decode_source(bytes(memoryview(source)))

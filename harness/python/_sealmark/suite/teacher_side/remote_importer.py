@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import sys
-from importlib.machinery import ModuleSpec
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
@@ -12,30 +13,24 @@ from ...judge import answers
 from ...judge.failure import Failure
 from ...judge.scenario import Scenario
 from ...protocol import NEVER_PRELOADED
-from ...rpc.proxies import is_proxy
+from ...rpc.names import Name
+from ...rpc.proxies import ancestry_of, is_proxy, is_proxy_class
 from ...rpc.special_methods import mro_of
 from ...wire.layout import BUILTINS
+from . import source
 from .connection import TeacherConnection
 from .importer import StudentImporter
-from .remote_code import CodeRedirector, code_that_runs_remotely
-from .source import TestFile
+from .library_hooks import LibraryHooks
+from .module_search import FoundModule
+from .remote_code import CodeRedirector
+from .suite_file import SuiteFile
 
 __builtins__ = BUILTINS
 
 # With one of these, a test can use a name that it never spells out.
 _DYNAMIC_LOOKUPS = ("globals", "vars", "eval", "dir", "getattr", "locals")
-
-
-class _Imported(NamedTuple):
-    """The student side's answer to an import."""
-
-    module: ModuleType
-    file: object
-    """The module's `__file__` there. It is used only to tell whether there is one."""
-    stepped_over: list[answers.SteppedOver]
-
-
-_IMPORTED_SHAPE = (object, object, answers.STEPPED_OVER_SHAPE)
+_real_get_code = SourceFileLoader.get_code
+_real_exec_module = SourceFileLoader.exec_module
 
 
 class FailedImport(NamedTuple):
@@ -44,92 +39,165 @@ class FailedImport(NamedTuple):
 
 
 class RemoteImporter(StudentImporter):
-    def __init__(self, file: TestFile, scenario: Scenario, connection: TeacherConnection) -> None:
-        super().__init__(file, scenario.item)
+    def __init__(self, file: SuiteFile, scenario: Scenario, connection: TeacherConnection) -> None:
+        super().__init__(file, scenario.item, connection.course)
         self._host = scenario.host
         self._connection = connection
-        self._redirector = CodeRedirector(file, list(self.paths.values()), scenario.subject["sources"], connection)
+        self._redirector = CodeRedirector(self, connection)
+        self._library_hooks = LibraryHooks(connection, self.course.sources)
         self._ever_created: set[str] = set()
         self._just_created: set[str] = set()
         """The modules for which the import system's call of `exec_module` is still to come."""
+        self._used_star = False
         self.failed: FailedImport | None = None
         """The last of the student's files that could not be imported."""
-        self.used_star = False
-        """Whether the test has used `import *`, after which a `NameError` may be for what the student left out."""
 
     def install(self) -> None:
         super().install()
         self._redirector.install()
+        self._library_hooks.install()
+        self._hook_file_loaders()
+
+    def has_bound_students_names(self) -> bool:
+        """Whether a `NameError` in the test may be for something that the student left out."""
+        return self._used_star or self._redirector.has_bound_names
 
     def is_students_object(self, value: object) -> bool:
         return is_proxy(value)
 
+    def type_of(self, type_function: Any, value: object) -> Any:
+        """For a proxy of a library's object, such as a generator, it is the library's own class."""
+        cls = type_function(value)
+        if type_function is type and is_proxy_class(cls):
+            ancestry = ancestry_of(cls)
+            for known in (ancestry.passes_for, *ancestry.bases[:1]):
+                if known and not is_proxy_class(known) and Name.of_class(known) == Name.of_class(cls):
+                    return known
+        elif type_function is type and is_proxy_class(value):
+            return value.__class__
+        return cls
+
     def on_library_import(self, name: str) -> None:
+        super().on_library_import(name)
         self._connection.state.watch_library(name)
-        self._redirector.hook_library(name)
+        self._library_hooks.on_import(name)
+
+    def on_teacher_import(self, module: ModuleType) -> None:
+        """A module that was handed out is imported on the student side too, so that its objects cross as copies."""
+        name = module.__name__
+        if any(f"{name}.".startswith(f"{given}.") for given in self.item.get("given_modules", ())):
+            with self._loading(name):
+                is_shared = self._connection.request("share", name)
+            if is_shared is True:
+                self._connection.share(module)
 
     # `from lab import *`
 
-    def star_names(self, module: ModuleType) -> list[str]:
-        self.used_star = True
+    def star_names(self, module: ModuleType, namespace: dict[str, Any]) -> list[str]:
+        self._used_star = True
         names = str(self._connection.request("star_names", module)).split()
-        if not self.file.identifiers.isdisjoint(_DYNAMIC_LOOKUPS):
+        is_test_module = self.is_teachers_file(namespace.get("__file__"))
+        if not is_test_module or not self.file.identifiers.isdisjoint(_DYNAMIC_LOOKUPS):
             return names
         # Each name costs a request, so those that the tests never mention are left out.
-        return [name for name in names if name in self.file.identifiers]
+        return [name for name in names if name in self.file.words]
 
     def star_value(self, module: ModuleType, name: str) -> Any:
         value = getattr(module, name)
         claims_to_be_library = name in sys.stdlib_module_names and is_proxy(value) and isinstance(value, ModuleType)
         if claims_to_be_library and not self.is_students_module(name) and name not in NEVER_PRELOADED:
             # A test that leans on the student's `import math` gets a `math` that it can trust.
-            return __import__(name)
+            library = __import__(name)
+            self.on_library_import(name)
+            return library
         return value
 
     # The loader.
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
-        path = self.paths.get(spec.name)
-        imported = self._import_remotely(spec.name, path)
-        answers.note_stepped_over(self._host, imported.stepped_over)
-        # The import system's own attributes are kept on the proxy, so that the student cannot steer later imports.
-        local = object.__getattribute__(imported.module, "__dict__")
-        local.update(__name__=spec.name, __spec__=spec, __loader__=self, __package__=spec.parent)
-        if path or imported.file:
-            relative = path or spec.name.replace(".", "/") + ".py"
-            local["__file__"] = os.path.join(self._connection.folder, relative)
-        if spec.submodule_search_locations is not None:
-            local["__path__"] = []
+        found: FoundModule = spec.loader_state
+        path = found.file or found.package or ""
+        with self._loading(path):
+            answer = self._connection.request("import", spec.name, path, spec.name in self._ever_created)
         self._ever_created.add(spec.name)
         self._just_created.add(spec.name)
-        return imported.module
+        return self._adopt(answer, spec, path)
 
-    def _import_remotely(self, name: str, path: str | None) -> _Imported:
-        connection = self._connection
-        connection.state.patches.note_mock_modules()
-        # Loading a file has a budget of its own, and takes nothing from the test's.
-        self._host.loading(path or name)
+    @contextmanager
+    def _loading(self, path: str) -> Iterator[None]:
+        """Loading a file has a budget of its own, and takes nothing from the test's."""
+        self._connection.state.patches.note_mock_modules()
+        self._host.loading(path)
         try:
-            answer = connection.request("import", name, path, name in self._ever_created)
+            yield
         except BaseException as error:
-            # `from package import name` tries `name` as a module too, and it is no failure that there is none.
-            if path or not isinstance(error, ModuleNotFoundError):
-                self.failed = FailedImport(path or name, error)
+            self.failed = FailedImport(path, error)
             raise
         finally:
             self._host.loaded()
-        if not answers.has_shape(answer, _IMPORTED_SHAPE) or ModuleType not in mro_of(type(answer[0])):
-            connection.end(Failure("cannot_cross", "student_load", f"{path or name} did not give a module"))
-        return _Imported(*answer)
+
+    def _adopt(self, answer: Any, spec: ModuleSpec, path: str) -> ModuleType:
+        """Takes the student side's answer: a module, and the statements that were stepped over."""
+        is_well_formed = answers.has_shape(answer, (object, answers.STEPPED_OVER_SHAPE))
+        if not is_well_formed or ModuleType not in mro_of(type(answer[0])):
+            self._connection.end(Failure("cannot_cross", "student_load", f"{path} did not give a module"))
+        module: ModuleType = answer[0]
+        answers.note_stepped_over(self._host, answer[1])
+        # The import system's own attributes are kept on the proxy, so that the student cannot steer later imports.
+        local = object.__getattribute__(module, "__dict__")
+        local.update(__name__=spec.name, __spec__=spec, __loader__=spec.loader, __package__=spec.parent)
+        if spec.origin:
+            local["__file__"] = spec.origin
+        if spec.submodule_search_locations is not None:
+            local["__path__"] = spec.submodule_search_locations
+        return module
 
     def exec_module(self, module: ModuleType) -> None:
         """`create_module` has already run the file. Any later call comes from `importlib.reload`."""
         name = module.__name__
         if name in self._just_created:
             self._just_created.remove(name)
-        elif name in self.paths:
-            self._connection.request("reload", module, self.paths[name])
+        elif path := self.paths.get(name):
+            self._connection.request("reload", module, path)
 
     def get_code(self, name: str) -> CodeType:
         """For `runpy.run_module`."""
-        return code_that_runs_remotely(self.paths[name])
+        return self._redirector.code_for_file(self.paths[name] or name)
+
+    # A loader that a test makes for a file's path, as with `importlib.util.spec_from_file_location`.
+
+    def _hook_file_loaders(self) -> None:
+        hooks = {"create_module": self._create_for, "exec_module": self._exec_for, "get_code": self._code_for}
+        for name, hook in hooks.items():
+            setattr(SourceFileLoader, name, lambda loader, argument, hook=hook: hook(loader, argument))
+
+    def _students_path(self, loader: SourceFileLoader) -> str | None:
+        places = self.course.places
+        relative = places.relative(str(loader.path))
+        return None if relative is None or self.is_teachers_file(places.in_folder(relative)) else relative
+
+    def _create_for(self, loader: SourceFileLoader, spec: ModuleSpec) -> ModuleType | None:
+        path = self._students_path(loader)
+        if path is None:
+            return None
+        self.paths[spec.name] = path
+        return self._adopt(self._connection.request("new_module", spec.name, path), spec, path)
+
+    def _exec_for(self, loader: SourceFileLoader, module: ModuleType) -> None:
+        path = self._students_path(loader) if is_proxy(module) else None
+        if path is None or module.__spec__ is None:
+            _real_exec_module(loader, module)
+        elif module.__name__ == "__main__":
+            self._connection.request("reload", module, path)
+        else:
+            with self._loading(path):
+                answer = self._connection.request("load_into", module, path)
+            self._adopt(answer, module.__spec__, path)
+
+    def _code_for(self, loader: SourceFileLoader, name: str) -> CodeType | None:
+        relative = self.course.places.relative(str(loader.path))
+        if relative is None:
+            return _real_get_code(loader, name)
+        if path := self._students_path(loader):
+            return self._redirector.code_for_file(path)
+        return source.read(self.course.places, relative).code

@@ -1,53 +1,77 @@
-"""Reads a test file and the teacher's modules that it imports, without running them."""
+"""Reads one of the teacher's Python files, without running it."""
 
 from __future__ import annotations
 
 import ast
 import functools
-import os
-import sys
-from importlib.machinery import PathFinder
+import linecache
+import re
+from importlib.util import decode_source
 from types import CodeType
 
 from ...judge.bundle import read_source
+from ...wire.layout import BUILTINS
+from .places import Places
+
+__builtins__ = BUILTINS
+
+TYPE_FUNCTION = "_sealmark_type_"
+"""The built-in that each `type(x)` in the teacher's code is compiled to call, with `type` and `x`."""
 
 # The functions whose first argument is a module's name.
-_IMPORT_FUNCTIONS = ("import_module", "__import__", "importorskip", "run_module")
-# The path as it is before any test has added to it.
-_LIBRARY_PATH = list(sys.path)
-
-
-def is_installed(package: str) -> bool:
-    return package in sys.stdlib_module_names or PathFinder.find_spec(package, _LIBRARY_PATH) is not None
+_IMPORT_FUNCTIONS = ("import_module", "__import__", "run_module")
+_WORD = re.compile(r"[^\W\d]\w*")
 
 
 class TeacherSource:
     """What the text of one of the teacher's files shows."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.data = read_source(path)
+    def __init__(self, places: Places, relative: str) -> None:
+        self.relative = relative
+        self.path = places.in_folder(relative)
+        """Its `__file__`."""
+        self.data = read_source(places.in_bundle(relative))
+        self.tree = ast.parse(self.data, self.path)
         self.imports: list[str] = []
         """Absolute names, in the order of the text."""
+        self.optional_imports: set[str] = set()
+        """Those that it can do without."""
+        self.member_imports: list[str] = []
+        """`a.b` for each `from a import b`, since `b` may be a module."""
         self.relative_imports: list[str] = []
         """What it imports from its own package."""
         self.identifiers: set[str] = set()
         """Every name that it uses, and every attribute, parameter and keyword."""
+        self.bound_names: set[str] = set()
+        """Every name that it assigns, defines or imports, anywhere."""
+        self.strings: set[str] = set()
+        self.decorators: set[str] = set()
+        """The last part of each one's name."""
         self.test_names: list[str] = []
         """The names of its tests and their classes, in lower case."""
-        tree = ast.parse(self.data, path)
-        for node in sorted(ast.walk(tree), key=lambda node: getattr(node, "lineno", 0)):
+        for node in sorted(ast.walk(self.tree), key=lambda node: getattr(node, "lineno", 0)):
             self._note(node)
-        self.top_level_names = {name for statement in tree.body for name in _names_bound_by(statement)}
+        self.words = self.identifiers.union(*map(_WORD.findall, self.strings))
+        """The identifiers, and the words in its strings."""
+        self.top_level_names = {name for statement in self.tree.body for name in _names_bound_by(statement)}
         # These are tests that pytest finds and unittest does not.
-        self.has_plain_test_classes = any(map(_is_plain_test_class, tree.body))
-        self.has_plain_tests = self.has_plain_test_classes or any(map(_is_test_function, tree.body))
+        self.has_plain_test_classes = any(map(_is_plain_test_class, self.tree.body))
+        self.has_plain_tests = self.has_plain_test_classes or any(map(_is_test_function, self.tree.body))
         self.pytest_code: CodeType | None = None
         """Its code with pytest's assertions, once `pytest_runner` has compiled that."""
+        self.text = decode_source(self.data)
+        # With no time of change, this entry is never checked against the file, which does not lie at that path.
+        linecache.cache[self.path] = (len(self.data), None, self.text.splitlines(keepends=True), self.path)
 
     @functools.cached_property
     def code(self) -> CodeType:
-        return compile(self.data, self.path, "exec", dont_inherit=True)
+        return self.compile(ast.parse(self.data, self.path))
+
+    def compile(self, tree: ast.Module) -> CodeType:
+        """Compiles a tree that was parsed from this file, and may change it."""
+        if "type" in self.identifiers:
+            _redirect_type_calls(tree)
+        return compile(tree, self.path, "exec", dont_inherit=True)
 
     def _note(self, node: ast.AST) -> None:
         match node:
@@ -55,16 +79,27 @@ class TeacherSource:
                 self.imports += [alias.name for alias in node.names]
             case ast.ImportFrom():
                 self._note_import_from(node)
+            case ast.alias():
+                self.bound_names.add(node.asname or node.name.partition(".")[0])
+            case ast.Try() if node.handlers:
+                self._note_optional_imports(node)
             case ast.Call(args=[ast.Constant(value=str(argument)), *_]):
-                self._note_call(node.func, argument)
+                self._note_call(last_name(node.func), argument)
+            case ast.Constant(value=str(text)):
+                self.strings.add(text)
             case ast.Name():
                 self.identifiers.add(node.id)
+                if isinstance(node.ctx, ast.Store):
+                    self.bound_names.add(node.id)
             case ast.Attribute():
                 self.identifiers.add(node.attr)
             case ast.arg() | ast.keyword():
                 self.identifiers.add(node.arg or "")
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() if "test" in node.name.lower():
-                self.test_names.append(node.name.lower())
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                self.bound_names.add(node.name)
+                self.decorators.update(map(last_name, node.decorator_list))
+                if "test" in node.name.lower():
+                    self.test_names.append(node.name.lower())
 
     def _note_import_from(self, node: ast.ImportFrom) -> None:
         names = [alias.name for alias in node.names]
@@ -72,22 +107,46 @@ class TeacherSource:
             self.relative_imports += [node.module] if node.module else names
         elif node.module:
             self.imports.append(node.module)
-            # This one is a module of its own, and slow enough to be worth loading before the fork.
-            if node.module == "unittest" and "mock" in names:
-                self.imports.append("unittest.mock")
+            self.member_imports += [f"{node.module}.{name}" for name in names if name != "*"]
 
-    def _note_call(self, function: ast.expr, first_argument: str) -> None:
+    def _note_optional_imports(self, node: ast.Try) -> None:
+        for statement in (*node.body, *(inner for handler in node.handlers for inner in handler.body)):
+            if isinstance(statement, ast.Import):
+                self.optional_imports.update(alias.name for alias in statement.names)
+            elif isinstance(statement, ast.ImportFrom) and statement.module:
+                self.optional_imports.add(statement.module)
+
+    def _note_call(self, function: str, first_argument: str) -> None:
         """A call such as `importlib.import_module("lab")` is an import too."""
-        name = getattr(function, "attr", None) or getattr(function, "id", None)
-        if name in _IMPORT_FUNCTIONS and not first_argument.startswith("."):
+        if function in _IMPORT_FUNCTIONS and not first_argument.startswith("."):
             self.imports.append(first_argument)
-        elif name == "run_path":
+        elif function == "importorskip":
+            self.imports.append(first_argument)
+            self.optional_imports.add(first_argument)
+        elif function == "run_path" and not first_argument.startswith(("/", ".")):
             self.imports.append(first_argument.removesuffix(".py").replace("/", "."))
 
 
 @functools.cache
-def read(path: str) -> TeacherSource:
-    return TeacherSource(path)
+def read(places: Places, relative: str) -> TeacherSource:
+    return TeacherSource(places, relative)
+
+
+def last_name(expression: ast.expr) -> str:
+    """Such as `skip`, for `skip`, `mark.skip` and `mark.skip()`."""
+    if isinstance(expression, ast.Call):
+        return last_name(expression.func)
+    return str(getattr(expression, "attr", None) or getattr(expression, "id", ""))
+
+
+def _redirect_type_calls(tree: ast.Module) -> None:
+    """A proxy's real type is its proxy class, so `type(x) is GeneratorType` needs help."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(func=ast.Name(id="type"), args=[argument], keywords=[]):
+                if not isinstance(argument, ast.Starred):
+                    node.args.insert(0, node.func)
+                    node.func = ast.copy_location(ast.Name(TYPE_FUNCTION, ast.Load()), node.func)
 
 
 def _is_test_function(statement: ast.stmt) -> bool:
@@ -96,82 +155,13 @@ def _is_test_function(statement: ast.stmt) -> bool:
 
 def _is_plain_test_class(statement: ast.stmt) -> bool:
     """Whether it is a class of tests that extends nothing, and so is no `TestCase`."""
-    if not isinstance(statement, ast.ClassDef) or statement.bases or not statement.name.startswith("Test"):
+    if not isinstance(statement, ast.ClassDef) or not statement.name.startswith("Test"):
         return False
-    return any(isinstance(member, ast.FunctionDef) and member.name.startswith("test") for member in statement.body)
+    extends_nothing = all(last_name(base) == "object" for base in statement.bases)
+    return extends_nothing and any(map(_is_test_function, statement.body))
 
 
 def _names_bound_by(statement: ast.stmt) -> list[str]:
     if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
         return [statement.name]
     return [target.id for target in getattr(statement, "targets", ()) if isinstance(target, ast.Name)]
-
-
-class TestFile:
-    """A test file with its `conftest.py` files and the helper modules that they import."""
-
-    def __init__(self, bundle: str, name: str) -> None:
-        self.bundle = bundle
-        self.name = name
-        self.source = read(os.path.normpath(os.path.join(bundle, name)))
-        self.folders = _folders_up_to(bundle, self.source.path)
-        """From the file's own folder up to the bundle."""
-        conftest_paths = [os.path.join(folder, "conftest.py") for folder in reversed(self.folders)]
-        self.conftests = [read(path) for path in conftest_paths if os.path.isfile(path)]
-        self.sources = [*self.conftests, self.source]
-        """Those, and then the helpers."""
-        self.imports: list[str] = []
-        """The modules that are not the teacher's own: libraries, and the student's."""
-        # The list grows during this loop, so that a helper's own imports are followed too.
-        for source in self.sources:
-            self._follow_imports(source)
-        self.identifiers = {identifier for source in self.sources for identifier in source.identifiers}
-        imports_pytest = any(name.partition(".")[0] == "pytest" for name in self.imports)
-        is_for_pytest = imports_pytest or bool(self.conftests) or self.source.has_plain_tests
-        self.uses_pytest = is_for_pytest and is_installed("pytest")
-
-    def _follow_imports(self, source: TeacherSource) -> None:
-        for name in source.relative_imports:
-            self._add_helper(_find_module(name, [os.path.dirname(source.path)]))
-        for name in source.imports:
-            package, _, inner_name = name.partition(".")
-            is_folder = any(os.path.exists(os.path.join(folder, *name.split("."))) for folder in self.folders)
-            if package == os.path.basename(self.bundle) and not is_installed(package):
-                self._add_helper(_find_module(inner_name, [self.bundle]))
-            elif is_folder:
-                self._add_helper(_find_module(f"{name}.__init__", self.folders))
-            elif path := _find_module(name, self.folders):
-                self._add_helper(path)
-            elif name not in self.imports:
-                self.imports.append(name)
-
-    def _add_helper(self, path: str | None) -> None:
-        if path is None:
-            return
-        try:
-            helper = read(path)
-        except (SyntaxError, ValueError):  # It may be a starter file, which is never run.
-            return
-        if helper not in self.sources:
-            self.sources.append(helper)
-
-
-def _folders_up_to(bundle: str, file: str) -> list[str]:
-    folders = [os.path.dirname(file)]
-    while folders[-1].startswith(bundle + "/"):
-        folders.append(os.path.dirname(folders[-1]))
-    return folders
-
-
-def _find_module(name: str, folders: list[str]) -> str | None:
-    """The module's file in the first of these folders that has one."""
-    for folder in folders:
-        path = os.path.join(folder, *name.split(".")) + ".py"
-        if os.path.isfile(path):
-            return path
-    return None
-
-
-@functools.cache
-def test_file(bundle: str, name: str) -> TestFile:
-    return TestFile(bundle, name)

@@ -30,6 +30,7 @@ from ..state_changes import (
     WorkingFolder,
 )
 from .patches import PatchWatcher
+from .places import Places
 from .streams import StreamWatcher
 
 __builtins__ = BUILTINS
@@ -55,22 +56,22 @@ class _Poll(Generic[_State]):
 
 
 class StateCapture:
-    def __init__(self, connection: Connection, bundle: str, seed: int) -> None:
+    def __init__(self, connection: Connection, places: Places, hand_over: Callable[[Any], Any]) -> None:
         self._connection = connection
-        self._bundle = bundle + "/"
-        self._seed = seed
-        self.patches = PatchWatcher(connection, bundle)
+        self._bundle = places.bundle + "/"
+        self._seed = 0
+        self.patches = PatchWatcher(connection, places)
         self.streams = StreamWatcher()
         self._imported: set[str] = set()
         """The libraries that the test has imported."""
         # `_data` is the dict of bytes behind `os.environ`, which compares far faster.
         self._environment: dict[bytes, bytes] = dict(_environ._data)
         self._recursion_limit = getrecursionlimit()
-        self._folder = _getcwd()
+        self._folder = places.folder
         self._shown_warnings: dict[Any, Any] = {}
         self._polls: dict[str, _Poll[Any]] = {
             "folder": _Poll(self._read_folder, WorkingFolder),
-            "argv": _Poll(lambda: tuple(sys.argv), Argv),
+            "argv": _Poll(lambda: tuple(sys.argv), lambda arguments: Argv(tuple(map(hand_over, arguments)))),
         }
         """A library's state joins these, under the library's name, once the test uses it."""
 
@@ -87,6 +88,14 @@ class StateCapture:
             self.watch_library("os.path")
         elif name in _LIBRARY_POLLS and self._connection.name_for(module):
             self._polls[name] = _LIBRARY_POLLS[name](module, self._seed)
+
+    def reseed(self, seed: int) -> None:
+        """Seeds the generators that the tests use, and those that they will import."""
+        self._seed = seed
+        if "random" in self._polls:
+            _modules["random"]._inst.seed(seed)
+        if "numpy" in self._polls:
+            _modules["numpy"].random.mtrand._rand.seed(seed)
 
     def collect_changes(self) -> list[Change]:
         changes = self.patches.take_changes()
