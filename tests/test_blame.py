@@ -1,7 +1,10 @@
 """Teacher code that fails on a student's value rejects it, and a mistake of the teacher's own costs no marks."""
 
+import json
+import resource
+
 import pytest
-from support import Course, by_name, causes, needs
+from support import ROOT, Course, by_name, causes, needs
 
 META = '[meta]\nname = "lab"\nfile = "lab.py"\nimports = ["helpers.py"]\ntimeout = 0.3\nmemory_mb = 16\n'
 STUDENTS = "student"
@@ -127,18 +130,21 @@ def test_a_checker_that_a_value_brings_down_rejects_it_and_ends_the_scenario(cou
     assert "more than 1040 MiB" in students["fills"]["cases"][0]["message"]
 
 
-def test_a_checker_that_never_finishes_a_value_rejects_it(course):
-    cases = """
-        [[cases]]
-        name = "a"
-        call = "answer"
-        check = { expr = "sum(result) == 3" }
-    """
-    course.bundle(META + cases, {"helpers.py": ""})
-    course.submit("right", "answer = range(3)\n")
-    course.submit("huge", "answer = range(10**12)\n")
-    students = course.grade()
-    assert (students["right"]["grade"], students["huge"]["grade"], causes(students["huge"])) == (100, 0, ["rejected"])
+@pytest.mark.parametrize("folder", sorted((ROOT / "tests/cases/blame").iterdir()), ids=lambda folder: folder.name)
+def test_a_class_gets_the_grades_in_its_expect_json(folder, course):
+    expect = json.loads((folder / "expect.json").read_text())
+    course.tests = folder / "tests"
+    course.submissions = folder / "submissions"
+
+    def limit():
+        if kibibytes := expect.get("address_space_kib"):
+            resource.setrlimit(resource.RLIMIT_AS, (kibibytes << 10, kibibytes << 10))
+
+    students = course.grade(*expect.get("args", []), status=None, preexec_fn=limit)
+    for id, grade in expect["grades"].items():
+        assert students[id]["grade"] in (grade if isinstance(grade, list) else [grade]), (expect["why"], students[id])
+    if secret := expect.get("feedback_lacks"):
+        assert all(secret not in page.read_text() for page in (course.results / "feedback").iterdir())
 
 
 @pytest.mark.parametrize(

@@ -277,6 +277,35 @@ def test_no_report_is_replaced_unless_all_can_be(napping):
     assert contents(napping.results) == napping.before
 
 
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+def test_nothing_is_replaced_if_the_grades_cannot_be_printed(napping, flags):
+    with open("/dev/full", "w") as full:
+        done = napping.run(*flags, status=2, capture_output=False, stdout=full, stderr=subprocess.PIPE)
+    assert "stdout" in done.stderr
+    assert contents(napping.results) == napping.before
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_run_that_is_stopped_among_its_reports_leaves_those_of_one_run_and_no_temporary_file(napping, number):
+    # The gradebook has written grades.csv out of sight when it comes to this pipe, and waits there for a reader.
+    report = napping.results / "report.html"
+    report.unlink()
+    os.mkfifo(report)
+    del napping.before[Path("report.html")]
+    run = Run(napping, started=lambda run: list(napping.results.glob(".sealmark-*")))
+    if number == signal.SIGKILL:
+        os.kill(run.stage("sealmark-gradebook"), number)
+        assert run.end() == 2
+        assert contents(napping.results) == napping.before
+    else:
+        os.killpg(run.process.pid, number)
+        report.read_bytes()
+        assert run.end() == 0
+        assert len(napping.record()) == STUDENTS + 2
+        assert len((napping.results / "grades.csv").read_text().splitlines()) == STUDENTS + 1
+    assert list(napping.results.rglob(".*")) == []
+
+
 def test_half_the_cpu_budget_passes_with_four_workers_a_core(course, start):
     cores = sorted(os.sched_getaffinity(0))[:2]
     course.bundle(SPEC.replace("[[cases]]", "timeout = 0.4\n[[cases]]"))

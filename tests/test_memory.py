@@ -121,3 +121,63 @@ def test_an_import_that_crashes_while_it_is_loaded_beforehand_is_left_to_the_stu
         "unused": 100,
         "used": 0,
     }
+
+
+LARGE = "BIG = list(range(1000, 700_000))\nSIZE = len(BIG)\ndef make():\n    return list(BIG)\n"
+# The keys of a case in which the teacher hands the student's function 28 MiB.
+HANDOVERS = {
+    "argument": 'args = ["$BIG"]\nexpect_expr = "SIZE"',
+    "keyword": 'kwargs = { xs = "$BIG" }\nexpect_expr = "SIZE"',
+    "sent back": 'args = ["$BIG"]\nexpect_args = ["$BIG"]',
+}
+
+
+def test_the_teachers_arguments_cost_the_student_no_memory_and_no_time(course):
+    spec = META + 'imports = ["large.py"]\nmemory_mb = 16\n'
+    for name, keys in HANDOVERS.items():
+        spec += f'[[cases]]\nname = "{name}"\n{keys}\n'
+    spec += f'[[cases]]\nname = "quickly"\ntimeout = 0.01\n{HANDOVERS["argument"]}\n'
+    spec += """
+        [[scenarios]]
+        name = "later"
+        setup = [{ args = [[]] }, { id = "made", teacher = "make" }]
+        steps = [{ name = "made", args = ["$made"], expect_expr = "SIZE" }, { name = "named", args = ["$BIG"], expect_expr = "SIZE" }]
+    """
+    course.bundle(spec, {"large.py": LARGE})
+    course.submit("lean", "def f(xs):\n    return len(xs)\n")
+    course.submit("hoards", "def f(xs):\n    global hoard\n    hoard = b'x' * (len(xs) * 150)\n    return len(xs)\n")
+    course.submit("copies", "def f(xs):\n    return len([x + 1 for x in xs])\n")
+    students = course.grade()
+    assert failures(students["lean"]) == {}
+    assert {failures(students["hoards"])[name] for name in [*HANDOVERS, "later / made"]} == {"memory"}
+    assert {failures(students["copies"])[name] for name in ("argument", "keyword", "later / made")} == {"memory"}
+
+
+def test_what_the_student_held_before_an_argument_arrived_still_counts(course):
+    steps = '[{ name = "first", args = [[]], expect = 1 }, { name = "second", args = ["$BIG"], expect = 1 }]'
+    spec = f'imports = ["large.py"]\nmemory_mb = 16\n[[scenarios]]\nname = "s"\nsteps = {steps}\n'
+    course.bundle(META + spec, {"large.py": "BIG = 'x' * 100_000\n"})
+    for mebibytes in (5, 10):
+        course.submit(
+            f"s{mebibytes}", f"held = []\ndef f(xs):\n    held.append(b'x' * ({mebibytes} << 20))\n    return 1\n"
+        )
+    assert {id: failures(student) for id, student in course.grade().items()} == {
+        "s5": {},
+        "s10": {"s / second": "memory"},
+    }
+
+
+def test_mapping_a_data_file_is_no_memory(course):
+    cases = "".join(f'[[cases]]\nname = "{number}"\nexpect = 0\n' for number in range(3))
+    course.bundle(META + 'memory_mb = 16\ndata_files = ["data.bin"]\n' + cases, {"data.bin": bytes(40 << 20)})
+    mapped = "import mmap\n\ndef f():\n    with open('data.bin', 'rb') as file:\n        data = {}\n    {}\n"
+    touch = "total = sum(data[::4096])\n    data.close()\n    return total"
+    course.submit("maps", mapped.format("mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)", touch))
+    populate = "mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ)"
+    course.submit("populates", mapped.format(populate, "data.close()\n    return 0"))
+    course.submit("reads", mapped.format("file.read()", "return sum(data)"))
+    assert {id: student["grade"] for id, student in course.grade().items()} == {
+        "maps": 100,
+        "populates": 100,
+        "reads": 0,
+    }

@@ -49,6 +49,7 @@ struct EndedStage {
 
 impl Pipeline {
     pub fn new() -> Result<Self, Error> {
+        sealmark_harness::raise_soft_limits();
         Ok(Self { running: Vec::new(), signals: listen_for_signals()?, gradebook_input: None })
     }
 
@@ -124,14 +125,23 @@ impl Pipeline {
     }
 
     /// Ends the gradebook's input, if there is one, and waits for it. True if it withheld a grade for some fault.
+    ///
+    /// Once the gradebook is replacing the reports, it does not stop. The run then finishes too, so that the record
+    /// and the reports are never those of two runs.
     pub fn finish(&mut self) -> Result<bool, Error> {
         self.gradebook_input = None;
+        let mut interruption = None;
         while !self.running.is_empty() {
             match self.take_ended()? {
-                None => stop_if_interrupted(self.signals.recv())?,
+                None => {
+                    if let Err(error) = stop_if_interrupted(self.signals.recv()) {
+                        self.ask_all_to_end();
+                        interruption = Some(error);
+                    }
+                }
                 Some(ended) if ended.status.success() => {}
                 Some(ended) if ended.status.code() == Some(1) => return Ok(true),
-                Some(ended) => return Err(self.stop_after_failure(ended)),
+                Some(ended) => return Err(interruption.unwrap_or_else(|| self.stop_after_failure(ended))),
             }
         }
         Ok(false)
@@ -187,13 +197,17 @@ impl Pipeline {
         None
     }
 
-    /// Asks every stage to end, and kills those that do not.
-    fn stop_all(&mut self) {
+    fn ask_all_to_end(&self) {
         for process in &self.running {
             debug!(stage = %process.stage, "stopping a stage");
             // It has not been waited for, so the id is still its own.
             let _ = kill(Pid::from_raw(process.child.id().cast_signed()), Signal::SIGTERM);
         }
+    }
+
+    /// Asks every stage to end, and kills those that do not.
+    fn stop_all(&mut self) {
+        self.ask_all_to_end();
         let deadline = Instant::now() + TIME_TO_CLEAN_UP;
         for StageProcess { child, .. } in &mut self.running {
             while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {

@@ -91,6 +91,7 @@ impl Drop for ResultsFolder {
         for name in [DRAFT_RECORD, SKIP_LIST] {
             let _ = fs::remove_file(self.path.join(name));
         }
+        sealmark_gradebook::remove_unfinished_reports(&self.path);
         if self.made_by_this_run {
             // This fails unless the run has left nothing.
             let _ = fs::remove_dir(&self.path);

@@ -134,6 +134,15 @@ impl PendingFolder {
     }
 }
 
+/// Removes what a process that was killed had written in this folder, and not yet put in place.
+pub fn remove_pending(folder: &Path) {
+    let names = names_in(folder).unwrap_or_default();
+    for name in names.iter().filter(|name| name.as_encoded_bytes().starts_with(TEMP_PREFIX.as_bytes())) {
+        let path = folder.join(name);
+        let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+    }
+}
+
 /// Whether this is a file of sealmark's own: one with this extension, and this text near its start.
 pub fn has_marker(path: &Path, extension: &str, marker: &str) -> bool {
     path.extension().is_some_and(|found| found == extension)

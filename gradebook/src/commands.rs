@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use nix::sys::signal::{SigSet, Signal};
 use sealmark_formats::terminal::say_one_line;
 
 use crate::args::{Cli, Command, Show, Summarize};
-use crate::atomic_write::PendingFile;
+use crate::atomic_write::{self, PendingFile};
 use crate::class_results::ClassResults;
 use crate::error::Result;
 use crate::file_names::file_names;
@@ -63,15 +64,16 @@ fn report(class: &ClassResults, folder: Option<&Path>, as_json: bool) -> Result<
     let mut warnings = warnings::for_teacher(class);
     warnings.extend(missing_zeros::warning(class));
     let folder = if class.is_finished() { folder } else { None };
-    if let Some(folder) = folder {
-        write_reports(class, &warnings, folder)?;
-    }
+    // Printing comes first. If it fails, the run keeps its earlier record, and so must keep its earlier reports.
     if as_json {
         terminal::print(|output| text_output::json::write(class, &warnings, output))?;
     } else {
         terminal::print(|output| text_output::class_table::write(class, output))?;
     }
     warnings.iter().for_each(warn);
+    if let Some(folder) = folder {
+        write_reports(class, &warnings, folder)?;
+    }
     if !as_json && let Some(folder) = folder {
         say_one_line(format_args!("Wrote {}, with grades.csv and feedback/", folder.join("report.html").display()));
     }
@@ -80,6 +82,8 @@ fn report(class: &ClassResults, folder: Option<&Path>, as_json: bool) -> Result<
 
 /// Nothing is replaced until all is written, so that a full disk cannot leave the reports of two runs.
 fn write_reports(class: &ClassResults, warnings: &[String], folder: &Path) -> Result<()> {
+    // From here the process runs to its end, so that being stopped leaves neither temporary files nor half the reports.
+    let _ = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP]).thread_block();
     let page_names = file_names(&class.header.plan.students);
     let csv = cells::to_csv(&export::tables::grades(class));
     let grades = PendingFile::write(&folder.join("grades.csv"), &csv)?;
@@ -87,6 +91,12 @@ fn write_reports(class: &ClassResults, warnings: &[String], folder: &Path) -> Re
     pages::feedback::write_all(class, &page_names, &folder.join("feedback"))?;
     grades.commit()?;
     report.commit()
+}
+
+/// Removes the temporary files that a gradebook which was killed has left in a results folder.
+pub fn remove_unfinished_reports(folder: &Path) {
+    atomic_write::remove_pending(folder);
+    atomic_write::remove_pending(&folder.join("feedback"));
 }
 
 fn exit_status(class: &ClassResults) -> ExitCode {

@@ -31,6 +31,7 @@ mod student_results;
 
 // What several outputs say about it.
 mod call_text;
+mod class_failures;
 mod evidence;
 mod file_names;
 mod lms_match;
@@ -55,6 +56,7 @@ use sealmark_formats::terminal::say_one_line;
 use sealmark_formats::{log, portable};
 
 pub use args::Command;
+pub use commands::remove_unfinished_reports;
 
 /// The entry point of `sealmark-gradebook`.
 pub fn main() -> ExitCode {

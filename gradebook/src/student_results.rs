@@ -166,5 +166,5 @@ impl<'a> Outcome<'a> {
 }
 
 pub fn is_hidden(item: &plan::Item, case: &plan::Case) -> bool {
-    item.hidden || case.hidden || case.visibility.as_deref().is_some_and(|when| when != "visible")
+    item.hides(case)
 }

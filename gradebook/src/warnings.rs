@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sealmark_formats::record::Cause;
 
+use crate::class_failures;
 use crate::class_results::{ClassResults, ScoredStudent, UNFINISHED};
 use crate::policy::moment::Moment;
 use crate::student_results::Outcome;
@@ -17,6 +18,7 @@ pub fn for_teacher(class: &ClassResults) -> Vec<String> {
     if !class.is_finished() {
         warnings.push(UNFINISHED.to_owned());
     }
+    warnings.extend(class_failures::warnings(class));
     warnings.extend_from_slice(&class.warnings);
     warnings.extend(checkers_that_fail_everyone(class));
     warnings.extend(unknown_lateness(class));

@@ -3,6 +3,7 @@
 pub mod interpreter;
 pub mod limits;
 pub mod policies;
+pub mod room;
 pub mod sandbox;
 pub mod scratch;
 mod search_paths;
@@ -18,6 +19,7 @@ use tracing::debug;
 
 use self::interpreter::Interpreter;
 use self::policies::{Policies, PrivatePaths};
+use self::room::Room;
 use self::sandbox::Sandbox;
 use self::scratch::Scratch;
 use self::search_paths::SearchPaths;
@@ -43,6 +45,7 @@ pub struct RunContext {
     pub sandbox: Box<dyn Sandbox>,
     pub policies: Policies,
     pub scratch: Scratch,
+    pub room: Room,
     /// For each item with a suite, what a fork server needs in order to compile its test files.
     pub suites: Vec<Value>,
     cold: AtomicBool,
@@ -51,6 +54,7 @@ pub struct RunContext {
 impl RunContext {
     /// Refuses, before anything runs, a machine, an interpreter or a layout that will not do.
     pub fn new(options: &Options, course: &Course<'_>) -> Result<Self, Error> {
+        let room = Room::measure(course.bundle, course.items)?;
         let mut sandbox = sandbox::choose(options)?;
         let has_suites = course.items.iter().any(|item| !item.suite.is_empty());
         let scratch = Scratch::new(has_suites)?;
@@ -66,7 +70,7 @@ impl RunContext {
         }
         let suites = list_suites(course.items);
         let cold = AtomicBool::new(options.cold || portable::is_on() || sandbox.forking().is_none());
-        Ok(Self { interpreter, sandbox, policies, scratch, suites, cold })
+        Ok(Self { interpreter, sandbox, policies, scratch, room, suites, cold })
     }
 
     /// Whether each side starts in a new interpreter, instead of being forked from a server.

@@ -21,6 +21,8 @@ pub enum Error {
     OldPython { python: PathBuf, version: String },
     #[error("cannot make a scratch folder in {folder}: {source}. Set TMPDIR to a folder with room")]
     Scratch { folder: PathBuf, source: io::Error },
+    #[error("{0}")]
+    NoRoom(String),
     #[error("{secret} lies inside {library}, which student code has to read. Move it out of there")]
     InsideLibrary { secret: PathBuf, library: PathBuf },
     #[error("{0} holds both the tests and the submissions. Give the tests a folder of their own")]

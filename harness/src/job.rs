@@ -18,12 +18,12 @@ pub mod requests;
 mod script;
 pub mod submission;
 pub mod suite;
-mod trace;
+pub mod trace;
 mod unit;
 mod unset_names;
 
-use std::io;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use sealmark_formats::plan::UnitKind;
 
@@ -37,6 +37,7 @@ use self::unit::RunningUnit;
 use crate::context::RunContext;
 use crate::error::Error;
 use crate::process::ProcessError;
+use crate::workdir;
 
 /// One student's files, and the item that they are graded for.
 #[derive(Clone, Copy)]
@@ -48,6 +49,7 @@ pub struct Job<'j> {
 /// One worker's means of starting both sides. Their processes die with the thread that started them.
 pub struct Sides<'a> {
     context: &'a RunContext,
+    worker_number: usize,
     /// The working folder of one unit after another. Both sides can write it.
     pub unit_folder: PathBuf,
     driver: Box<dyn Driver<'a> + 'a>,
@@ -60,7 +62,7 @@ impl<'a> Sides<'a> {
         let private_folder = context.scratch.folder(&format!("{worker_number}/teacher"))?;
         let driver = Box::new(PythonDriver::new(context, unit_folder.clone()));
         let judges = Judges::new(context, unit_folder.clone(), private_folder);
-        Ok(Self { context, unit_folder, driver, judges })
+        Ok(Self { context, worker_number, unit_folder, driver, judges })
     }
 
     /// Starts one interpreter, which shows that a side can start at all.
@@ -74,9 +76,14 @@ impl<'a> Sides<'a> {
     pub fn run_units(&mut self, job: Job<'_>, indices: &[usize]) -> Vec<UnitReport> {
         let mut reports = Vec::new();
         let mut last = UnitReport::default();
-        let filled = self.fill_reports(job, indices, &mut reports, &mut last);
-        let cleaned = self.context.sandbox.clean_up(&self.unit_folder);
-        if let Err(error) = filled.and(cleaned.map_err(ProcessError::from)) {
+        let mut attempt = |sides: &mut Self| {
+            let filled = sides.fill_reports(job, indices, &mut reports, &mut last);
+            let cleaned = sides.context.sandbox.clean_up(&sides.unit_folder);
+            filled.and(cleaned.map_err(ProcessError::from))
+        };
+        let has_secret = indices.iter().any(|index| job.item.spec.has_hidden_case(*index));
+        let result = if has_secret { self.leaving_no_trace(attempt) } else { attempt(self) };
+        if let Err(error) = result {
             last.error = Some(error);
         }
         if reports.is_empty() || last.error.is_some() || !last.outcomes.is_empty() {
@@ -89,6 +96,24 @@ impl<'a> Sides<'a> {
             }
         }
         reports
+    }
+
+    /// Keeps nothing of the folder that `work` used. Code could write a hidden input into what a kept file has besides
+    /// its bytes, such as its times, and read it back in a case whose feedback is shown.
+    fn leaving_no_trace(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<(), ProcessError>,
+    ) -> Result<(), ProcessError> {
+        workdir::empty(&self.unit_folder)?;
+        let size = fs::metadata(&self.unit_folder)?.len();
+        let result = work(self);
+        workdir::empty(&self.unit_folder)?;
+        // On most file systems a folder never shrinks. The sandboxes are bound to it, so a new one needs new sides.
+        if fs::metadata(&self.unit_folder)?.len() != size {
+            fs::remove_dir(&self.unit_folder)?;
+            *self = Self::new(self.context, self.worker_number).map_err(io::Error::other)?;
+        }
+        result
     }
 
     fn fill_reports(

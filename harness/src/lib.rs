@@ -27,4 +27,5 @@ mod worker;
 
 pub use cli::main;
 pub use context::interpreter::python_program;
+pub use context::room::raise_soft_limits;
 pub use context::scratch::remove_scratch_of;

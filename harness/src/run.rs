@@ -2,6 +2,7 @@
 
 mod output;
 mod queue;
+mod trial;
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, BufRead, BufReader};
@@ -18,6 +19,7 @@ use tracing::debug_span;
 
 use self::output::FrameWriter;
 use self::queue::{Batch, Queue};
+use self::trial::Trial;
 use crate::context::{Course, RunContext, shutdown};
 use crate::error::Error;
 use crate::job::Job;
@@ -38,11 +40,14 @@ struct Run<'a> {
     items: HashMap<&'a str, PlannedItem>,
     /// The keys of the units that an earlier record has.
     skipped: HashSet<String>,
+    /// The plan is `check`'s, which has one student and no class.
+    is_check: bool,
     output: FrameWriter,
 }
 
 struct PlannedItem {
     loaded: LoadedItem,
+    trial: Option<Trial>,
     /// For each unit, a digest of all that its verdicts depend on, other than the submission.
     unit_digests: Vec<String>,
 }
@@ -55,12 +60,14 @@ pub fn run(options: &Options) -> Result<(), Error> {
         Course { python, bundle: &plan.bundle, submissions: &submissions, items: &plan.items, needs_sides: true };
     let context = RunContext::new(options, &course)?;
 
+    let workers = context.room.workers(options.workers());
+
     let mut items = HashMap::new();
     for item in &plan.items {
         items.insert(item.name.as_str(), load_item(&context, item)?);
     }
     let skipped = options.skip.as_deref().map(read_keys).transpose()?.unwrap_or_default();
-    let run = Run { context: &context, items, skipped, output: FrameWriter::new() };
+    let run = Run { context: &context, items, skipped, is_check: plan.inputs.is_empty(), output: FrameWriter::new() };
 
     run.output.write(&[Frame::Header(Box::new(frame::Header {
         format: frame::FORMAT.to_owned(),
@@ -71,7 +78,7 @@ pub fn run(options: &Options) -> Result<(), Error> {
         tools: Vec::new(),
         plan: plan.clone(),
     }))])?;
-    run.on_workers(&Queue::new(&plan, reader), options.workers());
+    run.on_workers(&Queue::new(&plan, reader), workers);
     run.output.write(&[Frame::Done])?;
     run.output.flush()
 }
@@ -89,7 +96,8 @@ fn load_item(context: &RunContext, item: &Item) -> Result<PlannedItem, Error> {
     };
     let unit_digests = item.unit_digests().iter().map(with_machine).collect();
     let loaded = LoadedItem::load(context, item.clone(), Purpose::Grading)?;
-    Ok(PlannedItem { loaded, unit_digests })
+    let trial = Trial::new(&context.policies.bundle, &loaded)?;
+    Ok(PlannedItem { loaded, trial, unit_digests })
 }
 
 fn read_keys(path: &Path) -> Result<HashSet<String>, Error> {
@@ -131,6 +139,12 @@ impl Run<'_> {
     fn work(&self, queue: &Queue<'_, impl BufRead>, number: usize) -> Result<(), Error> {
         let mut worker = Worker::new(self.context, number)?;
         worker.warm_up().map_err(|error| Error::NoSide(error.to_string()))?;
+        // A run that reuses results may need few of the solution's units, and tries each when it first does.
+        if self.skipped.is_empty() && !self.is_check {
+            for PlannedItem { loaded, trial, .. } in self.items.values() {
+                trial.iter().for_each(|trial| trial.run_remaining(&mut worker, loaded));
+            }
+        }
         while let Some(batch) = queue.next()? {
             while let Some((sequence, plan)) = batch.take() {
                 let _span =
@@ -141,7 +155,9 @@ impl Run<'_> {
                 if self.skipped.contains(&key) {
                     self.output.write_reused_unit(UnitStart { sequence, key, plan })?;
                 } else {
-                    let report = run_unit(&mut worker, &item.loaded, &batch, &plan);
+                    // `check` is there to show how the solution fails.
+                    let trial = item.trial.as_ref().filter(|trial| !(self.is_check && trial.is_of(&plan.submission)));
+                    let report = run_unit(&mut worker, &item.loaded, trial, &batch, &plan);
                     self.output.write_unit(UnitStart { sequence, key, plan }, report)?;
                 }
             }
@@ -150,13 +166,23 @@ impl Run<'_> {
     }
 }
 
-fn run_unit(worker: &mut Worker<'_>, item: &LoadedItem, batch: &Batch, plan: &UnitPlan) -> UnitReport {
+fn run_unit(
+    worker: &mut Worker<'_>,
+    item: &LoadedItem,
+    trial: Option<&Trial>,
+    batch: &Batch,
+    plan: &UnitPlan,
+) -> UnitReport {
     if let Some(obstacle) = &plan.submission.obstacle {
         return obstructed(obstacle, item.spec.units[plan.unit].cases.len());
     }
-    match batch.submission.get_or_init(|| LoadedSubmission::load(item, &plan.submission)) {
-        Ok(submission) => worker.run_unit(Job { item, submission }, plan.unit),
-        Err(message) => ProcessError::NotStarted(message.clone()).into(),
+    let job = match batch.submission.get_or_init(|| LoadedSubmission::load(item, &plan.submission)) {
+        Ok(submission) => Job { item, submission },
+        Err(message) => return ProcessError::NotStarted(message.clone()).into(),
+    };
+    match trial {
+        Some(trial) => trial.run_unit(worker, job, plan.unit),
+        None => worker.run_unit(job, plan.unit),
     }
 }
 

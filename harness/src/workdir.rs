@@ -1,7 +1,8 @@
 //! A worker's folder, made to hold exactly one unit's files.
 //!
 //! The folder itself stays, since Landlock rules bind to it. A file from the last unit stays only if it is, byte for
-//! byte, what would be written, which is much cheaper than making it again.
+//! byte, what would be written, which is much cheaper than making it again. Nothing stays from a unit with a hidden
+//! case: see `Sides::run_units`.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, DirBuilder, DirEntry, Metadata, OpenOptions, Permissions};

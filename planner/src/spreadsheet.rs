@@ -32,6 +32,7 @@ fn load(path: &Path) -> Result<Spreadsheet, Problem> {
         return Err(Problem::TooLarge);
     }
     let mut sheet = if bytes.starts_with(ZIP_MAGIC) { workbook::read(&bytes)? } else { delimited::read(&bytes)? };
+    sheet.rows.iter().try_for_each(Row::check_length)?;
     sheet.rows.retain(|row| row.cells.iter().any(|cell| !cell.trim().is_empty()));
     tracing::debug!(?path, rows = sheet.rows.len(), sheet.encoding, "read a spreadsheet");
     Ok(sheet)

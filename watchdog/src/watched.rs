@@ -21,6 +21,8 @@ pub struct Allowance {
     pub processes: u64,
     /// For a program that is at work already, and has no stack to print as it ends: what to take as its idle share.
     pub assumed_idle_bytes: Option<u64>,
+    /// The size of the data files that it may map. The kernel's record of its peak has their pages in it.
+    pub mappable_bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,11 +47,13 @@ impl<'a> WatchedProcess<'a> {
     /// Takes what the process uses now as its idle share, and has the watchdog hold it to `allowance` beyond that.
     pub fn start(client: &'a Client, pid: i32, allowance: Allowance) -> io::Result<Self> {
         let status = ProcStatus::open(pid)?;
-        let Allowance { memory_bytes, threads, disk, strays, processes, assumed_idle_bytes } = allowance;
-        let idle = match assumed_idle_bytes {
+        let Allowance { memory_bytes, threads, disk, strays, processes, assumed_idle_bytes, mappable_bytes } =
+            allowance;
+        let mut idle = match assumed_idle_bytes {
             Some(held) => Usage { held, ..Usage::default() },
             None => status.read()?.ok_or_else(|| io::Error::other("the process ended before it could be watched"))?,
         };
+        idle.file += mappable_bytes;
         let watch = Watch {
             pid,
             idle,

@@ -95,6 +95,16 @@ pub struct Item {
 }
 
 impl Item {
+    /// Whether students may learn only if they passed this case.
+    pub fn hides(&self, case: &Case) -> bool {
+        self.hidden || case.hidden || case.visibility.as_deref().is_some_and(|when| when != "visible")
+    }
+
+    /// Whether the unit with this index has a case that it [hides](Self::hides).
+    pub fn has_hidden_case(&self, unit: usize) -> bool {
+        self.units[unit].cases.iter().any(|case| self.hides(case))
+    }
+
     /// For each unit, a digest of all that the teacher gave it. Editing one case changes that unit's alone.
     pub fn unit_digests(&self) -> Vec<String> {
         let setting = digest_of(&Self { digest: String::new(), units: Vec::new(), ..self.clone() });
@@ -313,7 +323,7 @@ pub struct Expect {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Check {
-    /// `exact`, `approx`, `set_eq`, `contains`, `text`, `tokens` or `sorted`.
+    /// `exact`, `approx`, `set_eq`, `multiset_eq`, `contains`, `text`, `tokens` or `sorted`.
     Builtin {
         name: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]

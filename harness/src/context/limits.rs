@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rustix::process::{Resource, getrlimit};
 use sealmark_formats::plan::Memory;
 use sealmark_watchdog::TimeLimit;
 
@@ -18,6 +19,8 @@ pub const THREADS: u64 = 128;
 pub const OUTPUT_BYTES: u64 = 16 * MIB;
 /// The largest answer, beyond four times the size of the unit's own arguments and expectations.
 pub const ANSWER_BYTES: u64 = 64 * MIB;
+/// A request of more than this is delivered apart from its call, so that its values are not charged to the student.
+pub const LARGE_REQUEST_BYTES: usize = 32 << 10;
 /// The memory for analysing a submission.
 pub const ANALYSIS_BYTES: u64 = 400 * MIB;
 /// The teacher side's memory for its own modules and data. See also [`ValueLimits`].
@@ -65,9 +68,20 @@ impl ValueLimits {
     }
 }
 
-/// `RLIMIT_AS` is only a backstop for what the watchdog samples.
+/// `RLIMIT_AS` is only a backstop for what the watchdog samples. It cannot be above the one that was inherited.
 pub fn address_bytes(memory: &Memory) -> u64 {
-    memory.bytes.saturating_mul(4).max(2048 * MIB)
+    let inherited = getrlimit(Resource::As).maximum.unwrap_or(u64::MAX);
+    memory.bytes.saturating_mul(4).max(2048 * MIB).min(inherited)
+}
+
+/// The most memory that the values in a request of this size can take while they are decoded.
+pub fn delivery_bytes(request_bytes: usize) -> u64 {
+    128 * request_bytes as u64
+}
+
+/// CPU seconds for decoding them.
+pub fn delivery_seconds(request_bytes: usize) -> f64 {
+    TEACHER_CODE_SECONDS + 2e-6 * request_bytes as f64
 }
 
 /// CPU seconds for running the top level of a student's file, given the item's `timeout`.

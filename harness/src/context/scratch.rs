@@ -93,6 +93,11 @@ impl Scratch {
         self.root.path()
     }
 
+    /// Whether it is on a tmpfs, where the pages of a mapped file look like shared memory.
+    pub fn is_in_memory(&self) -> bool {
+        rustix::fs::statfs(self.root()).is_ok_and(|disk| disk.f_type == 0x0102_1994)
+    }
+
     /// The sides' own code.
     pub fn runtime(&self) -> PathBuf {
         self.root().join("runtime")

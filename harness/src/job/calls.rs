@@ -2,8 +2,10 @@
 //!
 //! An answer whose bytes are the expected value's passes here. Every other goes to the judge.
 
+use std::borrow::Cow;
+
 use sealmark_formats::blame::{Event, Origin};
-use sealmark_formats::plan::{Call, Target};
+use sealmark_formats::plan::{Call, Target, UnitKind};
 use serde::de::IgnoredAny;
 
 use super::figures;
@@ -15,7 +17,7 @@ use super::unit::{Interruption, RunningUnit, split};
 use crate::context::limits;
 use crate::process::ProcessError;
 use crate::process::judge::messages::Bytes;
-use crate::process::student::{Budget, Output};
+use crate::process::student::{Budget, Observation, Output};
 
 /// Nobody needs much of what a passing case printed.
 const PASSED_OUTPUT_CHARS: usize = 1000;
@@ -23,7 +25,13 @@ const PASSED_OUTPUT_CHARS: usize = 1000;
 pub fn run(unit: &mut RunningUnit<'_, '_>) -> Result<(), ProcessError> {
     let steps = steps(unit)?;
     let (setup, cases) = steps.split_at(unit.spec.setup.len());
-    let mut scenario = Scenario { unit, holders: Holders::new(), loaded: None, printed: Output::default() };
+    let mut scenario = Scenario {
+        unit,
+        holders: Holders::new(),
+        loaded: None,
+        has_run_student_code: false,
+        printed: Output::default(),
+    };
     let obstacle = split(scenario.set_up(setup))?.err();
     for step in cases {
         scenario.run_case(step, obstacle.as_ref())?;
@@ -40,6 +48,12 @@ struct Step<'u> {
     index: usize,
     call: &'u Call,
     composed: &'u ComposedStep,
+}
+
+/// What is left to send for a step's call, and the CPU time that it gets.
+struct ReadyCall<'r> {
+    request: Cow<'r, [u8]>,
+    cpu_seconds: f64,
 }
 
 /// Has the resident judge compose the unit's steps, unless it has for an earlier student.
@@ -65,6 +79,7 @@ struct Scenario<'s, 'u, 'a> {
     holders: Holders,
     /// How running the graded file as a module went, once that has been tried.
     loaded: Option<Result<(), Failure>>,
+    has_run_student_code: bool,
     /// What the present step has printed, as far as the judge was shown it.
     printed: Output,
 }
@@ -95,9 +110,8 @@ impl Scenario<'_, '_, '_> {
     }
 
     fn run_student_setup(&mut self, step: &Step<'_>) -> Result<(), Interruption> {
-        self.make_callable(step)?;
-        self.unit.activity = Origin::StudentSetup;
-        if let Err(mut failure) = split(self.call(step))? {
+        let call = self.make_ready(step, Origin::StudentSetup)?;
+        if let Err(mut failure) = split(self.call(step, &call))? {
             failure.message().insert_str(0, &format!("in the setup call {}: ", step.composed.shown));
             return Err(failure.into());
         }
@@ -125,9 +139,8 @@ impl Scenario<'_, '_, '_> {
     }
 
     fn attempt_case(&mut self, step: &Step<'_>) -> Result<(), Interruption> {
-        self.make_callable(step)?;
-        self.unit.activity = Origin::StudentCall;
-        self.call(step)
+        let call = self.make_ready(step, Origin::StudentCall)?;
+        self.call(step, &call)
     }
 
     /// Teacher code that passes a limit takes its process with it, and all that later steps would find there.
@@ -135,26 +148,59 @@ impl Scenario<'_, '_, '_> {
         self.unit.spec.teacher_code && !self.unit.judge.is_open()
     }
 
-    /// Makes sure that the graded file compiles and, unless the step runs it as a program, that it is loaded.
-    fn make_callable(&mut self, step: &Step<'_>) -> Result<(), Interruption> {
+    /// Does all that comes before a step's call: the graded file has to compile and, unless the step runs it as a
+    /// program, to be loaded. The teacher's values go first, when as little student code as possible has run.
+    fn make_ready<'r>(&mut self, step: &Step<'r>, activity: Origin) -> Result<ReadyCall<'r>, Interruption> {
         let sources = &self.unit.job.submission.sources;
         if let Some(failure) = self.unit.analysis.syntax_failure(self.unit.graded_file(), sources) {
             return Err(failure.into());
         }
-        if step.call.target == Target::Script {
-            return Ok(());
+        let needs_module = step.call.target != Target::Script;
+        if needs_module && let Some(Err(failure)) = &self.loaded {
+            return Err(failure.clone().into());
         }
-        let loaded = match self.loaded.take() {
-            Some(loaded) => loaded,
-            None => split(self.load())?,
+
+        self.unit.activity = activity;
+        for id in &step.composed.needs {
+            self.provide(id)?;
+        }
+        let request = match &step.composed.request {
+            Some(request) => Cow::Borrowed(request.0.as_slice()),
+            None => Cow::Owned(self.unit.ask_judge::<Bytes>(&Request::ComposeCall { step: step.index })?.0),
         };
-        self.loaded = Some(loaded.clone());
-        Ok(loaded?)
+        let call = self.send_arguments_ahead(step, request)?;
+
+        if needs_module && self.loaded.is_none() {
+            let loaded = split(self.load())?;
+            self.loaded.insert(loaded).clone()?;
+            self.unit.activity = activity;
+        }
+        Ok(call)
+    }
+
+    /// Delivers a request's arguments by themselves, if they are large enough to matter.
+    fn send_arguments_ahead<'r>(
+        &mut self,
+        step: &Step<'_>,
+        request: Cow<'r, [u8]>,
+    ) -> Result<ReadyCall<'r>, Interruption> {
+        let mut cpu_seconds = step.call.timeout;
+        if request.len() <= limits::LARGE_REQUEST_BYTES || self.unit.spec.kind != UnitKind::Calls {
+            return Ok(ReadyCall { request, cpu_seconds });
+        }
+        let case = step.index.checked_sub(self.unit.spec.setup.len()).map(|index| &self.unit.spec.cases[index]);
+        let is_sent_back = case.is_some_and(|case| case.expect.args.is_some());
+        let delivery_seconds = self.deliver(&protocol::hold(&request), is_sent_back)?;
+        if is_sent_back {
+            cpu_seconds += delivery_seconds;
+        }
+        Ok(ReadyCall { request: Cow::Owned(protocol::call_held()), cpu_seconds })
     }
 
     /// Runs the graded file as a module, under a budget of its own.
     fn load(&mut self) -> Result<(), Interruption> {
         self.unit.activity = Origin::StudentLoad;
+        self.has_run_student_code = true;
         let cpu_seconds = limits::load_seconds(self.unit.job.item.spec.timeout);
         let budget = Budget { cpu_seconds, loading: Some(self.unit.graded_file()) };
         let mut answer = self.unit.ask_student(&protocol::load(), budget)?;
@@ -168,22 +214,14 @@ impl Scenario<'_, '_, '_> {
         Ok(())
     }
 
-    fn call(&mut self, step: &Step<'_>) -> Result<(), Interruption> {
-        for id in &step.composed.needs {
-            self.provide(id)?;
-        }
-        let mut ruling = match &step.composed.request {
-            Some(request) => self.send_call(step, request, false)?,
-            None => {
-                let request = self.unit.ask_judge(&Request::ComposeCall { step: step.index })?;
-                self.send_call(step, &request, false)?
-            }
-        };
+    fn call(&mut self, step: &Step<'_>, call: &ReadyCall<'_>) -> Result<(), Interruption> {
+        let mut ruling = self.send_call(step, call, false)?;
         if let Ruling::Retry { alias, request } = &ruling {
             if let Some(alias) = alias {
                 self.run_errand(alias)?;
             }
-            ruling = self.send_call(step, request, true)?;
+            let call = self.send_arguments_ahead(step, Cow::Borrowed(&request.0))?;
+            ruling = self.send_call(step, &call, true)?;
         }
         if let Ruling::Answers(answers) = ruling {
             self.unit.report.answers.push(*answers);
@@ -191,8 +229,9 @@ impl Scenario<'_, '_, '_> {
         Ok(())
     }
 
-    fn send_call(&mut self, step: &Step<'_>, request: &Bytes, is_retry: bool) -> Result<Ruling, Interruption> {
-        let answer = Bytes(self.unit.ask_student(&request.0, Budget::seconds(step.call.timeout))?);
+    fn send_call(&mut self, step: &Step<'_>, call: &ReadyCall<'_>, is_retry: bool) -> Result<Ruling, Interruption> {
+        self.has_run_student_code = true;
+        let answer = Bytes(self.unit.ask_student(&call.request, Budget::seconds(call.cpu_seconds))?);
         // A step that returns has a result for later steps, even if it is the wrong one.
         if protocol::is_return(&answer.0) {
             self.keep_result(step, Holder::Student);
@@ -216,8 +255,8 @@ impl Scenario<'_, '_, '_> {
         match self.holders.get(id) {
             Some(Holder::Student | Holder::Both) => Ok(()),
             Some(Holder::Teacher) => {
-                let request = self.unit.ask_judge(&Request::HandOver { id })?;
-                self.run_errand(&request)?;
+                let request: Bytes = self.unit.ask_judge(&Request::HandOver { id })?;
+                self.deliver(&request.0, false)?;
                 self.holders.insert(id.to_owned(), Holder::Both);
                 Ok(())
             }
@@ -226,6 +265,22 @@ impl Scenario<'_, '_, '_> {
                 Err(Failure::of(Event::MissingResult, self.unit.activity, message).into())
             }
         }
+    }
+
+    /// Gives the student side values of the teacher's. Returns the CPU seconds that it took, which count for nobody.
+    fn deliver(&mut self, request: &[u8], is_sent_back: bool) -> Result<f64, Interruption> {
+        let delivery = self.unit.student.deliver(request, is_sent_back)?;
+        match (delivery.observation, self.has_run_student_code) {
+            (Observation::Answered(answer), true) => self.unit.expect_done(Errand::Bookkeeping, answer)?,
+            (Observation::Stopped(stop), true) => return Err(self.unit.failure_of_stop(stop).into()),
+            (Observation::Answered(answer), false) if answer == protocol::DONE => {}
+            (Observation::Answered(_), false) => {
+                let message = "the arguments are too large, or cannot be rebuilt, on the student's side";
+                return Err(Failure::of(Event::CannotCross, Origin::TeacherBundle, message).into());
+            }
+            (Observation::Stopped(stop), false) => return Err(self.unit.student.died_idle(&stop).into()),
+        }
+        Ok(delivery.cpu.as_secs_f64())
     }
 
     fn run_errand(&mut self, request: &Bytes) -> Result<(), Interruption> {

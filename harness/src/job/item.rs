@@ -1,6 +1,6 @@
 //! An item, loaded once a run: its teacher files, and what is worked out once for all students.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{fs, io};
@@ -29,6 +29,8 @@ pub struct LoadedItem {
     pub units: Vec<LoadedUnit>,
     /// The data files and shared modules, which every unit's folder gets.
     pub staged: Files,
+    /// The files that some case expects a call to leave.
+    pub outputs: BTreeSet<String>,
     /// From the judge, when the first unit needs it.
     pub idle_share: OnceLock<IdleShare>,
     analyses: Mutex<KeptAnalyses>,
@@ -64,12 +66,27 @@ impl LoadedItem {
             let json = to_raw_value(unit).map_err(|_| bad_item())?;
             units.push(LoadedUnit { json, steps: OnceLock::new(), skip_reason: OnceLock::new() });
         }
-        Ok(Self { spec, purpose, settings, units, staged, idle_share: OnceLock::new(), analyses: Mutex::default() })
+        let outputs = expected_files(&spec);
+        Ok(Self {
+            spec,
+            purpose,
+            settings,
+            units,
+            staged,
+            outputs,
+            idle_share: OnceLock::new(),
+            analyses: Mutex::default(),
+        })
     }
 
     /// The size of the arguments and expectations of the unit with this index.
     pub fn spec_bytes(&self, index: usize) -> u64 {
         (self.settings.get().len() + self.units[index].json.get().len()) as u64
+    }
+
+    /// The size of the teacher's files in a unit's folder.
+    pub fn staged_bytes(&self) -> u64 {
+        self.staged.values().map(|content| content.len() as u64).sum()
     }
 
     pub fn analysis_of(&self, digest: &str) -> Option<Arc<Analysis>> {
@@ -84,6 +101,15 @@ impl LoadedItem {
         kept.bytes += digest.len() + analysis.size();
         kept.by_digest.insert(digest.to_owned(), Arc::clone(analysis));
     }
+}
+
+fn expected_files(item: &Item) -> BTreeSet<String> {
+    let mut paths = BTreeSet::new();
+    for case in item.units.iter().flat_map(|unit| &unit.cases) {
+        paths.extend(case.expect.files.keys().cloned());
+        paths.extend(case.expect.reference.iter().flat_map(|reference| reference.files.clone()));
+    }
+    paths
 }
 
 /// Returns the files to stage.

@@ -1,5 +1,7 @@
 //! What running a unit gives. This is where a failure's facts are turned into a verdict, by `blame`.
 
+use std::time::Duration;
+
 use sealmark_formats::blame::{Event, Fact, Origin, blame};
 use sealmark_formats::figure::Figure;
 use sealmark_formats::frame::{self, Cause, Detail, Finding, Verdict};
@@ -46,6 +48,8 @@ pub struct CaseOutcome {
 pub struct UnitReport {
     /// In the order of the unit's cases. They stop short where the student side was stopped, or at an error.
     pub outcomes: Vec<CaseOutcome>,
+    /// The student side's CPU time for each case that was reached. The first includes loading the file, and setup.
+    pub cpu_by_case: Vec<Duration>,
     pub notes: Vec<String>,
     pub figures: Vec<Figure>,
     /// What a reference did, for each case that it passed.

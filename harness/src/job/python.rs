@@ -87,6 +87,7 @@ impl<'a> PythonDriver<'a> {
         StudentLimits {
             memory,
             disk: disk_allowance(&job.submission.files, &self.unit_folder),
+            data_bytes: job.item.staged_bytes(),
             answer_bytes: limits::ANSWER_BYTES + 4 * spec_bytes,
             output_bytes: limits::OUTPUT_BYTES + spec_bytes,
         }

@@ -48,6 +48,10 @@ impl LoadedSubmission {
             if !is_graded && !is_starter && item.staged.keys().any(|name| paths_clash(name, &file.path)) {
                 continue;
             }
+            // What an earlier run on the student's machine left would pass for the call's work, or be appended to.
+            if !is_graded && item.outputs.iter().any(|name| paths_clash(name, &file.path)) {
+                continue;
+            }
             let content = intake::read(file).map_err(|error| error.to_string())?;
             if is_graded || file.path.ends_with(".py") {
                 let text = String::from_utf8_lossy(&content).into_owned();

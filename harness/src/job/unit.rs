@@ -132,11 +132,19 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
             answer_bytes: self.student.limits.answer_bytes,
         });
         match self.student.ask(&request, Budget::seconds(limits::IMPORT_SECONDS))? {
-            Observation::Answered(answer) => self.expect_done(Errand::Prepare, answer)?,
+            Observation::Answered(answer) => match split(self.expect_done(Errand::Prepare, answer))? {
+                Ok(()) => {}
+                // None of the student's code has run, whatever the answer looks like.
+                Err(mut failure) if failure.fact.origin.is_student() => {
+                    return Err(ProcessError::DiedIdle(failure.message().clone()).into());
+                }
+                Err(failure) => return Err(failure.into()),
+            },
             Observation::Stopped(stop) => return Err(self.student.died_idle(&stop).into()),
         }
         self.student.take_output();
         self.student.watch()?;
+        self.student.lap();
         self.report.student_ran = true;
         if !self.analysis.is_whole {
             let file = self.graded_file();
@@ -316,6 +324,7 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
         }
         self.unset_names.explain(&mut outcome);
         self.report.outcomes.push(outcome);
+        self.report.cpu_by_case.push(self.student.lap());
         Ok(())
     }
 

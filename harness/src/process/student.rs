@@ -5,6 +5,7 @@
 //! that passes one of these. The watchdog ends one that passes its memory, threads or disk, and is asked why.
 //! [`StudentProcess::kill`] is the end of every unit.
 
+mod delivery;
 mod pipes;
 mod stop;
 
@@ -17,7 +18,7 @@ use std::{io, thread};
 
 use nix::sys::signal::Signal;
 use sealmark_formats::plan::Memory;
-use sealmark_watchdog::{Allowance, Disk, ProcessState, Stopwatch, WatchedProcess, cpu_time};
+use sealmark_watchdog::{Allowance, Disk, Overrun, ProcessState, Stopwatch, WatchedProcess, cpu_time};
 use tracing::debug;
 
 pub use self::pipes::Output;
@@ -45,6 +46,8 @@ pub enum Observation {
 pub struct StudentLimits {
     pub memory: Memory,
     pub disk: Disk,
+    /// The size of the teacher's files in its folder. Mapping them costs it no memory.
+    pub data_bytes: u64,
     pub answer_bytes: u64,
     pub output_bytes: u64,
 }
@@ -68,6 +71,11 @@ pub struct StudentProcess<'a> {
     pipes: Pipes,
     pub limits: StudentLimits,
     pub spent: Spent,
+    /// The memory that student code already held when the present watch began.
+    held_before_watch: u64,
+    /// Its CPU time when it was last read, and when [`Self::lap`] was last called.
+    cpu_seen: Duration,
+    cpu_at_lap: Duration,
     /// The CPU time that [`Self::take_spent`] has given out.
     cpu_taken: Duration,
 }
@@ -83,6 +91,9 @@ impl<'a> StudentProcess<'a> {
             pipes,
             limits,
             spent: Spent::default(),
+            held_before_watch: 0,
+            cpu_seen: Duration::ZERO,
+            cpu_at_lap: Duration::ZERO,
             cpu_taken: Duration::ZERO,
         })
     }
@@ -96,14 +107,22 @@ impl<'a> StudentProcess<'a> {
 
     /// Takes what it uses now as its idle share, and holds it to its limits from here on.
     pub fn watch(&mut self) -> io::Result<()> {
+        self.watch_within(self.limits.memory.bytes).map(drop)
+    }
+
+    /// Holds it to `memory_bytes` beyond what it holds now, and returns what that is.
+    fn watch_within(&mut self, memory_bytes: u64) -> io::Result<u64> {
+        let data_bytes = self.limits.data_bytes;
+        let looks_like_memory = data_bytes > 0 && self.context.scratch.is_in_memory();
         let allowance = Allowance {
-            memory_bytes: self.limits.memory.bytes,
+            memory_bytes: memory_bytes.saturating_add(if looks_like_memory { data_bytes } else { 0 }),
             threads: limits::THREADS,
             disk: Some(self.limits.disk.clone()),
+            mappable_bytes: if looks_like_memory { 0 } else { data_bytes },
             ..Allowance::default()
         };
-        self.watched = Some(self.context.sandbox.watch(self.pid()?, allowance)?);
-        Ok(())
+        let watched = self.watched.insert(self.context.sandbox.watch(self.pid()?, allowance)?);
+        Ok(watched.idle().held)
     }
 
     /// What it has used for one of a file's tests. The next starts afresh, with the limit on output too.
@@ -202,8 +221,13 @@ impl<'a> StudentProcess<'a> {
             return Ok(ProcessState::Ended);
         };
         let state = watched.check()?;
-        self.spent.peak_bytes = watched.peak_bytes();
-        Ok(state)
+        self.spent.peak_bytes = self.spent.peak_bytes.max(self.held_before_watch + watched.peak_bytes());
+        Ok(match state {
+            ProcessState::Over(Overrun::Memory { used }) => {
+                ProcessState::Over(Overrun::Memory { used: self.held_before_watch + used })
+            }
+            _ => state,
+        })
     }
 
     /// Ends the process for this reason, and returns the reason that stands: the watchdog's outranks any other.
@@ -257,13 +281,25 @@ impl<'a> StudentProcess<'a> {
     /// Kills the process and returns how it ended, unless that has been done.
     pub fn kill(&mut self) -> io::Result<Option<ExitStatus>> {
         self.watched = None;
-        let Some(side) = self.side.take() else {
-            return Ok(None);
-        };
-        if let Ok(cpu) = cpu_time(side.pid()) {
-            self.spent.cpu = cpu.saturating_sub(self.cpu_taken);
+        if !self.has_ended() {
+            self.spent.cpu = self.read_cpu().saturating_sub(self.cpu_taken);
         }
-        side.kill().map(Some)
+        self.side.take().map(Side::kill).transpose()
+    }
+
+    /// The CPU time that it has used since this was last called.
+    pub fn lap(&mut self) -> Duration {
+        let now = self.read_cpu();
+        now.saturating_sub(std::mem::replace(&mut self.cpu_at_lap, now))
+    }
+
+    fn read_cpu(&mut self) -> Duration {
+        if let Some(side) = &self.side
+            && let Ok(cpu) = cpu_time(side.pid())
+        {
+            self.cpu_seen = cpu;
+        }
+        self.cpu_seen
     }
 
     fn read_last_output(&mut self) -> io::Result<()> {

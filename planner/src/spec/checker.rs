@@ -8,7 +8,7 @@ use super::meta;
 use super::toml_reader::Field;
 use crate::rhai;
 
-const BUILTINS: &[&str] = &["exact", "approx", "set_eq", "contains", "text", "sorted"];
+const BUILTINS: &[&str] = &["exact", "approx", "set_eq", "multiset_eq", "contains", "text", "sorted"];
 const CHECKERS: &[&str] = &["builtin", "regex", "expr", "function", "python", "rhai"];
 
 pub fn read(field: Field, context: &Context) -> Option<Check> {

@@ -69,8 +69,8 @@ fn builtin_flaw(name: &str, expect: &Expect) -> Option<String> {
     match (name, expect.value.as_ref().map(|value| &value.0)) {
         ("sorted", _) => None,
         (_, None) if !computed => Some(format!("the checker \"{name}\" has nothing to compare with: add `expect`")),
-        ("set_eq", Some(value)) if !value.is_array() => {
-            Some("the checker \"set_eq\" needs a list in `expect`".to_owned())
+        ("set_eq" | "multiset_eq", Some(value)) if !value.is_array() => {
+            Some(format!("the checker \"{name}\" needs a list in `expect`"))
         }
         ("text", Some(Json::Number(_) | Json::Bool(_))) => {
             Some("the checker \"text\" needs text in `expect`".to_owned())

@@ -9,6 +9,7 @@ use crate::text;
 /// The largest file, and the most that a workbook may unpack to.
 pub const MAX_BYTES: u64 = 64 << 20;
 pub const MAX_CELLS: usize = 4_000_000;
+pub const MAX_ROW_BYTES: usize = 1 << 20;
 
 /// The rows of a file, and the form that it was saved in.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +33,11 @@ pub struct Row {
 }
 
 impl Row {
+    pub(super) fn check_length(&self) -> Result<(), Problem> {
+        let bytes: usize = self.cells.iter().map(|cell| cell.len() + 1).sum();
+        if bytes > MAX_ROW_BYTES { Err(Problem::LongRow(self.line)) } else { Ok(()) }
+    }
+
     /// The cell without the spaces around it, or nothing past the end of the row.
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", |cell| cell.trim())
@@ -44,6 +50,8 @@ pub enum Problem {
     Io(#[from] io::Error),
     #[error("the table is larger than {} MiB or {MAX_CELLS} cells: keep only the columns needed", MAX_BYTES >> 20)]
     TooLarge,
+    #[error("line {0} starts a row of more than {mib} MiB: is this the right file?", mib = MAX_ROW_BYTES >> 20)]
+    LongRow(usize),
     #[error("this is not CSV, TSV or xlsx, or it has a password: save it as CSV")]
     Format,
     #[error("this {}", text::NOT_TEXT)]

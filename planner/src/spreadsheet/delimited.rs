@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::contents::{MAX_CELLS, Problem, Row, Spreadsheet};
+use super::contents::{MAX_CELLS, MAX_ROW_BYTES, Problem, Row, Spreadsheet};
 use crate::text;
 
 /// How a PDF, an old or encrypted workbook, and a gzip file start.
@@ -17,6 +17,10 @@ pub fn read(bytes: &[u8]) -> Result<Spreadsheet, Problem> {
     if OTHER_FORMATS.iter().any(|magic| bytes.starts_with(magic)) {
         return Err(Problem::Format);
     }
+    // Decoding and cutting a line take many times its size, so a huge one is refused as it is.
+    if let Some(line) = first_long_line(bytes) {
+        return Err(Problem::LongRow(line));
+    }
     let text::Decoded { mut text, encoding } = text::decode(bytes);
     // Fixed-width exports pad their cells with zero bytes, but never put one inside a word.
     let splits_word = |bytes: &[u8]| bytes[1] == 0 && bytes[0].is_ascii_alphabetic() && bytes[2].is_ascii_alphabetic();
@@ -25,7 +29,8 @@ pub fn read(bytes: &[u8]) -> Result<Spreadsheet, Problem> {
     }
     text.retain(|c| c != '\0');
     let declared = take_declared_delimiter(&mut text);
-    let delimiter = best_delimiter(&text, declared);
+    let sampled = text.char_indices().nth(MAX_ROW_BYTES).map_or(text.len(), |(end, _)| end);
+    let delimiter = best_delimiter(&text[..sampled], declared);
     text.push('\n');
     text.push_str(END_MARK);
     let mut rows = Vec::new();
@@ -44,6 +49,14 @@ pub fn read(bytes: &[u8]) -> Result<Spreadsheet, Problem> {
     }
     let bom = encoding_rs::Encoding::for_bom(bytes).is_some();
     Ok(Spreadsheet { rows, delimiter, bom, encoding })
+}
+
+fn first_long_line(bytes: &[u8]) -> Option<usize> {
+    let is_line_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
+    // A block is twice the limit, for UTF-16. A line that covers none is short enough to be measured as a row.
+    let block = bytes.chunks_exact(2 * MAX_ROW_BYTES).position(|block| !block.iter().any(is_line_end))?;
+    let before = &bytes[..block * 2 * MAX_ROW_BYTES];
+    Some(1 + before.iter().filter(|byte| **byte == b'\n').count())
 }
 
 /// Removes Excel's first line `sep=;`. Its line end stays, so that lines keep their numbers.
@@ -116,6 +129,16 @@ mod tests {
         let table = read(b"\xef\xbb\xbfa;b\r\n\r\n\"1\r\n2\";3\r\n4;5\r\n").unwrap();
         assert_eq!((table.delimiter, table.bom), (b';', true));
         assert_eq!(table.rows.iter().map(|row| row.line).collect::<Vec<_>>(), [1, 3, 5]);
+    }
+
+    #[test]
+    fn a_huge_row_is_refused_with_its_line_before_it_is_decoded() {
+        for filler in [b'x', b',', b'"', 0xe9] {
+            let mut bytes = b"id,name\n1,Ada\n".to_vec();
+            bytes.resize(5 * MAX_ROW_BYTES, filler);
+            assert!(matches!(read(&bytes), Err(Problem::LongRow(3))), "{filler}");
+        }
+        assert_eq!(cells(&"x".repeat(MAX_ROW_BYTES - 1)).len(), 1);
     }
 
     #[test]

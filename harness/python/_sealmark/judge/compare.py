@@ -129,6 +129,22 @@ def _check_set_eq(actual: object, expected: object, same: Same) -> str | None:
     return None
 
 
+def _check_multiset_eq(actual: object, expected: object, same: Same) -> str | None:
+    """The same members in any order, each as many times."""
+    actual_members = _members(actual)
+    expected_members = _members(expected)
+    wanted = f"the elements {_brief(expected)} in any order"
+    if actual_members is None or expected_members is None:
+        return _mismatch(wanted, actual)
+    if len(actual_members) != len(expected_members):
+        return f"{_mismatch(wanted, actual)}, which has {len(actual_members)} in place of {len(expected_members)}"
+    pool = _Pool(actual_members, same)
+    for member in expected_members:
+        if not pool.take(member):
+            return f"{_mismatch(wanted, actual)}, which has too few of {_brief(member)}"
+    return None
+
+
 def _check_sorted(actual: object, expected: object, same: Same) -> str | None:
     """In ascending order, and with exactly the expected elements if the case has any."""
     elements = None if isinstance(actual, set | frozenset) else _members_or_characters(actual)
@@ -149,6 +165,7 @@ _CHECKERS = {
     "text": _check_text,
     "contains": _check_contains,
     "set_eq": _check_set_eq,
+    "multiset_eq": _check_multiset_eq,
     "sorted": _check_sorted,
 }
 

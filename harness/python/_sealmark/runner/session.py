@@ -58,6 +58,8 @@ class Session:
         self.module: ModuleType
         self.kept: dict[str, object] = {}
         """The results of calls that have an `id`."""
+        self.held: dict[str, Any] = {}
+        """The fields of a call whose arguments came ahead of it."""
 
     def attempt(self, request: str, fields: dict[str, Any]) -> Answer:
         """Runs a request, and turns whatever it raises into an answer."""
@@ -128,6 +130,25 @@ class Session:
         self.kept[name] = wire.decode(value, self.guard.shared)
         return _DONE
 
+    def hold(self, request: bytes) -> Answer:
+        """Takes in a call's arguments, while the host charges the student for nothing."""
+        self.held = {}
+        fields = marshal.loads(request)[1]
+        sent_along = self._decode_each(fields["named"] or {})
+        if fields["wants_arguments"]:
+            # The host allows the call as much as this takes.
+            self._encode((fields["args"], sent_along))
+        if fields["named"] is not None:
+            fields["args"], fields["kwargs"] = _fill([fields["args"], fields["kwargs"]], self.kept | sent_along)
+        self.held = fields | {"named": None}
+        return _DONE
+
+    def call_held(self) -> Answer:
+        return self.call(**self.held)
+
+    def _decode_each(self, named: dict[str, bytes]) -> dict[str, object]:
+        return {name: wire.decode(value, self.guard.shared) for name, value in named.items()}
+
     def fetch(self, name: str, yields: int) -> Answer:
         return protocol.VALUE, self._encode(self.kept[name], yields)
 
@@ -154,7 +175,7 @@ class Session:
         step's stdin. `yields` is how much of an iterator to send, or 0 for no value at all.
         """
         if named is not None:
-            values = self.kept | {name: wire.decode(value, self.guard.shared) for name, value in named.items()}
+            values = self.kept | self._decode_each(named)
             args = _fill(args, values)
             kwargs = _fill(kwargs, values)
         stdin.give(typed)

@@ -153,6 +153,15 @@ pub fn payload_of_value(answer: &[u8]) -> Option<&[u8]> {
     answer.strip_prefix(&[VALUE])
 }
 
+/// Decodes the arguments of this `call` request, and keeps them for [`call_held`].
+pub fn hold(call: &[u8]) -> Vec<u8> {
+    request("hold", vec![("request", Value::Bytes(call))])
+}
+
+pub fn call_held() -> Vec<u8> {
+    request("call_held", Vec::new())
+}
+
 /// Whether this answer to a call says that the call returned.
 pub fn is_return(answer: &[u8]) -> bool {
     answer == DONE || answer.first() == Some(&VALUE)
