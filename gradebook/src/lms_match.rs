@@ -31,7 +31,7 @@ pub struct Matching {
 impl Matching {
     /// Each student goes to the one person who fits them.
     pub fn one_to_one(class: &ClassResults, people: &[LmsPerson]) -> Self {
-        let index = PeopleIndex::new(people);
+        let index = PeopleIndex::new(class, people);
         Self::new(class, people.len(), |student| index.find(student).into_iter().collect())
     }
 
@@ -76,7 +76,7 @@ impl Matching {
         }
         let graded =
             self.unmatched.iter().map(|index| class.student(*index)).filter(|student| student.grade().is_some());
-        let ids: Vec<&String> = graded.map(|student| &student.info.id).collect();
+        let ids: Vec<String> = graded.map(|student| student.info.label()).collect();
         if !ids.is_empty() {
             warn(format_args!(
                 "{} left out, for matching no single person in the LMS: {}. Grade with --roster to join them",
@@ -128,11 +128,15 @@ impl Key {
     }
 }
 
-/// The positions of the people who have each key.
-pub struct PeopleIndex(HashMap<Key, Vec<usize>>);
+pub struct PeopleIndex {
+    /// The positions of the people who have each key.
+    by_key: HashMap<Key, Vec<usize>>,
+    /// The class came from a system that goes by student numbers or logins. One may equal a classmate's id in this LMS.
+    ids_are_aliases: bool,
+}
 
 impl PeopleIndex {
-    pub fn new(people: &[LmsPerson]) -> Self {
+    pub fn new(class: &ClassResults, people: &[LmsPerson]) -> Self {
         let mut index: HashMap<Key, Vec<usize>> = HashMap::new();
         for (position, person) in people.iter().enumerate() {
             let mut keys = vec![Key::LmsId(person.lms_id.trim().to_owned()), Key::name(&person.name)];
@@ -141,7 +145,8 @@ impl PeopleIndex {
                 index.entry(key).or_default().push(position);
             }
         }
-        Self(index)
+        let mut layouts = class.header.plan.inputs.iter().map(|input| input.layout.as_str());
+        Self { by_key: index, ids_are_aliases: layouts.any(|layout| matches!(layout, "gradescope" | "blackboard")) }
     }
 
     /// The position of the one person who fits this student.
@@ -152,17 +157,16 @@ impl PeopleIndex {
     /// The LMS's id settles it where the record has one. A name counts only for a student who has nothing better.
     fn candidates(&self, student: &plan::Student) -> Vec<usize> {
         let mut aliases: Vec<Key> = student.aliases.iter().map(|alias| Key::alias(alias)).collect();
-        if student.lms_id.as_ref() != Some(&student.id) {
+        if self.ids_are_aliases || student.lms_id.as_ref() != Some(&student.id) {
             aliases.push(Key::alias(&student.id));
         }
         match &student.lms_id {
-            Some(lms_id) => self.look_up_with_fallback(&[Key::LmsId(lms_id.clone())], &aliases),
-            None => {
-                aliases.push(Key::LmsId(student.id.clone()));
-                let name = Key::name(student.name.as_ref().unwrap_or(&student.id));
-                self.look_up_with_fallback(&aliases, &[name])
-            }
+            Some(_) if self.ids_are_aliases => {}
+            Some(lms_id) => return self.look_up_with_fallback(&[Key::LmsId(lms_id.clone())], &aliases),
+            None => aliases.push(Key::LmsId(student.id.clone())),
         }
+        let name = Key::name(student.name.as_ref().unwrap_or(&student.id));
+        self.look_up_with_fallback(&aliases, &[name])
     }
 
     fn look_up_with_fallback(&self, keys: &[Key], fallback: &[Key]) -> Vec<usize> {
@@ -171,6 +175,6 @@ impl PeopleIndex {
     }
 
     fn look_up(&self, keys: &[Key]) -> Vec<usize> {
-        distinct(keys.iter().filter_map(|key| self.0.get(key)).flatten().copied())
+        distinct(keys.iter().filter_map(|key| self.by_key.get(key)).flatten().copied())
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive};
 use serde::{Serialize, Serializer};
+use unicode_normalization::UnicodeNormalization;
 
 /// A fraction of any size. Marks are added and scaled as these, so that no float's error reaches a grade.
 pub type Rational = BigRational;
@@ -37,6 +38,19 @@ pub fn parse(text: &str) -> Option<Rational> {
     }
     let magnitude = Rational::from_integer(digits.parse().ok()?) / power_of_ten(decimals.len());
     Some(if text.starts_with('-') { -magnitude } else { magnitude })
+}
+
+/// Reads a number as a spreadsheet may show it: `1.5E+00`, `(2)` or `−2` for a negative one, or full-width digits.
+pub fn parse_cell(cell: &str) -> Option<Rational> {
+    let cell = cell.nfkc().collect::<String>().replace(['−', '–'], "-");
+    let cell = match cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+        Some(magnitude) => format!("-{magnitude}"),
+        None => cell.trim_start_matches('\'').to_owned(),
+    };
+    match cell.split_once(['e', 'E']) {
+        Some((digits, exponent)) => Some(parse(digits)? * integer(10).pow(exponent.parse::<i8>().ok()?.into())),
+        None => parse(&cell),
+    }
 }
 
 /// A number rounded half away from zero. It is shown as a plain decimal without trailing zeros.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use sealmark_formats::plan::Student;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::wording::short_list;
 
@@ -109,7 +110,7 @@ impl<'a> StudentIndex<'a> {
 ///
 /// `="007"`, `7` and `7.0` are one id. `Okoro, Ada` and `ada  okoro` are one name.
 fn retyped(name: &str) -> String {
-    let name = name.trim_matches(['=', '"', '\'', '#']).to_lowercase();
+    let name = name.trim_matches(['=', '"', '\'', '#']).nfkc().collect::<String>().to_lowercase();
     let digits = name.strip_suffix(".0").unwrap_or(&name);
     if digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return digits.trim_start_matches('0').to_owned();

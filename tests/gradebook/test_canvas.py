@@ -239,9 +239,10 @@ TEAM_SCORES = {4101: 20, 4102: 20, 4103: 20, 4104: 10, 4105: 10, 4106: 0}
 def test_a_push_gives_a_groups_grade_to_members_that_the_zip_does_not_name(course, teams, individually):
     teams.assignment["grade_group_students_individually"] = individually
     assert "look like groups" in grade_zip(course, TEAMS_ZIP).stderr
-    call(teams, "grades-push", course.results, "--yes")
+    call(teams, "grades-push", course.results, "--yes", "--attach-feedback")
     assert teams.scores() == TEAM_SCORES
-    assert "passed 2 of 2" in teams.comments(4103)[0]
+    [comment] = teams.submissions[4103]["submission_comments"]
+    assert "passed 2 of 2" in comment["comment"] and "Feedback for Cyd Park" in comment["attachments"][0]["content"]
     assert "0 to change" in call(teams, "grades-push", course.results).stdout
 
 
@@ -319,7 +320,10 @@ def test_no_grade_goes_onto_a_newer_attempt(course, canvas, pulled):
         grade_zip(course, {"okoroada_4101_880000_lab.py": HALF, "ruizben_4102_880002_lab-1.py": HALF})
     canvas.hand_in(4101, "lab-1.py", RIGHT, at="2026-02-04T10:00:00Z")
     canvas.hand_in(4103, "lab.py", RIGHT, at="2026-02-04T10:00:00Z")
-    assert "newer work than was graded: 4101, 4103" in call(canvas, "grades-push", course.results, "-y", status=1).stderr
+    assert (
+        "was graded: Okoro, Ada (4101), Park, Cyd (4103)."
+        in call(canvas, "grades-push", course.results, "-y", status=1).stderr
+    )
     assert list(canvas.scores().values()) == [None, 10, None, 0, 0, 0]
     assert [comment["attempt"] for comment in canvas.submissions[4102]["submission_comments"]] == [2]
 
@@ -334,7 +338,7 @@ def test_the_test_student_and_those_who_left_are_no_failure(course, canvas):
     assert "not on the roster" not in grade_zip(course, files).stderr
     grade_zip(course, {"gonehal_4998_3_lab.py": RIGHT})
     told = call(canvas, "grades-push", course.results, "--yes").stderr
-    assert "Test Student is left out" in told and "4998 is left out, because they are not an active" in told
+    assert "Test Student is left out" in told and "(4998) is left out, because they are not an active" in told
     assert "--roster" not in told and canvas.scores()[4102] == 0
 
 
@@ -386,3 +390,12 @@ def test_an_institutions_own_certificate_authority_is_trusted_if_named(tmp_path,
         assert canvas.seen == []
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
         call(canvas, "roster-pull")
+
+
+def test_a_student_number_from_gradescope_is_not_taken_for_a_canvas_id(course):
+    metadata = "submission_1:\n  :submitters:\n  - :name: Ben Ruiz\n    :sid: '4101'\n"
+    course.bundle(SPEC)
+    write(course.submissions, {"submission_metadata.yml": metadata, "submission_1/lab.py": RIGHT})
+    write(course.folder, {"export.csv": GRADEBOOK})
+    course.grade()
+    assert upload_file(course)[0] == {4102: "20"}

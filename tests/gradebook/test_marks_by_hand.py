@@ -56,7 +56,7 @@ def test_points_past_the_maximum_are_warned_of_in_an_export(results):
     assert "past the maximum" not in results.run("export", "--to", "csv", policy=ESSAY).stderr
     results.adjust("student,item,points\nben,essay,2\nben,essay,2\n")
     told = results.run("export", "--to", "csv", policy=ESSAY).stderr
-    assert "past the maximum: ben has 4 of 2 for essay, ben has 137.5 of 100" in told
+    assert "past the maximum: Ben Ruiz (ben) has 4 of 2 for essay, Ben Ruiz (ben) has 137.5 of 100" in told
 
 
 def test_a_comment_on_a_line_names_it_where_no_code_is_shown(results):

@@ -55,6 +55,14 @@ def test_every_member_gets_the_groups_grade_and_nobody_else(course, sheet, with_
     assert [row[5] for row in upload(course)[0]] == ["10", "10", "0", ""]
     found = pages(course)
     assert set(found) == {"11", "13"} and "passed 1 of 1" in found["13"] and "passed 0 of 1" in found["11"]
+    assert "Feedback for Red team" in found["13"]
+
+
+@pytest.mark.parametrize("sheet", [ENGLISH, GERMAN], ids=["english", "german"])
+def test_a_worksheet_may_have_been_through_a_spreadsheet(course, sheet):
+    sheet = "Lab 2\n" + sheet.replace("10.00", "1.00E+01") + "Total,,,,,,40\n"
+    assert list(grade(course, TEAMS, sheet, with_roster=True)) == ["11", "12", "13", "14"]
+    assert [row[5] for row in upload(course)[0]] == ["10", "10", "0", ""]
 
 
 @pytest.mark.parametrize("with_roster", [False, True], ids=["no roster", "roster"])
@@ -77,7 +85,9 @@ def test_comments_reach_the_worksheet_as_they_were_written(course, sheet):
 
     write(course.folder, {"sheet.csv": "\n".join(line.rsplit(",", 1)[0] for line in sheet.splitlines())})
     rows, told = upload(course)
-    assert [row[-1] for row in rows] == ["-"] * 4 and "the comments for 11, 12 are left out" in told
+    assert [row[-1] for row in rows] == [
+        "-"
+    ] * 4 and "the comments for Ada Okoro (11), Ben Ruiz (12) are left out" in told
 
 
 def test_the_feedback_zip_has_each_students_own_page(course):

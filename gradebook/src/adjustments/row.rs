@@ -124,6 +124,7 @@ impl<'a> AdjustmentRow<'a> {
 fn item_index(name: &str, items: &[ItemPolicy]) -> Result<usize, String> {
     let names: Vec<&str> = items.iter().map(|item| item.id.as_str()).collect();
     let index = names.iter().position(|item| *item == name);
+    let index = index.or_else(|| names.iter().position(|item| item.to_lowercase() == name.to_lowercase()));
     index.ok_or_else(|| format!("no item is named `{name}`: {}", suggestion(name, &names)))
 }
 
@@ -136,17 +137,8 @@ fn set_once<T: PartialEq>(column: &str, slot: &mut Option<T>, value: Option<T>) 
     Ok(())
 }
 
-/// A spreadsheet may write a true minus sign, an exponent as in `1.5E+00`, or brackets for a negative number.
 fn parse_number(cell: &str) -> Option<Rational> {
-    let cell = match cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
-        Some(magnitude) => format!("-{magnitude}"),
-        None => cell.trim_start_matches('\'').replace(['−', '–'], "-"),
-    };
-    let number = match cell.split_once(['e', 'E']) {
-        Some((digits, exponent)) => rational::parse(digits)? * integer(10).pow(exponent.parse::<i8>().ok()?.into()),
-        None => rational::parse(&cell)?,
-    };
-    (number.abs() <= integer(MAX_NUMBER)).then_some(number)
+    rational::parse_cell(cell).filter(|number| number.abs() <= integer(MAX_NUMBER))
 }
 
 fn parse_extension(cell: &str) -> Option<Extension> {

@@ -80,7 +80,7 @@ fn match_users(class: &mut ClassResults, course: &Course, options: &GradesPush) 
         let has_left =
             |user: &Id| course.submissions.contains_key(user) && course.users.iter().all(|active| active.id != *user);
         let Some(user) = user.filter(has_left).filter(|_| !student.is_test_student()) else { return true };
-        warn(format_args!("{} is left out, because they are not an active student of the course", student.id));
+        warn(format_args!("{} is left out, because they are not an active student of the course", student.label()));
         students.insert(user, index);
         false
     });
@@ -107,7 +107,7 @@ struct Comparer<'a> {
     students: HashMap<Id, usize>,
     left_out: usize,
     teammates: Vec<&'a str>,
-    /// The ids of those whose work in Canvas is newer than what was graded.
+    /// Those whose work in Canvas is newer than what was graded.
     outdated: Vec<String>,
 }
 
@@ -122,12 +122,14 @@ impl<'a> Comparer<'a> {
             return Ok(None);
         };
         let id = own.map_or(user.id.to_string(), |own| own.info.id.clone());
+        let name = own.and_then(|own| own.info.name.clone()).or(user.name.clone());
+        let label = Student { id: id.clone(), name: name.clone(), ..Student::default() }.label();
         let grade = match student.score.grade() {
             Ok(grade) => CanvasGrade::Points(self.class.policy.rescale(grade, &self.course.points)),
             Err(_) if student.adjustment.excused && worker == user.id => CanvasGrade::Excused,
             Err(_) if student.adjustment.excused => {
                 warn(format_args!(
-                    "{id} is left out, because their group's work is under an excused member: {ROSTER_ADVICE}"
+                    "{label} is left out, because their group's work is under an excused member: {ROSTER_ADVICE}"
                 ));
                 self.left_out += 1;
                 return Ok(None);
@@ -135,32 +137,32 @@ impl<'a> Comparer<'a> {
             Err(_) => return Ok(None),
         };
         let Some(submission) = self.course.submissions.get(&user.id) else {
-            warn(format_args!("{id} is left out, because the assignment is not assigned to them"));
+            warn(format_args!("{label} is left out, because the assignment is not assigned to them"));
             self.left_out += usize::from(grade != CanvasGrade::Excused);
             return Ok(None);
         };
         let is_outdated = self.course.submissions.get(&worker).is_some_and(|work| is_newer(work, student.info));
         if grade != CanvasGrade::Excused {
             if submission.excused == Some(true) {
-                warn(format_args!("{id} is left out, because they are excused in Canvas"));
+                warn(format_args!("{label} is left out, because they are excused in Canvas"));
                 return Ok(None);
             }
             if is_outdated && !self.options.ignore_newer_attempts {
-                self.outdated.push(id);
+                self.outdated.push(label);
                 return Ok(None);
             }
         }
         if let Some(own) = own.filter(|_| worker != user.id) {
             self.teammates.push(&own.info.id);
             if *own.adjustment != Adjustment::default() {
-                warn(format_args!("{id} gets the group's grade without their own adjustments: {ROSTER_ADVICE}"));
+                warn(format_args!("{label} gets the group's grade without their own adjustments: {ROSTER_ADVICE}"));
             }
         }
 
         let graded_attempt = student.info.attempt.filter(|_| is_outdated && worker == user.id);
-        let comment = self.comment(student, graded_attempt.or(submission.attempt))?;
-        let name = own.and_then(|own| own.info.name.clone()).or(user.name.clone()).unwrap_or_default();
-        Ok(Some(GradeUpdate { id, name, student, submission, grade, comment }))
+        let reader = user.name.as_deref().filter(|_| worker != user.id);
+        let comment = self.comment(student, reader, graded_attempt.or(submission.attempt))?;
+        Ok(Some(GradeUpdate { id, name: name.unwrap_or_default(), student, submission, grade, comment }))
     }
 
     /// For a user who has no work or grade of their own here: the teammate under whose id their group's was graded.
@@ -177,12 +179,17 @@ impl<'a> Comparer<'a> {
         workers.iter().find(|(_, student)| !student.adjustment.excused).or(workers.first()).copied()
     }
 
-    fn comment(&self, student: ScoredStudent, attempt: Option<u32>) -> Result<Option<NewComment>> {
+    fn comment(
+        &self,
+        student: ScoredStudent,
+        reader: Option<&str>,
+        attempt: Option<u32>,
+    ) -> Result<Option<NewComment>> {
         if self.options.no_comments {
             return Ok(None);
         }
         let has_page = self.options.attach_feedback && student.grade().is_some() && !student.info.handed_nothing_in();
-        let page = if has_page { Some(Page::new(pages::feedback::render(student)?)) } else { None };
+        let page = if has_page { Some(Page::new(pages::feedback::render(student, reader)?)) } else { None };
         Ok(Some(NewComment { text: comment_text(student), attempt: attempt.filter(|attempt| *attempt > 0), page }))
     }
 

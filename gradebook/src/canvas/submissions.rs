@@ -71,7 +71,7 @@ fn receipt(own: &Submission, work: &Submission, assignment: &Assignment, groups:
     Receipt {
         id: own.user_id.to_string(),
         name: own.user.as_ref().and_then(|user| user.sortable_name.clone().or(user.name.clone())),
-        submitted: work.submitted_at.clone(),
+        submitted: work.submitted_at.clone().max(own.submitted_at.clone()),
         late: work.late == Some(true),
         files: Vec::new(),
         problem: None,

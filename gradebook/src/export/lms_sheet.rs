@@ -16,5 +16,5 @@ pub fn find_column(header: &Row, title: &str) -> Option<usize> {
 pub fn parse_maximum(cell: &str) -> Option<Rational> {
     let (whole_part, decimals) = cell.rsplit_once(['.', ',']).unwrap_or((cell, ""));
     let whole_part = whole_part.replace(['.', ',', ' ', '\u{a0}', '\u{202f}'], "");
-    rational::parse(&format!("{whole_part}.{decimals}")).filter(Signed::is_positive)
+    rational::parse_cell(&format!("{whole_part}.{decimals}")).filter(Signed::is_positive)
 }

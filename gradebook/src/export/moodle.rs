@@ -1,4 +1,4 @@
-//! Fills in a Moodle grading worksheet. Every row and column stays, so no grade or comment is erased.
+//! Fills in a Moodle grading worksheet. Every participant's row and every column stays, so no grade or comment is erased.
 
 use std::path::Path;
 
@@ -30,7 +30,7 @@ pub fn fill(class: &mut ClassResults, path: &Path, options: &Export) -> Result<V
         return Err(Error::file(path, problem));
     }
 
-    let mut upload = vec![sheet.header.cells.iter().cloned().map(Cell::Verbatim).collect()];
+    let mut upload = vec![sheet.header.cells.iter().map(|title| Cell::Verbatim(title.trim().to_owned())).collect()];
     let mut filled = 0;
     let mut comments_left_out = Vec::new();
     for (row, student) in sheet.student_rows.iter().zip(matching.students) {
@@ -45,7 +45,7 @@ pub fn fill(class: &mut ClassResults, path: &Path, options: &Export) -> Result<V
                 (None, _) => {}
                 (Some(text), Some(column)) if row.cell(column).is_empty() => cells[column] = comment_cell(&text),
                 (Some(text), Some(column)) if row.cell(column) == text => {}
-                (Some(_), _) => comments_left_out.push(&student.info.id),
+                (Some(_), _) => comments_left_out.push(student.info.label()),
             }
             filled += 1;
         }

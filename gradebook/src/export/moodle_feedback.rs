@@ -29,7 +29,7 @@ pub fn render(class: &ClassResults) -> Result<Vec<u8>> {
     for student in class.students().filter(|student| !student.info.handed_nothing_in() && !student.adjustment.excused) {
         match folder_name(student.info, is_by_group) {
             Some(folder) => students_by_folder.entry(folder).or_default().push(student),
-            None => without_folder.push(&student.info.id),
+            None => without_folder.push(student.info.label()),
         }
     }
 
@@ -38,13 +38,14 @@ pub fn render(class: &ClassResults) -> Result<Vec<u8>> {
         let first = students[0];
         // Every member sees the group's one page.
         if students.iter().any(|member| member.grade() != first.grade() || member.comment() != first.comment()) {
-            let ids: Vec<&String> = students.iter().map(|member| &member.info.id).collect();
+            let ids: Vec<String> = students.iter().map(|member| member.info.label()).collect();
             warn(format_args!(
                 "the group of {} is left out, because their grades or comments differ",
                 short_list(&ids)
             ));
         } else if first.grade().is_some() {
-            files.push((format!("{folder}/feedback.html"), pages::feedback::render(first)?));
+            let group = first.info.group.as_ref().filter(|_| is_by_group).map(|group| group.name.as_str());
+            files.push((format!("{folder}/feedback.html"), pages::feedback::render(first, group)?));
         }
     }
     if !without_folder.is_empty() {

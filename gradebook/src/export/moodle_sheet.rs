@@ -1,7 +1,9 @@
 //! The layout of a Moodle grading worksheet, and whose grade each of its rows gets.
 
 use sealmark_formats::plan::Student;
-use sealmark_planner::intake::moodle_worksheet::{self as worksheet, can_be_folder_of, is_same_name, participant};
+use sealmark_planner::intake::moodle_worksheet::{
+    self as worksheet, can_be_folder_of, is_same_name, participant, participant_rows,
+};
 use sealmark_planner::table::Row;
 
 use super::lms_sheet::find_column;
@@ -13,7 +15,7 @@ use crate::rational;
 /// Titles follow the teacher's language, so a column that is not found by title is found by place.
 pub struct MoodleSheet<'a> {
     pub header: &'a Row,
-    pub student_rows: &'a [Row],
+    pub student_rows: Vec<&'a Row>,
     pub grade: usize,
     pub maximum: usize,
     pub comments: Option<usize>,
@@ -33,15 +35,16 @@ impl<'a> MoodleSheet<'a> {
             found => found?,
         };
         let header = &rows[header_index];
-        let student_rows = &rows[header_index + 1..];
         let identifier = find_column(header, "Identifier").unwrap_or(0);
-        let comments = find_column(header, "Feedback comments");
+        let student_rows = participant_rows(&rows[header_index + 1..], identifier);
+        let comments = find_column(header, "Feedback comments")
+            .or_else(|| worksheet::comments_column(header, &student_rows, grade));
         Some(Self {
             header,
             student_rows,
             grade,
             maximum: find_column(header, "Maximum Grade").unwrap_or(grade + 1),
-            comments: comments.or_else(|| worksheet::comments_column(header, student_rows, grade)),
+            comments,
             identifier,
             name: find_column(header, "Full name").unwrap_or(identifier + 1),
             status: find_column(header, "Status").unwrap_or(grade),
@@ -51,7 +54,7 @@ impl<'a> MoodleSheet<'a> {
 
     pub fn matching(&self, class: &ClassResults) -> Matching {
         let people: Vec<LmsPerson> = self.student_rows.iter().map(|row| self.person(row)).collect();
-        let index = PeopleIndex::new(&people);
+        let index = PeopleIndex::new(class, &people);
         Matching::new(class, people.len(), |student| self.recipients(student, index.find(student)))
     }
 
@@ -60,7 +63,7 @@ impl<'a> MoodleSheet<'a> {
         let Some((position, name)) = found.zip(student.name.as_deref()) else {
             return found.map_or_else(|| self.members_of(student), |position| vec![position]);
         };
-        let row = &self.student_rows[position];
+        let row = self.student_rows[position];
         if is_same_name(name, row.cell(self.name)) {
             return vec![position];
         }
@@ -119,7 +122,9 @@ impl<'a> MoodleSheet<'a> {
 
 /// The index of the header, which is above the rows of participants, and the grade's column.
 fn find_by_place(rows: &[Row]) -> Option<(usize, usize)> {
-    let header_index = rows.iter().rposition(|row| participant(row.cell(0)).is_none())?;
-    let grade = worksheet::grade_column(&rows[header_index + 1..])?;
+    // A title such as `Lab 2` ends in a number too, but stands alone.
+    let first = rows.iter().position(|row| !row.cell(1).is_empty() && participant(row.cell(0)).is_some())?;
+    let header_index = rows[..first].iter().rposition(|row| !row.cell(0).is_empty())?;
+    let grade = worksheet::grade_column(&participant_rows(&rows[first..], 0))?;
     (grade < rows[header_index].cells.len()).then_some((header_index, grade))
 }

@@ -92,9 +92,10 @@ pub fn write_all(class: &ClassResults, names: &[String], path: &Path) -> Result<
     folder.commit(|path| has_marker(path, "html", MARKER))
 }
 
-/// One student's page, for sending it to them.
-pub fn render(student: ScoredStudent) -> Result<String> {
-    Template::new(HTML, STYLE)?.render(&page_view(student))
+/// One student's page, for sending it. It is addressed to `reader` if that is someone else, such as their group.
+pub fn render(student: ScoredStudent, reader: Option<&str>) -> Result<String> {
+    let view = page_view(student);
+    Template::new(HTML, STYLE)?.render(&PageView { student: reader.unwrap_or(view.student), ..view })
 }
 
 fn page_view(student: ScoredStudent<'_>) -> PageView<'_> {

@@ -24,7 +24,7 @@ fn past_the_maximum(class: &ClassResults) -> Option<String> {
     let policy = &class.policy;
     let mut found = Vec::new();
     for student in class.students() {
-        let id = &student.info.id;
+        let id = student.info.label();
         for (index, item) in policy.items.iter().enumerate() {
             let most = policy.round_points(&item.points);
             if let Some(points) = student.item_points(index).filter(|points| *points > most) {
@@ -47,7 +47,7 @@ fn misplaced_comments(student: ScoredStudent) -> Vec<String> {
             let files: Vec<&String> = student.results.sources().iter().map(|file| &file.path).collect();
             warnings.push(format!(
                 "the comment for {} on line {line} of {} fits no line of one graded file ({}), so it stands above the code",
-                student.info.id,
+                student.info.label(),
                 comment.file.as_deref().unwrap_or("no `file`"),
                 short_list(&files)
             ));

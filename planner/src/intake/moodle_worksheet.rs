@@ -13,12 +13,17 @@ pub fn participant(identifier: &str) -> Option<(&str, &str)> {
     Some((word.trim(), &identifier[word.len()..])).filter(|(_, number)| !number.is_empty())
 }
 
+/// The rows that are a participant's, without any that a teacher added, such as one of totals.
+pub fn participant_rows(rows: &[Row], identifier_column: usize) -> Vec<&Row> {
+    rows.iter().filter(|row| participant(row.cell(identifier_column)).is_some()).collect()
+}
+
 /// The column before the maximum, which is the last that has one and the same number in every row.
-pub fn grade_column(body: &[Row]) -> Option<usize> {
+pub fn grade_column(body: &[&Row]) -> Option<usize> {
     let first = body.first()?;
     let is_number = |cell: &str| cell.replace(',', ".").parse::<f64>().is_ok();
     let is_maximum = |column: usize| {
-        let is_same = |row: &Row| row.cell(column) == first.cell(column);
+        let is_same = |row: &&Row| row.cell(column) == first.cell(column);
         is_number(first.cell(column)) && body.iter().all(is_same)
     };
     let grade = (2..first.cells.len()).rfind(|column| is_maximum(*column))? - 1;
@@ -26,7 +31,7 @@ pub fn grade_column(body: &[Row]) -> Option<usize> {
 }
 
 /// The column after the time of the grade. Moodle writes `-` for a time that has not come, and never nothing.
-pub fn comments_column(header: &Row, body: &[Row], grade_column: usize) -> Option<usize> {
+pub fn comments_column(header: &Row, body: &[&Row], grade_column: usize) -> Option<usize> {
     let is_time = |cell: &str| cell.ends_with('-') && cell.len() <= 2 || cell.contains(':') && cell.contains("20");
     let holds_times = |column: &usize| body.iter().all(|row| is_time(row.cell(*column)));
     let after_times = (grade_column + 2..header.cells.len()).rfind(holds_times)? + 1;

@@ -1,6 +1,6 @@
 //! Works out from a roster's header which columns hold ids and names, and reads a person from each row.
 
-use crate::intake::moodle_worksheet::{self, participant};
+use crate::intake::moodle_worksheet::{self, participant, participant_rows};
 use crate::intake::name_match::squashed;
 use crate::spreadsheet::Row;
 
@@ -80,7 +80,7 @@ impl Columns {
     pub fn from_header(header: &Row, body: &[Row]) -> Result<Self, String> {
         let mut roles = roles(header);
         roles.sort();
-        let ids: Vec<_> = roles.iter().filter(|(role, _)| *role < Role::Name).map(|(_, column)| *column).collect();
+        let mut ids: Vec<_> = roles.iter().filter(|(role, _)| *role < Role::Name).map(|(_, column)| *column).collect();
         check_for_rival_columns(&ids, header, body)?;
         let column_of = |wanted: Role| roles.iter().find(|(role, _)| *role == wanted).map(|(_, column)| *column);
         let names = match (column_of(Role::Name), column_of(Role::First), column_of(Role::Last)) {
@@ -90,7 +90,10 @@ impl Columns {
             (Some(name), None, Some(last)) => vec![name, last],
             (name, first, last) => name.or(first).or(last).into_iter().collect(),
         };
-        let maker = if ids.first() == Some(&0) && is_moodle_worksheet(header, body) {
+        let mut grade = None;
+        let maker = if let Some(position) = ids.iter().position(|column| holds_participants(*column, header, body)) {
+            ids[..=position].rotate_right(1);
+            grade = moodle_worksheet::grade_column(&participant_rows(body, ids[0]));
             Maker::Moodle
         } else if is_canvas_export(header, body) {
             Maker::Canvas
@@ -99,7 +102,6 @@ impl Columns {
         };
         let is_group = |column: &usize| GROUP_HEADERS.split(' ').any(|known| known == squashed(header.cell(*column)));
         let groups = (0..header.cells.len().min(MAX_COLUMNS)).filter(is_group).collect();
-        let grade = if maker == Maker::Moodle { moodle_worksheet::grade_column(body) } else { None };
         Ok(Self { ids, names, groups, grade, maker })
     }
 
@@ -114,7 +116,7 @@ impl Columns {
         let mut identifier_word = String::new();
         match self.maker {
             Maker::Moodle => {
-                let (word, number) = participant(row.cell(0))?;
+                let (word, number) = participant(row.cell(self.ids[0]))?;
                 identifier_word = word.to_owned();
                 ids[0] = number.to_owned();
             }
@@ -181,10 +183,14 @@ fn is_canvas_export(header: &Row, body: &[Row]) -> bool {
     has("id") && (has("sisloginid") || has("sisuserid") || (has("section") && has_points_row))
 }
 
-/// Every row starts with `Participant 7731`. Translated, that is a long word, in a table as wide as a worksheet.
-fn is_moodle_worksheet(header: &Row, body: &[Row]) -> bool {
-    let is_moodles = |word: &str| word == "Participant" || (word.len() >= 7 && header.cells.len() >= 7);
-    !body.is_empty() && body.iter().all(|row| participant(row.cell(0)).is_some_and(|(word, _)| is_moodles(word)))
+/// Every cell is like Moodle's `Participant 7731`. Translated, that is a long word, in a table as wide as a worksheet.
+///
+/// A row that is mostly empty does not count. It is the teacher's, such as one of totals.
+fn holds_participants(column: usize, header: &Row, body: &[Row]) -> bool {
+    let is_moodles = |word: &str| word == "Participant" || (column == 0 && word.len() >= 7 && header.cells.len() >= 7);
+    let is_participant = |row: &Row| participant(row.cell(column)).is_some_and(|(word, _)| is_moodles(word));
+    let is_mostly_empty = |row: &Row| row.cells.iter().filter(|cell| !cell.trim().is_empty()).count() <= 2;
+    body.iter().any(is_participant) && body.iter().all(|row| is_participant(row) || is_mostly_empty(row))
 }
 
 /// Excel's `="007"` keeps zeros, and Brightspace puts `#` before its ids.
