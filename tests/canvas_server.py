@@ -1,4 +1,4 @@
-"""A Canvas course on a loopback port, and a file store on another, written from Canvas's API documentation and source."""
+"""A Canvas course on a loopback port, and a file store on another, written from Canvas's documentation and source."""
 
 import email
 import json

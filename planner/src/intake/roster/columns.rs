@@ -189,7 +189,8 @@ fn is_canvas_export(header: &Row, body: &[Row]) -> bool {
 fn holds_participants(column: usize, header: &Row, body: &[Row]) -> bool {
     let is_moodles = |word: &str| word == "Participant" || (column == 0 && word.len() >= 7 && header.cells.len() >= 7);
     let is_participant = |row: &Row| participant(row.cell(column)).is_some_and(|(word, _)| is_moodles(word));
-    let is_mostly_empty = |row: &Row| row.cells.iter().filter(|cell| !cell.trim().is_empty()).count() <= 2;
+    let is_mostly_empty =
+        |row: &Row| row.cells.iter().filter(|cell| !cell.trim().is_empty()).count() * 3 < header.cells.len();
     body.iter().any(is_participant) && body.iter().all(|row| is_participant(row) || is_mostly_empty(row))
 }
 
