@@ -78,12 +78,16 @@ fn report_on_solution(pipeline: &mut Pipeline, record: Vec<u8>) -> Result<ExitCo
 }
 
 /// How large the bundle is, and how its specs' solutions did.
+#[derive(Default)]
 struct SolutionCounts {
     items: usize,
     cases: usize,
     /// Those of the items that name a solution.
     tried_cases: usize,
     failed_cases: usize,
+    /// Those of the items for which the course has its own version of the student's files, which may be a starter.
+    sampled_cases: usize,
+    failed_sampled_cases: usize,
 }
 
 impl SolutionCounts {
@@ -91,18 +95,17 @@ impl SolutionCounts {
         let (header, mut reader) = Reader::open(record)?;
         let items = &header.plan.items;
         let cases = items.iter().flat_map(|item| &item.units).map(|unit| unit.cases.len()).sum();
-        let mut counts = Self { items: items.len(), cases, tried_cases: 0, failed_cases: 0 };
+        let mut counts = Self { items: items.len(), cases, ..Self::default() };
         while let Some(unit) = reader.next_unit()? {
-            let has_solution = header.plan.item(&unit.item).is_some_and(|item| item.solution.is_some());
-            if !has_solution {
-                continue;
-            }
-            for case in &unit.cases {
-                counts.tried_cases += 1;
-                // A linter's warnings do not make a solution wrong.
-                if !matches!(case.cause, None | Some(Cause::Style)) {
-                    counts.failed_cases += 1;
-                }
+            let Some(item) = header.plan.item(&unit.item) else { continue };
+            // A linter's warnings do not make a solution wrong.
+            let failed = unit.cases.iter().filter(|case| !matches!(case.cause, None | Some(Cause::Style))).count();
+            if item.solution.is_some() {
+                counts.tried_cases += unit.cases.len();
+                counts.failed_cases += failed;
+            } else if item.sample_folder.is_some() {
+                counts.sampled_cases += unit.cases.len();
+                counts.failed_sampled_cases += failed;
             }
         }
         Ok(counts)
@@ -114,11 +117,21 @@ impl SolutionCounts {
             return format!("The solution fails {} of its {tried}.", self.failed_cases);
         }
         let valid = format!("The tests are valid: {}, {}.", counted(self.items, "item"), counted(self.cases, "case"));
-        if self.tried_cases == 0 {
-            format!("{valid} No spec names a `solution` to try them on.")
-        } else {
-            format!("{valid} The solution passes its {tried}.")
+        let mut sentences = vec![valid];
+        if self.tried_cases > 0 {
+            sentences.push(format!("The solution passes its {tried}."));
         }
+        let sampled = counted(self.sampled_cases, "case");
+        match (self.sampled_cases, self.failed_sampled_cases) {
+            (0, _) if self.tried_cases == 0 => sentences.push("No spec names a `solution` to try them on.".to_owned()),
+            (0, _) => {}
+            (_, 0) => sentences.push(format!("The course's own version of the student's files passes its {sampled}.")),
+            (_, failed) => sentences.push(format!(
+                "The course's own version of the student's files fails {failed} of its {sampled}, so it looks like a \
+                 starter. If it is a solution, give it to `sealmark check` as FILE to see why."
+            )),
+        }
+        sentences.join(" ")
     }
 }
 

@@ -18,6 +18,9 @@ pub struct Request {
     /// With each unit's memory sized from what is known so far.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub items: Vec<Item>,
+    /// Top-level modules, of which the planner needs to know whether they are libraries.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub modules: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +34,9 @@ pub struct Reply {
     pub mistakes: Vec<Mistake>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// Those of the request's `modules` that are installed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub installed: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -113,12 +113,23 @@ fn read_units(
         for case in unit.cases.iter_mut().filter(|case| policy.items[item].dropped_cases.contains(&case.name)) {
             drop_case(case);
         }
+        for (_, case) in planned.cases.iter().zip(&mut unit.cases).filter(|(case, _)| case.leaderboard.is_some()) {
+            keep_only_leaderboard_value(case);
+        }
         let is_new = results[student].insert(item, unit);
         if !is_new {
             return Err(misfit());
         }
     }
     Ok(results)
+}
+
+/// A leaderboard's test measures, and is no result.
+fn keep_only_leaderboard_value(case: &mut CaseResult) {
+    let leaderboard_value = case.detail.leaderboard_value.take();
+    drop_case(case);
+    case.detail =
+        Detail { message: Some("for the leaderboard only".to_owned()), leaderboard_value, ..Detail::default() };
 }
 
 /// From here on the case is like one that the teacher's suite skipped: it costs nothing, and withholds nothing.

@@ -122,7 +122,7 @@ impl Scorer<'_> {
         let share = &earned / &possible;
         let raw_grade = &share * &policy.scale;
         // A curve's lower bound is for work that was handed in.
-        let handed_in = outcomes.iter().any(|outcome| outcome.case.cause != Some(Cause::NoFile));
+        let handed_in = outcomes.iter().any(|outcome| !outcome.skipped() && outcome.case.cause != Some(Cause::NoFile));
         let curved_grade = match &policy.curve {
             Some(curve) if handed_in => curve.apply(&share),
             _ => raw_grade.clone(),

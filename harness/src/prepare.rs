@@ -45,12 +45,14 @@ pub fn run(options: &Options) -> Result<(), Error> {
     for item in request.items {
         items.push(preparer.prepare(item)?);
     }
+    let installed = request.modules.into_iter().filter(|name| context.interpreter.has_module(name)).collect();
     suite::finish(&mut preparer, &mut items);
     let reply = Reply {
         python: context.interpreter.executable.clone(),
         items,
         mistakes: preparer.mistakes,
         warnings: preparer.warnings,
+        installed,
     };
 
     let mut output = BufWriter::new(io::stdout());

@@ -1,19 +1,22 @@
 //! The `sealmark-planner` command: its options, and the steps of each of its modes.
 
+use std::cell::OnceCell;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use sealmark_formats::log;
-use sealmark_formats::plan::{self, Header, Item, Submission};
+use sealmark_formats::plan::{self, Header, Submission};
 use sealmark_formats::prepare::Mistake;
-use sealmark_formats::terminal::say;
+use sealmark_formats::terminal::{printable, say};
 
 use crate::args::Args;
 use crate::bundle::{self, Bundle, prepare};
-use crate::intake::{self, Class};
-use crate::{plan_writer, solution, suite_files};
+use crate::class_finder::ClassFinder;
+use crate::course::Settled;
+use crate::intake::{self, Class, Sample};
+use crate::{plan_writer, solution};
 
 const MAX_MISTAKES_SHOWN: usize = 200;
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
@@ -86,8 +89,12 @@ fn run(options: &Options) -> Result<(), Error> {
 /// With neither `--scan` nor `--check`.
 fn plan_class(options: &Options) -> Result<(), Error> {
     let args = &options.args;
-    let mut header = prepared_header(args, absolute_inputs(args))?;
-    let mut class = find_class(args, &header.items)?;
+    let mut bundle = load(args, absolute_inputs(args))?;
+    let finder = ClassFinder::new(&bundle, |wanted| find_class(args, wanted));
+    let settled = settle(&mut bundle, &finder.sample(), args)?;
+    let mut header = prepared_header(bundle, args)?;
+    let summary = (!settled.layouts.is_empty()).then(|| settled.report.summary());
+    let mut class = finder.class(&header.items, settled)?;
     if options.no_absentees {
         class.exclude_absentees();
     }
@@ -96,51 +103,69 @@ fn plan_class(options: &Options) -> Result<(), Error> {
     for input in &header.inputs {
         say(format_args!("{}: {} layout", input.path.display(), input.layout));
     }
+    summary.into_iter().for_each(say);
     write_plan(&header, |student| class.submissions(student, &header.items))
 }
 
 /// `--check FILES`. They are the teacher's own and often lie in the bundle, so they are not listed as inputs, which no
 /// side may read.
 fn plan_given_files(args: &Args) -> Result<(), Error> {
-    let mut header = prepared_header(args, Vec::new())?;
-    let class = Class::single(&args.submissions, &wanted_files(&header.items))?;
+    let mut bundle = load(args, Vec::new())?;
+    let finder = ClassFinder::new(&bundle, |wanted| Class::single(&args.submissions, wanted));
+    let settled = settle(&mut bundle, &finder.sample(), args)?;
+    let mut header = prepared_header(bundle, args)?;
+    settled.report.lines().into_iter().for_each(say);
+    let class = finder.class(&header.items, settled)?;
     add_students(&mut header, &class);
     write_plan(&header, |student| class.submissions(student, &header.items))
 }
 
 /// `--check` alone.
 fn plan_solutions(args: &Args) -> Result<(), Error> {
-    let mut header = prepared_header(args, Vec::new())?;
+    let mut bundle = load(args, Vec::new())?;
+    let settled = settle(&mut bundle, &Sample::default(), args)?;
+    let mut header = prepared_header(bundle, args)?;
+    settled.report.lines().into_iter().for_each(say);
     header.students.extend(solution::student(&header.items));
     write_plan(&header, |_| solution::submissions(&header.bundle, &header.items))
 }
 
-/// `--scan`.
+/// `--scan`, which runs no Python.
 fn scan_class(args: &Args) -> Result<(), Error> {
-    let mut bundle = Bundle::load(&args.bundle.tests, absolute_inputs(args), args.bundle.timeout)?;
+    let mut bundle = load(args, absolute_inputs(args))?;
+    let finder = ClassFinder::new(&bundle, |wanted| find_class(args, wanted));
+    let settled = bundle.settle(&finder.sample(), &|_| None, args.roster.as_deref());
     stop_on_mistakes(&mut bundle.mistakes)?;
-    let mut guessed = Vec::new();
-    for (index, item) in bundle.items.iter_mut().enumerate() {
-        if item.files.is_empty() {
-            item.files = suite_files::imported_by_suite(item, &bundle.folder);
-            guessed.push(index);
-        }
-    }
-    let class = find_class(args, &bundle.items)?;
-    for index in guessed {
-        suite_files::keep_handed_in(&mut bundle.items[index], &class);
-    }
+    let owners = settled.report.lines();
+    let class = finder.class(&bundle.items, settled)?;
     let mut out = buffered_stdout();
-    let written = intake::scan(&class, &bundle.items, &mut out).and_then(|()| out.flush());
+    let written = owners.iter().try_for_each(|line| writeln!(out, "{}", printable(line)));
+    let written = written.and_then(|()| intake::scan(&class, &bundle.items, &mut out)).and_then(|()| out.flush());
     Ok(written.map_err(plan_writer::Error::Io)?)
 }
 
-/// Loads and prepares the bundle, and gives a header that has no students yet.
-fn prepared_header(args: &Args, inputs: Vec<PathBuf>) -> Result<Header, Error> {
+fn load(args: &Args, inputs: Vec<PathBuf>) -> Result<Bundle, Error> {
     let mut bundle = Bundle::load(&args.bundle.tests, inputs, args.bundle.timeout)?;
     if bundle.items.is_empty() {
         stop_on_mistakes(&mut bundle.mistakes)?;
     }
+    Ok(bundle)
+}
+
+/// Gives the course's files their owners. The harness is asked what is installed, where that matters.
+fn settle(bundle: &mut Bundle, class: &Sample, args: &Args) -> Result<Settled, Error> {
+    let folder = bundle.folder.clone();
+    let failure = OnceCell::new();
+    let installed = |modules: &[String]| {
+        let asked = failure.get().is_none().then(|| prepare::installed(&folder, modules, &args.bundle))?;
+        asked.map_err(|error| failure.set(error)).ok()
+    };
+    let settled = bundle.settle(class, &installed, args.roster.as_deref());
+    failure.into_inner().map_or(Ok(settled), |error| Err(error.into()))
+}
+
+/// Prepares the bundle, and gives a header that has no students yet.
+fn prepared_header(mut bundle: Bundle, args: &Args) -> Result<Header, Error> {
     // Preparing finds more mistakes, so that the teacher gets all in one list. That list comes before any other error.
     let python = prepare::prepare(&mut bundle, &args.bundle);
     stop_on_mistakes(&mut bundle.mistakes)?;
@@ -164,18 +189,10 @@ fn absolute_inputs(args: &Args) -> Vec<PathBuf> {
     args.submissions.iter().filter_map(|path| path.canonicalize().ok()).collect()
 }
 
-fn find_class(args: &Args, items: &[Item]) -> Result<Class, intake::Error> {
-    let mut class = Class::find(&args.submissions, args.roster.as_deref(), &wanted_files(items))?;
+fn find_class(args: &Args, wanted: &[String]) -> Result<Class, intake::Error> {
+    let mut class = Class::find(&args.submissions, args.roster.as_deref(), wanted)?;
     class.exclude(&args.bundle.tests);
     Ok(class)
-}
-
-/// The student files under test, of every item.
-fn wanted_files(items: &[Item]) -> Vec<String> {
-    let mut files: Vec<_> = items.iter().flat_map(|item| item.files.clone()).collect();
-    files.sort();
-    files.dedup();
-    files
 }
 
 /// If there are mistakes, lists them in the order of their files and lines, and fails.

@@ -6,7 +6,8 @@
 //! 2. `file_list` lists all that one student handed in.
 //! 3. `roster_match` matches the students to the `roster`, if there is one. `groups` finds who shares a submission.
 //! 4. `file_choice` chooses the file to grade for each name that a spec wants, mostly by `name_match`.
-//! 5. `staging` lays those files out as each item's units will find them.
+//! 5. `staging` lays those files out as each item's units will find them, over the course's own as `overlay`
+//!    describes those.
 
 mod archive;
 mod class;
@@ -24,9 +25,11 @@ pub mod moodle_worksheet;
 mod name_match;
 mod notebook;
 mod origin;
+mod overlay;
 mod python_file;
 mod roster;
 mod roster_match;
+mod sample;
 mod scan;
 mod staging;
 
@@ -34,5 +37,7 @@ pub use class::Class;
 pub use error::Error;
 pub use layout::canvas_pull::{RECEIPTS, Receipt};
 pub use notebook::handed_in_name;
+pub(crate) use overlay::{Guess, Overlay};
+pub(crate) use sample::{Copies, MAX_COMPARED_BYTES, Sample, fingerprint};
 pub use scan::scan;
 pub use staging::read;

@@ -1,9 +1,10 @@
 //! Turns a test bundle and a class's submissions into a plan.
 //!
-//! Three parts do the work, and `cli` calls them in this order:
+//! Four parts do the work, and `cli` calls them in this order:
 //!
 //! - `bundle` reads the tests folder into items, with `spec` reading each TOML spec in it.
 //! - [`intake`] finds the students and their files, and stages those for each item.
+//! - `course` works out who owns each file of a course that has test files, from the course and the class.
 //! - `plan_writer` writes the header, and one line for each unit of each student.
 //!
 //! [`text`], [`spreadsheet`] and [`python`] read what people saved. [`rhai`] evaluates a spec's Rhai.
@@ -13,8 +14,11 @@
 
 mod args;
 mod bundle;
+mod class_finder;
 mod cli;
+mod course;
 pub mod intake;
+mod paths;
 mod plan_writer;
 pub mod python;
 pub mod rhai;
@@ -22,7 +26,6 @@ pub mod solution;
 mod spec;
 mod spelling;
 pub mod spreadsheet;
-mod suite_files;
 mod tests_folder;
 pub mod text;
 

@@ -2,6 +2,7 @@
 //!
 //! All of it is read from the tokens of one [`tokenizer`], so a comment or a string is never taken for code.
 
+pub(crate) mod outline;
 pub mod tokenizer;
 
 use tokenizer::{Token, TokenKind, tokenize};

@@ -8,6 +8,7 @@ mod call;
 mod checker;
 mod complexity;
 mod context;
+mod course_paths;
 mod expect;
 mod input_rule;
 mod keys;
@@ -25,6 +26,7 @@ pub mod value;
 
 pub use complexity::Complexity;
 use context::Context;
+pub use course_paths::Declared;
 pub use meta::MIN_MEMORY_MB;
 use sealmark_formats::plan::{Case, Item, Unit, UnitKind};
 use sealmark_formats::prepare::Mistake;
@@ -35,6 +37,7 @@ use crate::tests_folder::TestsFolder;
 pub struct Spec {
     /// What could be read. With mistakes, it serves only to find more of them.
     pub item: Option<Item>,
+    pub declared: Declared,
     pub mistakes: Vec<Mistake>,
     pub warnings: Vec<String>,
 }
@@ -42,11 +45,17 @@ pub struct Spec {
 /// `timeout` applies where the spec gives none.
 pub fn read(name: &str, text: &str, folder: &TestsFolder, timeout: f64) -> Spec {
     let file = SpecFile::new(name, text);
-    let item = file.parse().and_then(|document| read_item(Field::new(&file, "", &document), folder, timeout));
-    Spec { item, mistakes: file.take_mistakes(), warnings: file.take_warnings() }
+    let read = file.parse().and_then(|document| read_item(Field::new(&file, "", &document), folder, timeout));
+    let (item, declared) = read.unzip();
+    Spec {
+        item,
+        declared: declared.unwrap_or_default(),
+        mistakes: file.take_mistakes(),
+        warnings: file.take_warnings(),
+    }
 }
 
-fn read_item(document: Field, folder: &TestsFolder, timeout: f64) -> Option<Item> {
+fn read_item(document: Field, folder: &TestsFolder, timeout: f64) -> Option<(Item, Declared)> {
     let spec = document.table("the top level", &[keys::TOP_LEVEL])?;
     if !spec.mentions("meta") {
         document.report("there is no [meta]: start the spec with [meta], `name = \"lab1\"` and `file = \"lab1.py\"`");
@@ -60,20 +69,26 @@ fn read_item(document: Field, folder: &TestsFolder, timeout: f64) -> Option<Item
     };
     let context = Context { folder, item: &item, mentions_function: meta.mentions("function") };
     item.units = units::read(&spec, &context);
+    if item.whole_course && !item.units.is_empty() {
+        meta.whole.report(
+            "`suite = true` makes an item of each test file, so it takes no cases: give them a spec of their own",
+        );
+    }
     if item.rules.is_some() {
         item.units.push(unscored_unit("rules", UnitKind::Rules));
     }
     if item.lint.is_some() {
         item.units.push(unscored_unit("lint", UnitKind::Lint));
     }
-    if item.units.is_empty() && item.suite.is_empty() && document.spec_file.mistake_count() == 0 {
+    let has_suite = item.whole_course || !item.suite.is_empty();
+    if item.units.is_empty() && !has_suite && document.spec_file.mistake_count() == 0 {
         meta.whole.report("this spec has no cases: add [[cases]], [[scenarios]] or a `suite`");
     }
-    if item.files.is_empty() && item.suite.is_empty() {
+    if item.files.is_empty() && !has_suite {
         // The mistake is reported. A stand-in lets `--prepare` look for the others.
         item.files.push("submission.py".to_owned());
     }
-    Some(item)
+    Some((item, course_paths::read(&meta, folder)))
 }
 
 fn unscored_unit(name: &str, kind: UnitKind) -> Unit {

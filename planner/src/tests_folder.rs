@@ -10,9 +10,10 @@ use crate::spelling::closest;
 use crate::text;
 
 const MAX_TEXT_BYTES: u64 = 16 << 20;
-const MAX_FILES: usize = 10_000;
+pub const MAX_FILES: usize = 10_000;
 const MAX_DEPTH: usize = 32;
 
+#[derive(Clone)]
 pub struct TestsFolder {
     /// Absolute, with links resolved.
     pub root: PathBuf,

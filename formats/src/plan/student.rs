@@ -101,6 +101,10 @@ pub struct Submission {
     pub digest: String,
     /// What a unit's folder gets. Graded files have the names that the item expects.
     pub files: Vec<SubmittedFile>,
+    /// Where the code depends on its folders: the one, such as `src/`, in which `files` has the graded file a second
+    /// time, among the student's other files as they were handed in. That copy is the module's `__file__`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home: Option<String>,
     /// Why the item cannot run for this student.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Obstacle>,

@@ -32,6 +32,15 @@ struct ResultsJson<'a> {
     test_output_format: &'static str,
     test_name_format: &'static str,
     tests: Vec<TestJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    leaderboard: Vec<LeaderboardJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct LeaderboardJson<'a> {
+    name: &'a str,
+    value: &'a serde_json::Value,
+    order: &'a str,
 }
 
 #[derive(Serialize)]
@@ -43,6 +52,8 @@ struct ExtraData<'a> {
 #[derive(Serialize)]
 struct TestJson<'a> {
     name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    number: Option<&'a str>,
     status: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     score: Option<Rounded>,
@@ -61,20 +72,31 @@ pub fn write_all(class: &ClassResults, path: &Path) -> Result<()> {
 }
 
 pub fn render(student: ScoredStudent) -> Result<Vec<u8>> {
+    let policy = student.policy();
     let outcomes: Vec<Outcome> = student.outcomes().filter(|outcome| !outcome.skipped()).collect();
     let mut tests: Vec<_> = by_item(&outcomes).flat_map(|outcomes| item_tests(student, outcomes)).collect();
-    tests.extend(student.policy().manual_items().filter_map(|(index, _)| manual_test(student, index)));
+    tests.extend(policy.manual_items().filter_map(|(index, _)| manual_test(student, index)));
     let results = ResultsJson {
         extra_data: ExtraData { sealmark: &student.class.header.sealmark, student: &student.info.id },
-        score: student.grade(),
+        score: student.score.grade().ok().map(|grade| policy.rescale(grade, &policy.gradescope_scale())),
         output: overall_output(student),
         output_format: "text",
         test_output_format: "text",
         test_name_format: "text",
         tests,
+        leaderboard: student.outcomes().filter_map(leaderboard_entry).collect(),
     };
     let json = serde_json::to_string_pretty(&results).map_err(Error::Json)?;
     Ok(format!("{}\n", printable_json(&json)).into_bytes())
+}
+
+fn leaderboard_entry(outcome: Outcome<'_>) -> Option<LeaderboardJson<'_>> {
+    let column = outcome.planned_case.leaderboard.as_ref()?;
+    Some(LeaderboardJson {
+        name: &column.name,
+        value: outcome.case.detail.leaderboard_value.as_ref()?,
+        order: &column.order,
+    })
 }
 
 fn overall_output(student: ScoredStudent) -> String {
@@ -104,7 +126,12 @@ fn item_tests<'a>(student: ScoredStudent<'a>, outcomes: &[Outcome<'a>]) -> Vec<T
         let share = if item_earns_nothing { Rational::zero() } else { credit(outcome) };
         let details = if outcome.passed() { String::new() } else { Evidence::for_student(outcome).text() };
         tests.push(TestJson {
-            name: format!("{}: {name}", policy.items[index].title),
+            name: outcome
+                .planned_case
+                .title
+                .clone()
+                .unwrap_or_else(|| format!("{}: {name}", policy.items[index].title)),
+            number: outcome.planned_case.number.as_deref(),
             status: if outcome.passed() { "passed" } else { "failed" },
             score: possible.as_ref().map(|possible| policy.round_points(&(possible * share))),
             max_score: possible.as_ref().map(|possible| policy.round_points(possible)),
@@ -121,9 +148,10 @@ fn manual_test(student: ScoredStudent<'_>, index: usize) -> Option<TestJson<'_>>
     let item = &policy.items[index];
     let breakdown = student.score.breakdown()?;
     let earned = breakdown.items[index].as_ref()?;
-    let on_scale = |points: &Rational| policy.round_points(&(points * &policy.scale / &breakdown.possible));
+    let on_scale = |points: &Rational| policy.round_points(&(points * policy.gradescope_scale() / &breakdown.possible));
     Some(TestJson {
         name: item.title.clone(),
+        number: None,
         status: if *earned >= item.points { "passed" } else { "failed" },
         score: Some(on_scale(earned)),
         max_score: Some(on_scale(&item.points)),
@@ -140,7 +168,7 @@ fn worth_of_unit_weight(student: ScoredStudent, outcomes: &[Outcome]) -> Option<
     if total_weight.is_zero() {
         return None;
     }
-    let item_worth = &policy.items[outcomes[0].item_index].points * &policy.scale / &breakdown.possible;
+    let item_worth = &policy.items[outcomes[0].item_index].points * policy.gradescope_scale() / &breakdown.possible;
     Some(item_worth / total_weight)
 }
 

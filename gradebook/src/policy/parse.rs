@@ -44,6 +44,7 @@ pub fn parse(path: &Path, text: Option<&str>, specs: &[plan::Item]) -> Result<Po
         curve: file.curve(grading.curve.as_ref(), &scale)?,
         late: file.late(root.late.as_ref())?,
         warnings: file.warnings(&root.items, specs),
+        is_weighed_by_tests: grading.scale.is_none() && specs.iter().any(|spec| spec.points.is_some()),
         scale,
     };
     let is_worthless = !policy.gives_style_points() && policy.items.iter().all(|item| item.points.is_zero());
@@ -101,7 +102,7 @@ impl PolicyFile<'_> {
 
     /// One for each spec, in the same order. Then the manual ones: those of the specs, and the policy's own.
     fn items(&self, tables: &[ItemTable], specs: &[plan::Item]) -> Result<Vec<ItemPolicy>> {
-        let mut items: Vec<_> = specs.iter().map(|spec| default_item(&spec.name)).collect();
+        let mut items: Vec<_> = specs.iter().map(item_of_spec).collect();
         for manual in specs.iter().flat_map(|spec| &spec.manual) {
             items.push(ItemPolicy { points: from_float(manual.points), is_manual: true, ..default_item(&manual.name) });
         }
@@ -168,7 +169,7 @@ impl PolicyFile<'_> {
 
     /// A policy that lists some of the specs has probably forgotten the others.
     fn warnings(&self, tables: &[ItemTable], specs: &[plan::Item]) -> Vec<String> {
-        let names = specs.iter().map(|spec| spec.name.as_str());
+        let names = specs.iter().filter(|spec| spec.points.is_none()).map(|spec| spec.name.as_str());
         let unlisted: Vec<&str> = names.filter(|name| table_of(name, tables).is_none()).collect();
         if tables.is_empty() || unlisted.is_empty() {
             return Vec::new();
@@ -221,6 +222,11 @@ impl PolicyFile<'_> {
             self.mistake(name.span(), format!("this machine knows no time zone `{}`: {advice}", name.get_ref()))
         })
     }
+}
+
+fn item_of_spec(spec: &plan::Item) -> ItemPolicy {
+    let item = default_item(&spec.name);
+    ItemPolicy { points: spec.points.map_or(item.points.clone(), from_float), ..item }
 }
 
 fn default_item(id: &str) -> ItemPolicy {

@@ -21,6 +21,8 @@ pub struct Policy {
     pub items: Vec<ItemPolicy>,
     /// The grade for full marks.
     pub scale: Rational,
+    /// The tests say what they are worth, as with `@weight`, and the policy sets no scale.
+    pub is_weighed_by_tests: bool,
     pub decimals: usize,
     pub lint_points: Rational,
     /// For a student who handed nothing in.
@@ -84,6 +86,14 @@ impl Policy {
     /// The scale as it is shown.
     pub fn full_marks(&self) -> Rounded {
         self.round_points(&self.scale)
+    }
+
+    /// What full marks are in Gradescope, where such tests' own points add up to the score.
+    pub fn gradescope_scale(&self) -> Rational {
+        if !self.is_weighed_by_tests {
+            return self.scale.clone();
+        }
+        self.items.iter().map(|item| &item.points).sum::<Rational>() + &self.lint_points
     }
 
     /// A grade for an LMS assignment that is worth `points`, rounded once.

@@ -101,6 +101,16 @@ impl Interpreter {
         self.prefixes.iter().flat_map(|prefix| ["lib", "lib64"].map(|name| prefix.join(name))).collect()
     }
 
+    /// Whether a folder on its path has this top-level package, module or extension.
+    pub fn has_module(&self, name: &str) -> bool {
+        let is_it = |entry: &str| match entry.split_once('.') {
+            Some((stem, _)) => stem == name && [".py", ".pyc", ".so"].iter().any(|ending| entry.ends_with(ending)),
+            None => entry == name,
+        };
+        let mut entries = self.path.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
+        entries.any(|entry| is_it(&entry.file_name().to_string_lossy()))
+    }
+
     /// What the record says of it. The digest changes with the build, and with any installed package.
     pub fn identity(&self) -> InterpreterIdentity {
         let mut packages = Vec::new();

@@ -24,6 +24,8 @@ pub struct LoadedSubmission {
     pub digest: String,
     /// All that a unit's folder gets, the teacher's files included.
     pub files: Files,
+    /// See [`Submission::home`].
+    pub home: Option<String>,
     pub sources: Sources,
     /// From the driver, when the first unit needs it.
     pub analysis: Mutex<Option<Arc<Analysis>>>,
@@ -65,6 +67,7 @@ impl LoadedSubmission {
         Ok(Self {
             digest: submission.digest.clone(),
             files,
+            home: submission.home.clone(),
             sources,
             analysis: Mutex::new(item.analysis_of(&submission.digest)),
             stopped_statements: StoppedStatements::default(),

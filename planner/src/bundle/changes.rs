@@ -7,7 +7,7 @@ use std::path::Path;
 use sealmark_formats::plan::{Header, Item};
 
 use super::digests::file_digest;
-use super::load::is_spec;
+use super::spec_names::has_spec_name;
 use crate::tests_folder::is_test_file;
 
 /// A plan's `spec_files`: those of the items, and any other in the folder, so that a new one can be told.
@@ -38,7 +38,9 @@ pub fn changed_tests(plan: &Header) -> Vec<String> {
 
 fn possible_specs(folder: &Path) -> impl Iterator<Item = String> {
     let files = fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| entry.path().is_file());
-    files.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| is_spec(name) || is_test_file(name))
+    files
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| has_spec_name(name) || is_test_file(name))
 }
 
 fn regular_file_digest(path: &Path) -> Option<String> {

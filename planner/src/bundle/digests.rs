@@ -8,6 +8,7 @@ use std::path::Path;
 use sealmark_formats::plan::{Check, Item};
 use sha2::{Digest, Sha256};
 
+use crate::course::ItemLayout;
 use crate::tests_folder::{TestsFolder, is_test_file};
 
 /// Files that pytest or a linter reads without being told to.
@@ -26,12 +27,17 @@ impl<'a> Digests<'a> {
     }
 
     /// An item's `teacher_files`, or the file that cannot be read.
-    pub fn teacher_files(&mut self, item: &Item) -> Result<BTreeMap<String, String>, (String, io::Error)> {
+    pub fn teacher_files(
+        &mut self,
+        item: &Item,
+        layout: Option<&ItemLayout>,
+    ) -> Result<BTreeMap<String, String>, (String, io::Error)> {
         let mut files = teacher_code(item);
         if !files.is_empty() || item.lint.is_some() {
-            self.add_dependencies(item, &mut files);
+            self.add_dependencies(item, layout, &mut files);
         }
-        files.extend(item.prelude.iter().chain(&item.solution).chain(&item.shared).cloned());
+        files.extend(item.prelude.iter().chain(&item.solution).chain(&item.shared).chain(&item.starter_files).cloned());
+        files.extend(layout.iter().flat_map(|layout| layout.answers.clone()));
         files.extend(item.data_files.iter().flat_map(|path| self.folder.expand(path).unwrap_or_default()));
         let mut digests = BTreeMap::new();
         for path in files {
@@ -43,8 +49,11 @@ impl<'a> Digests<'a> {
 
     /// Teacher code may import any module of the bundle. Another test file or a file of data counts only where the
     /// code mentions it, so that editing one item's tests leaves the other items' results standing.
-    fn add_dependencies(&mut self, item: &Item, files: &mut BTreeSet<String>) {
-        let own_files = self.own_files.get_or_insert_with(|| self.folder.own_files());
+    fn add_dependencies(&mut self, item: &Item, layout: Option<&ItemLayout>, files: &mut BTreeSet<String>) {
+        let own_files = match layout {
+            Some(layout) => &layout.within_reach,
+            None => &*self.own_files.get_or_insert_with(|| self.folder.own_files()),
+        };
         if !files.is_empty() {
             files.extend(own_files.iter().filter(|path| path.ends_with(".py") && !is_test_file(path)).cloned());
         }

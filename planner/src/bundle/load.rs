@@ -9,12 +9,14 @@ use sealmark_formats::prepare::Mistake;
 use tracing::debug;
 
 use super::digests::Digests;
-use crate::spec::{self, Spec};
-use crate::tests_folder::{TestsFolder, is_test_file, read_decoded, read_text};
+use super::owners::{self, SuiteGroup};
+use super::spec_names::{ASSIGNMENT, has_spec_name, specs_in};
+use crate::course::{self, Contents, Installed, Settled};
+use crate::intake::Sample;
+use crate::paths::{folder_of, name_of};
+use crate::spec::{self, Declared, Spec};
+use crate::tests_folder::{MAX_FILES, TestsFolder, read_decoded, read_text};
 
-const ASSIGNMENT: &str = "assignment.toml";
-/// TOML files that belong to something else.
-const NOT_SPECS: &[&str] = &[ASSIGNMENT, "pyproject.toml", "ruff.toml", "pytest.toml", "uv.toml", "pylintrc.toml"];
 const MAX_DATA_BYTES: u64 = 1 << 30;
 
 #[derive(Debug, thiserror::Error)]
@@ -36,6 +38,7 @@ pub struct Bundle {
     pub assignment: Option<Assignment>,
     pub mistakes: Vec<Mistake>,
     pub warnings: Vec<String>,
+    suites: Vec<SuiteGroup>,
 }
 
 impl Bundle {
@@ -44,28 +47,32 @@ impl Bundle {
         let unreadable = |error| Error::Unreadable(tests.to_owned(), error);
         let (root, only_file) = split_tests_path(tests).map_err(unreadable)?;
         let folder = TestsFolder { root, submissions };
-        let mut specs = match &only_file {
-            Some(name) => vec![name.clone()],
-            None => folder.names("").map_err(unreadable)?,
+        let specs = match &only_file {
+            Some(name) => Vec::from_iter(has_spec_name(name).then(|| name.clone())),
+            None => specs_in(&folder, "", folder.names("").map_err(unreadable)?),
         };
-        specs.retain(|name| is_spec(name));
-        let mut bundle =
-            Self { folder, items: Vec::new(), assignment: None, mistakes: Vec::new(), warnings: Vec::new() };
+        let mut bundle = Self {
+            folder,
+            items: Vec::new(),
+            assignment: None,
+            mistakes: Vec::new(),
+            warnings: Vec::new(),
+            suites: Vec::new(),
+        };
+        let without_spec = Item { timeout, ..Item::default() };
         if !specs.is_empty() {
             bundle.add_specs(&specs, timeout);
         } else if let Some(name) = only_file {
-            bundle.add_test_files(vec![name], timeout);
+            bundle.add_items(owners::items_for(vec![name], &without_spec, None), Declared::default());
         } else if has_specs_in_tests_subfolder(&bundle.folder) {
             return Err(Error::Above(tests.to_owned()));
         } else {
-            bundle.add_test_files(test_files(&bundle.folder), timeout);
+            bundle.add_course(&without_spec, Declared::default(), &[]);
         }
         if bundle.items.is_empty() && bundle.mistakes.is_empty() {
             return Err(Error::Empty(tests.to_owned()));
         }
         bundle.add_assignment();
-        bundle.check_items();
-        bundle.warn_of_code_pages();
         debug!(path = ?bundle.folder.root, items = bundle.items.len(), "read the bundle");
         Ok(bundle)
     }
@@ -73,7 +80,8 @@ impl Bundle {
     fn add_specs(&mut self, names: &[String], timeout: f64) {
         let specs: Vec<_> = names.iter().map(|name| self.read_spec(name, timeout)).collect();
         let items = specs.iter().flatten().filter_map(|spec| spec.item.as_ref());
-        let data_files: Vec<_> = items.flat_map(|item| item.data_files.clone()).collect();
+        let data_files: Vec<_> = items.clone().flat_map(|item| item.data_files.clone()).collect();
+        let taken: Vec<_> = items.flat_map(|item| item.suite.clone()).collect();
         for (name, spec) in names.iter().zip(specs) {
             // A TOML file that is no spec may be data for the students' code.
             let has_item = spec.as_ref().is_ok_and(|spec| spec.item.is_some());
@@ -82,7 +90,10 @@ impl Bundle {
             }
             match spec {
                 Ok(spec) => {
-                    self.items.extend(spec.item);
+                    match spec.item {
+                        Some(item) if item.whole_course => self.add_course(&item, spec.declared, &taken),
+                        item => self.add_items(Vec::from_iter(item), spec.declared),
+                    }
                     self.mistakes.extend(spec.mistakes);
                     self.warnings.extend(spec.warnings);
                 }
@@ -99,13 +110,70 @@ impl Bundle {
         Ok(spec)
     }
 
-    /// One item for each test file. `--prepare` finds the student files that it imports.
-    fn add_test_files(&mut self, paths: Vec<String>, timeout: f64) {
-        for path in paths {
-            let Some(name) = path.strip_suffix(".py").map(str::to_owned) else { continue };
-            debug!(file = path, "took a test file as an item");
-            self.items.push(Item { name, spec: path.clone(), suite: vec![path], timeout, ..Item::default() });
+    /// One item for each test file that no spec has taken.
+    fn add_course(&mut self, template: &Item, declared: Declared, taken: &[String]) {
+        let course = Contents::read(&self.folder);
+        let mut tests = course::test_files(&course);
+        if course.files.len() >= MAX_FILES {
+            self.warnings
+                .push(format!("only the course's first {MAX_FILES} files were seen: give -t a smaller folder"));
         }
+        for path in course::skipped_tests(&course, &tests) {
+            self.warnings
+                .push(format!("{path} is left out, as it lies in a solution's folder: move it to have it run"));
+        }
+        tests.retain(|path| !taken.contains(path));
+        debug!(?tests, "took each test file as an item");
+        if let Some(file) = declared.spec.clone().filter(|_| tests.is_empty()) {
+            let message = "`suite = true` finds no test files (test_*.py): list them in `suite`".to_owned();
+            self.mistakes.push(Mistake { file, line: None, message });
+        }
+        self.add_items(owners::items_for(tests, template, declared.name.as_deref()), declared);
+    }
+
+    fn add_items(&mut self, items: Vec<Item>, declared: Declared) {
+        if items.iter().any(|item| !item.suite.is_empty()) {
+            self.suites.push(SuiteGroup { items: self.items.len()..self.items.len() + items.len(), declared });
+        }
+        self.items.extend(items);
+    }
+
+    pub fn has_suites(&self) -> bool {
+        !self.suites.is_empty()
+    }
+
+    /// The items as they would be with no class to go by. Their files help to find the class.
+    pub fn likely_items(&self) -> Vec<Item> {
+        let mut items = self.items.clone();
+        let nothing_installed = |_: &[String]| Some(Vec::new());
+        owners::settle(&Contents::read(&self.folder), &self.suites, &Sample::default(), &nothing_installed, &mut items);
+        items
+    }
+
+    /// Gives each file of the course its owner, and completes the items. `roster` is kept from students.
+    pub fn settle(&mut self, class: &Sample, installed: Installed, roster: Option<&Path>) -> Settled {
+        let mut settled = Settled::default();
+        if self.has_suites() {
+            let mut course = Contents::read(&self.folder);
+            course.settings = self.settings_files(&course, roster);
+            settled = owners::settle(&course, &self.suites, class, installed, &mut self.items);
+        }
+        self.mistakes.append(&mut settled.mistakes);
+        self.check_items(&settled);
+        self.warn_of_code_pages();
+        settled
+    }
+
+    /// The specs, the roster, and whatever `assignment.toml` names, such as marks given by hand.
+    fn settings_files(&self, course: &Contents, roster: Option<&Path>) -> BTreeSet<String> {
+        let roster = roster.and_then(|path| path.canonicalize().ok());
+        let assignment = self.assignment.as_ref().map_or("", |assignment| &assignment.text);
+        let is_settings = |path: &&String| {
+            let is_spec = !specs_in(&self.folder, folder_of(path), vec![name_of(path).to_owned()]).is_empty();
+            let is_named = ['"', '\''].iter().any(|quote| assignment.contains(&format!("{}{quote}", name_of(path))));
+            is_spec || is_named || roster == Some(self.folder.root.join(path))
+        };
+        course.files.iter().filter(is_settings).cloned().collect()
     }
 
     /// `assignment.toml` lies in the tests folder, or beside it.
@@ -133,7 +201,7 @@ impl Bundle {
     }
 
     /// What can only be checked with every spec read. Fills in `teacher_files`.
-    fn check_items(&mut self) {
+    fn check_items(&mut self, settled: &Settled) {
         let mut digests = Digests::new(&self.folder);
         for index in 0..self.items.len() {
             let item = &self.items[index];
@@ -153,7 +221,7 @@ impl Bundle {
                 report(format!("`data_files` holds over {} MiB: use less", MAX_DATA_BYTES >> 20));
                 continue;
             }
-            match digests.teacher_files(item) {
+            match digests.teacher_files(item, settled.layouts.get(&item.name)) {
                 Ok(files) => self.items[index].teacher_files = files,
                 Err((path, error)) => self.mistakes.push(unreadable(&path, &error)),
             }
@@ -176,18 +244,7 @@ fn split_tests_path(tests: &Path) -> io::Result<(PathBuf, Option<String>)> {
 }
 
 fn has_specs_in_tests_subfolder(folder: &TestsFolder) -> bool {
-    folder.names("tests").is_ok_and(|names| names.iter().any(|name| is_spec(name)))
-}
-
-/// The files that pytest would collect. If there are none, those of unittest's wider pattern.
-fn test_files(folder: &TestsFolder) -> Vec<String> {
-    let mut files = folder.own_files();
-    if files.iter().any(|path| is_test_file(path)) {
-        files.retain(|path| is_test_file(path));
-    } else {
-        files.retain(|path| path.starts_with("test") && !path.contains('/'));
-    }
-    files
+    !specs_in(folder, "tests/", folder.names("tests").unwrap_or_default()).is_empty()
 }
 
 /// An argument that names a file of the bundle which the student's code will not find.
@@ -212,10 +269,4 @@ fn argument_text<'a>(argument: &'a Value, item: &'a Item) -> Option<&'a str> {
 
 fn unreadable(file: &str, error: &io::Error) -> Mistake {
     Mistake { file: file.to_owned(), line: None, message: format!("cannot be read: {error}") }
-}
-
-/// Hidden files and editors' lock files are left out.
-pub fn is_spec(name: &str) -> bool {
-    let name = name.to_lowercase();
-    name.ends_with(".toml") && !name.starts_with(['.', '~', '#']) && !NOT_SPECS.contains(&name.as_str())
 }

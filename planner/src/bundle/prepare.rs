@@ -12,8 +12,9 @@ use sealmark_formats::stage_exe;
 use tracing::debug;
 
 use super::load::Bundle;
-use super::memory;
+use super::{memory, owners};
 use crate::args::BundleArgs;
+use crate::tests_folder::TestsFolder;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -39,7 +40,7 @@ pub fn prepare(bundle: &mut Bundle, options: &BundleArgs) -> Result<PathBuf, Err
         memory::make_room_for_references(item);
     }
     debug!(items = items.len(), "asking the harness to prepare the bundle");
-    let request = Request { bundle: bundle.folder.root.clone(), inputs: bundle.folder.submissions.clone(), items };
+    let request = Request { items, ..empty_request(&bundle.folder) };
     let reply = ask_harness(&request, options)?;
     debug!(python = ?reply.python, mistakes = reply.mistakes.len(), "the harness prepared the bundle");
     bundle.mistakes.extend(reply.mistakes);
@@ -47,7 +48,19 @@ pub fn prepare(bundle: &mut Bundle, options: &BundleArgs) -> Result<PathBuf, Err
     for prepared in reply.items {
         add_item(bundle, prepared);
     }
+    bundle.warnings.extend(owners::together_warning(&bundle.items));
     Ok(reply.python)
+}
+
+/// Those of these top-level modules that the interpreter has.
+pub fn installed(folder: &TestsFolder, modules: &[String], options: &BundleArgs) -> Result<Vec<String>, Error> {
+    debug!(?modules, "asking the harness what is installed");
+    let request = Request { modules: modules.to_vec(), ..empty_request(folder) };
+    Ok(ask_harness(&request, options)?.installed)
+}
+
+fn empty_request(folder: &TestsFolder) -> Request {
+    Request { bundle: folder.root.clone(), inputs: folder.submissions.clone(), items: Vec::new(), modules: Vec::new() }
 }
 
 fn add_item(bundle: &mut Bundle, Prepared { mut item, sizes, peaks }: Prepared) {

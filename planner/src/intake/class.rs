@@ -1,16 +1,23 @@
 //! The class: everyone to grade. This is what the rest of sealmark sees of intake.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use sealmark_formats::plan::{Input, Item, Student, Submission};
 use tracing::debug;
 
 use super::error::Error;
+use super::file_list::ListedFile;
 use super::file_tree::Node;
 use super::layout::{self, FoundSubmission};
 use super::member::Member;
+use super::overlay::{self, Overlay};
 use super::roster::Roster;
+use super::sample::Sample;
 use super::{duplicate_ids, groups, name_match, python_file, roster_match, staging};
+
+/// How many students are looked at to tell which files are theirs.
+const STUDENTS_SAMPLED: usize = 50;
 
 /// Everyone to grade, with an index of their files.
 pub struct Class {
@@ -18,6 +25,8 @@ pub struct Class {
     warnings: Vec<String>,
     wanted: Vec<String>,
     members: Vec<Member>,
+    /// By item.
+    overlays: BTreeMap<String, Overlay>,
 }
 
 impl Class {
@@ -37,7 +46,13 @@ impl Class {
             let files = file_list.files.len();
             debug!(student = student.id, label, files, absence = ?student.absence, "found a student");
         }
-        Ok(Self { inputs: found.inputs, warnings: found.warnings, wanted: wanted.to_vec(), members })
+        Ok(Self {
+            inputs: found.inputs,
+            warnings: found.warnings,
+            wanted: wanted.to_vec(),
+            members,
+            overlays: BTreeMap::new(),
+        })
     }
 
     /// Takes these files and folders as one student's. One file for one wanted name is graded whatever it is called.
@@ -63,6 +78,7 @@ impl Class {
             warnings: Vec::new(),
             wanted: wanted.to_vec(),
             members: vec![Member::new(submission, wanted)],
+            overlays: BTreeMap::new(),
         })
     }
 
@@ -78,6 +94,20 @@ impl Class {
         self.members.retain(|member| !member.student.handed_nothing_in());
     }
 
+    pub(crate) fn sample(&self) -> Sample<'_> {
+        Sample::new(self.work().take(STUDENTS_SAMPLED))
+    }
+
+    /// The files of each student who handed any in.
+    fn work(&self) -> impl Iterator<Item = &[ListedFile]> {
+        self.members.iter().map(|member| &member.file_list.files[..]).filter(|files| !files.is_empty())
+    }
+
+    /// From here on, the students' files are laid over the course's.
+    pub(crate) fn lay_over(&mut self, overlays: BTreeMap<String, Overlay>) {
+        self.overlays = overlays;
+    }
+
     pub fn inputs(&self) -> Vec<Input> {
         self.inputs.clone()
     }
@@ -87,6 +117,7 @@ impl Class {
         warnings.extend(roster_match::warnings(&self.members));
         warnings.extend(groups::warning(&self.members));
         warnings.extend(duplicate_ids::letter_case_warning(&self.members));
+        warnings.extend(overlay::warnings(&self.overlays, self.work()));
         warnings
     }
 
@@ -98,7 +129,7 @@ impl Class {
     /// Reads one student's files, and stages them for each item. The index is into [`Self::students`].
     pub fn submissions(&self, student: usize, items: &[Item]) -> Vec<Submission> {
         let member = &self.members[student];
-        staging::submissions(&member.file_list.files, &member.student.id, items, &self.wanted)
+        staging::submissions(&member.file_list.files, &member.student.id, items, &self.wanted, &self.overlays)
     }
 
     /// The path and text of each Python file and notebook of one student that can be read.

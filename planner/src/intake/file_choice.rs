@@ -8,6 +8,7 @@ use super::file_list::ListedFile;
 use super::file_names::{self, listed};
 use super::name_match::{self, NameMatch, compare};
 use super::python_file;
+use crate::paths::{folder_before, folder_of, name_of};
 use crate::python;
 
 /// No more files than this are read to see what they define.
@@ -25,25 +26,48 @@ pub struct Chooser<'a> {
 
 pub struct Choice<'a> {
     pub file: &'a ListedFile,
+    /// The path that it gets: the wanted one, unless a module came as a package or a package as a module.
+    pub name: String,
     /// Plausible files that lost to the exact name.
     pub passed_over: Vec<&'a ListedFile>,
 }
 
 impl<'a> Chooser<'a> {
+    /// A test's `import shop` is met by `shop.py` and by `shop/__init__.py` alike.
     pub fn choose(&self, name: &str) -> Result<Choice<'a>, Obstacle> {
+        let choice = self.choose_by_name(name);
+        let is_imported =
+            self.items.iter().any(|item| !item.suite.is_empty() && item.files.iter().any(|file| file == name));
+        let other_form = match (name.strip_suffix("/__init__.py"), name.strip_suffix(".py")) {
+            (Some(package), _) => format!("{package}.py"),
+            (None, Some(module)) => format!("{module}/__init__.py"),
+            (None, None) => return choice,
+        };
+        if !is_imported || !matches!(choice, Err(Obstacle::NoFile(_))) {
+            return choice;
+        }
+        let is_in_shape = |other: &Choice| folder_before(&other.file.path, &other_form).is_some();
+        self.choose_by_name(&other_form)
+            .ok()
+            .filter(|other| name.ends_with("/__init__.py") || is_in_shape(other))
+            .map_or(choice, Ok)
+    }
+
+    fn choose_by_name(&self, name: &str) -> Result<Choice<'a>, Obstacle> {
+        let chosen = |file, passed_over| Ok(Choice { file, name: name.to_owned(), passed_over });
         let plausible = self.plausible(name);
         let winners: Vec<_> = plausible.iter().filter(|file| wins_by_name(file, name, &plausible)).collect();
         if let [file] = winners[..] {
             let passed_over = plausible.iter().copied().filter(|other| other.path != file.path).collect();
-            return Ok(Choice { file, passed_over });
+            return chosen(file, passed_over);
         }
         match &plausible[..] {
             [] if self.files.is_empty() => Err(Obstacle::NoFile(format!("no {name}: the submission is empty"))),
             [] => {
                 Err(Obstacle::NoFile(format!("no {name} among {}", listed(self.files.iter().map(|file| &file.path)))))
             }
-            [file] => Ok(Choice { file, passed_over: Vec::new() }),
-            [file, others @ ..] if are_copies(file, others, name) => Ok(Choice { file, passed_over: Vec::new() }),
+            [file] => chosen(file, Vec::new()),
+            [file, others @ ..] if are_copies(file, others, name) => chosen(file, Vec::new()),
             files => Err(Obstacle::Review(format!(
                 "more than one file could be {name}: {}; keep one and grade again",
                 listed(files.iter().map(|file| &file.path))
@@ -97,6 +121,10 @@ impl<'a> Chooser<'a> {
 
     /// The file is at least as close to a name that another item wants, or is a copy of one of the teacher's.
     fn belongs_to_another(&self, file: &ListedFile, name: &str) -> bool {
+        // Every package has an `__init__.py`, so only its folder tells whose it is.
+        if name_of(name) == "__init__.py" && is_in_package_other_than(&file.path, name_of(folder_of(name))) {
+            return true;
+        }
         let own = Distance::between(&file.path, name);
         let other_names = self.wanted.iter().filter(|other| *other != name);
         let mut other_distances = other_names.filter_map(|other| Distance::between(&file.path, other));
@@ -148,9 +176,9 @@ impl Distance {
     }
 }
 
-/// `a/` for `a/pkg/lab.py`, if `pkg/lab.py` is wanted.
-fn folder_before<'a>(path: &'a str, wanted: &str) -> Option<&'a str> {
-    path.strip_suffix(wanted).filter(|folder| folder.is_empty() || folder.ends_with('/'))
+fn is_in_package_other_than(path: &str, package: &str) -> bool {
+    let folder = name_of(folder_of(path));
+    !folder.is_empty() && !folder.eq_ignore_ascii_case(package) && file_names::archive_stem(folder).is_none()
 }
 
 /// The exact name wins in an enclosing folder too, unless a rival lies outside that folder.

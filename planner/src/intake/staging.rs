@@ -3,6 +3,8 @@
 //! A *graded* file gets the name that the spec asks for. The student's other files, its *companions*, keep their places
 //! relative to it, so that its imports and its `open` calls work.
 
+mod own_shape;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::ptr;
@@ -15,15 +17,23 @@ use super::file_choice::{Choice, Chooser};
 use super::file_list::ListedFile;
 use super::file_names::{self, listed};
 use super::limits::{self, mib};
+use super::overlay::Overlay;
 use super::python_file::{self, PythonFile};
 use super::{name_match, origin};
+use crate::paths::{folder_before, folder_of, name_of};
 use crate::python;
 
 /// For each wanted name, the file that was chosen or why none was.
 type Choices<'a> = BTreeMap<&'a str, Result<Choice<'a>, Obstacle>>;
 
 /// One student's submission for each item. `wanted` may name more files than these items do.
-pub fn submissions(files: &[ListedFile], student: &str, items: &[Item], wanted: &[String]) -> Vec<Submission> {
+pub fn submissions(
+    files: &[ListedFile],
+    student: &str,
+    items: &[Item],
+    wanted: &[String],
+    overlays: &BTreeMap<String, Overlay>,
+) -> Vec<Submission> {
     let mut wanted: Vec<_> = wanted.iter().chain(items.iter().flat_map(|item| &item.files)).cloned().collect();
     wanted.sort();
     wanted.dedup();
@@ -38,7 +48,8 @@ pub fn submissions(files: &[ListedFile], student: &str, items: &[Item], wanted: 
         choices.insert(name, choice);
     }
     let mut stager = Stager { files, choices: &choices, companions: HashMap::new() };
-    items.iter().map(|item| stager.submission(item)).collect()
+    let plain = Overlay::default();
+    items.iter().map(|item| stager.submission(item, overlays.get(&item.name).unwrap_or(&plain))).collect()
 }
 
 /// The bytes that a unit's folder gets for this file.
@@ -83,6 +94,10 @@ struct UnitFolder {
     /// The text of each Python file in it, to see which files they mention.
     sources: Vec<String>,
     companion_bytes: u64,
+    /// The companions that could not come along, by their paths here, each with the reason.
+    left_out: Vec<(String, String)>,
+    /// See [`Submission::home`].
+    home: Option<String>,
 }
 
 impl UnitFolder {
@@ -97,8 +112,8 @@ impl UnitFolder {
 
     /// Whether the code imports this module, or has the name of this other file anywhere.
     fn mentions(&self, path: &str) -> bool {
-        let name = file_names::split(path).1;
-        match name.strip_suffix(".py") {
+        let name = name_of(path);
+        match path.strip_suffix("/__init__.py").map(name_of).or(name.strip_suffix(".py")) {
             Some(module) => {
                 // Searching is much quicker than tokenizing, and rules out most files.
                 let mut candidates = self.sources.iter().filter(|source| source.contains(module));
@@ -106,6 +121,32 @@ impl UnitFolder {
             }
             None => self.sources.iter().any(|source| source.contains(name)),
         }
+    }
+
+    /// Notes each file that the student lacks. One that could not come along is an error if the code refers to it.
+    fn account_for_gaps(&mut self, overlay: &Overlay) -> Result<(), String> {
+        if let Some((_, reason)) = self.left_out.iter().take(limits::STAGED_FILES).find(|(path, _)| self.mentions(path))
+        {
+            return Err(format!("{reason}, and the code refers to it"));
+        }
+        match &self.left_out[..] {
+            [] => {}
+            [(_, reason)] => self.notes.push(format!("{reason}, and was left out")),
+            [(_, reason), rest @ ..] => {
+                self.notes.push(format!("{reason}; it and {} more files were left out", rest.len()))
+            }
+        }
+        for (path, remedy) in &overlay.stand_ins {
+            if self.is_free(path) {
+                self.notes.push(format!("used the course's {path}, as none was handed in. {remedy}"));
+            }
+        }
+        for (path, remedy) in &overlay.private_modules {
+            if self.is_free(path) && self.mentions(path) {
+                self.notes.push(format!("the code imports {path}, which students do not get. {remedy}"));
+            }
+        }
+        Ok(())
     }
 
     fn add(&mut self, staged: StagedFile) {
@@ -132,66 +173,125 @@ struct Stager<'a> {
 }
 
 impl<'a> Stager<'a> {
-    fn submission(&mut self, item: &Item) -> Submission {
+    fn submission(&mut self, item: &Item, overlay: &Overlay) -> Submission {
         let mut folder = UnitFolder::default();
-        let obstacle = self.fill(&mut folder, item).err();
-        let files: Vec<_> = if obstacle.is_none() { folder.files.into_values().collect() } else { Vec::new() };
-        let digests: Vec<_> = files.iter().map(|file| (&file.path, &file.sha256)).collect();
-        Submission { digest: plan::digest_of(&digests), files, obstacle, notes: folder.notes }
+        if let Err(obstacle) = self.fill(&mut folder, item, overlay) {
+            let digest = plan::digest_of(&[(); 0]);
+            return Submission { digest, obstacle: Some(obstacle), notes: folder.notes, ..Submission::default() };
+        }
+        let files: Vec<_> = folder.files.into_values().collect();
+        let mut digests: Vec<_> = files.iter().map(|file| (file.path.as_str(), file.sha256.as_str())).collect();
+        digests.extend(folder.home.as_deref().map(|home| (home, "")));
+        Submission { digest: plan::digest_of(&digests), files, home: folder.home, obstacle: None, notes: folder.notes }
     }
 
-    fn fill(&mut self, folder: &mut UnitFolder, item: &Item) -> Result<(), Obstacle> {
+    fn fill(&mut self, folder: &mut UnitFolder, item: &Item, overlay: &Overlay) -> Result<(), Obstacle> {
         // The student's folder that becomes the unit's: the one in which the first graded file has its wanted path.
         let mut root = None;
+        // A graded file's own folder and the one that it gets, where an LMS has flattened its package.
+        let mut moved = None;
         for name in &item.files {
             let Some(choice) = self.choices.get(name.as_str()) else { continue };
             let choice = choice.as_ref().map_err(Obstacle::clone)?;
-            folder.add(stage_graded(choice, name).map_err(Obstacle::Review)?);
-            let (found_in, _) = file_names::split(&choice.file.path);
-            let (wanted_in, _) = file_names::split(name);
-            root.get_or_insert(found_in.strip_suffix(wanted_in).unwrap_or(found_in));
+            folder.add(stage_graded(choice, &choice.name).map_err(Obstacle::Review)?);
+            let found_in = folder_of(&choice.file.path);
+            let wanted_in = folder_of(&choice.name);
+            let around = if wanted_in.is_empty() { Some(found_in) } else { folder_before(found_in, wanted_in) };
+            root.get_or_insert(around.unwrap_or(found_in));
+            moved = moved.or(around.is_none().then_some((found_in, wanted_in)));
         }
-        self.add_companions(folder, item, root.unwrap_or_default()).map_err(Obstacle::Review)
+        let root = root.unwrap_or_default();
+        let mut placements = self.placements(item, root);
+        placements.extend(places_in_packages(&placements, moved, overlay));
+        self.add_companions(folder, item, overlay, placements).map_err(Obstacle::Review)?;
+        self.add_own_shape(folder, item, overlay, root).map_err(Obstacle::Review)?;
+        folder.account_for_gaps(overlay).map_err(Obstacle::Review)
     }
 
-    /// A companion that cannot come along is an error only if the code refers to it.
-    fn add_companions(&mut self, folder: &mut UnitFolder, item: &Item, root: &str) -> Result<(), String> {
-        let mut left_out = Vec::new();
+    fn add_companions(
+        &mut self,
+        folder: &mut UnitFolder,
+        item: &Item,
+        overlay: &Overlay,
+        placements: Vec<Placement<'a>>,
+    ) -> Result<(), String> {
+        let mut held_back = Vec::new();
         let mut copies_by_original = BTreeMap::<String, Vec<&ListedFile>>::new();
-        for Placement { file, path, .. } in self.placements(item, root) {
-            if !folder.is_free(&path) || is_teachers(item, &path) {
+        for Placement { file, path, .. } in placements {
+            if !folder.is_free(&path) || overlay.is_part_of_tests(&path) {
+                continue;
+            }
+            folder.notes.extend(overlay.note_if_ignored(file, &path));
+            if is_teachers(item, &path) {
+                continue;
+            }
+            if overlay.is_in_teachers_place(&path) {
+                held_back.push((file, path));
                 continue;
             }
             let (parent, name) = file_names::split(&path);
             if let Some(original) = name_match::original_name(name) {
                 copies_by_original.entry(format!("{parent}{original}")).or_default().push(file);
             }
-            if let Err(reason) = self.add_companion(folder, file, &path) {
-                left_out.push((path, reason));
-            }
+            self.add_or_leave_out(folder, file, path);
+        }
+        // Each that comes along may name another.
+        while let Some(index) = held_back.iter().position(|(_, path)| folder.is_free(path) && folder.mentions(path)) {
+            let (file, path) = held_back.swap_remove(index);
+            self.add_or_leave_out(folder, file, path);
+        }
+        held_back.retain(|(_, path)| overlay.is_added_data(path));
+        if !held_back.is_empty() {
+            let paths = listed(held_back.iter().map(|(file, _)| &file.path));
+            folder.notes.push(format!("left out {paths}, added among the course's own files"));
         }
         // Canvas renames every file of a second attempt, so `import helper` has to find `helper-1.py`.
         for (path, copies) in copies_by_original {
             if let [file] = copies[..]
                 && folder.is_free(&path)
                 && !is_teachers(item, &path)
-                && folder.mentions(&path)
+                && (folder.mentions(&path) || overlay.students_files.contains(&path))
             {
                 self.add_companion(folder, file, &path)?;
                 folder.notes.push(format!("used \"{}\" as {path}", file.path));
             }
         }
-        if let Some((_, reason)) = left_out.iter().take(limits::STAGED_FILES).find(|(path, _)| folder.mentions(path)) {
-            return Err(format!("{reason}, and the code refers to it"));
-        }
-        match &left_out[..] {
-            [] => {}
-            [(_, reason)] => folder.notes.push(format!("{reason}, and was left out")),
-            [(_, reason), rest @ ..] => {
-                folder.notes.push(format!("{reason}; it and {} more files were left out", rest.len()))
-            }
-        }
         Ok(())
+    }
+
+    /// Where the code depends on the folders around `root`, adds the student's files again as they lay.
+    fn add_own_shape(
+        &mut self,
+        folder: &mut UnitFolder,
+        item: &Item,
+        overlay: &Overlay,
+        root: &str,
+    ) -> Result<(), String> {
+        let is_staged = |path: &str| !folder.is_free(path);
+        let is_handed_in = |path: &str| self.files.iter().any(|file| file.path == path);
+        let Some(project) = own_shape::project_folder(root, &folder.sources, is_staged, is_handed_in) else {
+            return Ok(());
+        };
+        let home = &root[project.len()..];
+        if !folder.is_free(home.trim_end_matches('/')) {
+            return Ok(());
+        }
+        let in_root = self.files.iter().filter(|file| file.origin.is_ok() && !file.is_opened_archive);
+        let placements = in_root.filter_map(|file| {
+            Some(Placement { file, path: file.path.strip_prefix(project)?.to_owned(), is_from_outside: false })
+        });
+        let notes = folder.notes.len();
+        self.add_companions(folder, item, overlay, placements.collect())?;
+        // These files have been remarked on already.
+        folder.notes.truncate(notes);
+        folder.home = Some(home.to_owned());
+        Ok(())
+    }
+
+    fn add_or_leave_out(&mut self, folder: &mut UnitFolder, file: &'a ListedFile, path: String) {
+        if let Err(reason) = self.add_companion(folder, file, &path) {
+            folder.left_out.push((path, reason));
+        }
     }
 
     /// Where each companion goes. Those that matter most come first, since the folder has limits.
@@ -202,12 +302,12 @@ impl<'a> Stager<'a> {
         let mut placements = Vec::new();
         for file in self.files.iter().filter(|file| file.origin.is_ok()) {
             let names = self.names_chosen_for(file);
-            if names.iter().any(|name| item.files.contains(name)) {
+            if names.iter().any(|(wanted, _)| item.files.iter().any(|name| name == wanted)) {
                 continue;
             }
             if !names.is_empty() {
                 // Another item's graded file comes along under its wanted name.
-                placements.extend(names.into_iter().map(|path| Placement { file, path, is_from_outside: false }));
+                placements.extend(names.into_iter().map(|(_, path)| Placement { file, path, is_from_outside: false }));
                 continue;
             }
             let is_in_archive_beside = file.path.match_indices('/').any(|(end, _)| beside.contains(&file.path[..=end]));
@@ -221,11 +321,14 @@ impl<'a> Stager<'a> {
         placements
     }
 
-    fn names_chosen_for(&self, file: &ListedFile) -> Vec<String> {
+    /// Each wanted name that the file was chosen for, with the path that it gets.
+    fn names_chosen_for(&self, file: &ListedFile) -> Vec<(&'a str, String)> {
         let mut names = Vec::new();
         for (name, choice) in self.choices {
-            if choice.as_ref().is_ok_and(|choice| ptr::eq(choice.file, file)) {
-                names.push((*name).to_owned());
+            if let Ok(choice) = choice
+                && ptr::eq(choice.file, file)
+            {
+                names.push((*name, choice.name.clone()));
             }
         }
         names
@@ -243,6 +346,25 @@ impl<'a> Stager<'a> {
         folder.add(staged.clone()?);
         Ok(())
     }
+}
+
+/// Second places for companions that have lost their folder: the course's path of that name, or beside the graded file.
+fn places_in_packages<'a>(
+    placements: &[Placement<'a>],
+    moved: Option<(&str, &str)>,
+    overlay: &Overlay,
+) -> Vec<Placement<'a>> {
+    let second_place = |Placement { file, path, .. }: &Placement<'a>| {
+        let beside_graded = || {
+            let (found_in, wanted_in) = moved.filter(|_| path.ends_with(".py"))?;
+            let inner = file.path.strip_prefix(found_in).filter(|inner| *inner == path)?;
+            Some(format!("{wanted_in}{inner}"))
+        };
+        let in_course = overlay.path_named(path).filter(|_| !overlay.teachers_files.contains(path));
+        let second = in_course.map(str::to_owned).or_else(beside_graded).filter(|second| second != path)?;
+        Some(Placement { file, path: second, is_from_outside: false })
+    };
+    placements.iter().filter_map(second_place).collect()
 }
 
 /// The path without as much of `root` as it shares: beside `project/src/`, `project/data/x.csv` becomes `data/x.csv`.

@@ -6,6 +6,7 @@ use sealmark_formats::plan::{Budget, Item, Value};
 
 use super::advice::quoted;
 use super::complexity::Complexity;
+use super::course_paths::{is_area, is_solution_folder, is_whole_course, test_patterns};
 use super::names::{is_dotted, is_identifier};
 use super::toml_reader::{Field, Table};
 use crate::args::MAX_TIMEOUT;
@@ -23,9 +24,11 @@ pub fn read(meta: &Table, folder: &TestsFolder, default_timeout: f64) -> Item {
     }
     let spec = meta.whole.spec_file.name;
     let code = |field| code_file(field, folder);
-    let files = student_files(meta);
+    let files = student_files(meta, folder);
+    let whole_course = is_whole_course(meta);
+    let name = if whole_course { meta.get("name") } else { meta.require("name", "\"lab1\"") };
     Item {
-        name: meta.require("name", "\"lab1\"").and_then(Field::label).unwrap_or_else(|| spec.to_owned()),
+        name: name.and_then(Field::label).unwrap_or_else(|| spec.to_owned()),
         spec: spec.to_owned(),
         function: meta.get("function").and_then(Field::python_name),
         imports: distinct(meta.one_or_many("imports").into_iter().filter_map(code)),
@@ -35,8 +38,11 @@ pub fn read(meta: &Table, folder: &TestsFolder, default_timeout: f64) -> Item {
         ),
         allowed_imports: distinct(meta.one_or_many("allowed_imports").into_iter().filter_map(module_name)),
         prelude: meta.get("prelude").and_then(code),
-        suite: distinct(meta.one_or_many("suite").into_iter().filter_map(code)),
-        solution: meta.get("solution").and_then(code),
+        suite: distinct(meta.one_or_many("suite").into_iter().filter(|_| !whole_course).filter_map(code)),
+        whole_course,
+        together: test_patterns(meta, "together"),
+        exclude: test_patterns(meta, "exclude"),
+        solution: meta.get("solution").filter(|field| !is_solution_folder(meta, *field, folder)).and_then(code),
         strict_load: meta.flag("strict_load"),
         trust_eq: meta.flag("trust_eq"),
         timeout: timeout(meta).unwrap_or(default_timeout),
@@ -98,7 +104,7 @@ pub fn module_name(field: Field) -> Option<String> {
 }
 
 /// A suite may test several files, or leave them to be found from its imports. Any other spec tests one.
-fn student_files(meta: &Table) -> Vec<String> {
+fn student_files(meta: &Table, folder: &TestsFolder) -> Vec<String> {
     let has_suite = meta.mentions("suite");
     let field = if has_suite { meta.get("file") } else { meta.require("file", "\"lab1.py\"") };
     let Some(field) = field else { return Vec::new() };
@@ -106,7 +112,7 @@ fn student_files(meta: &Table) -> Vec<String> {
     if !has_suite && names.len() != 1 {
         field.report("`file` names one student file: write a spec for each, or use a `suite`");
     }
-    distinct(names.into_iter().filter_map(student_file))
+    distinct(names.into_iter().filter(|name| !(has_suite && is_area(*name, folder))).filter_map(student_file))
 }
 
 /// `lab1`, `lab1.py` and `lab1.ipynb` all name `lab1.py`.

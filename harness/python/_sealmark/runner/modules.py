@@ -41,6 +41,8 @@ class Modules:
         self.compiled = compiled
         # Nothing is to be stepped over.
         self.strict = strict
+        self.home = ""
+        """Where the files lie a second time, in the folders that their code depends on."""
         self._stopped = stopped
         self.stepped_over: list[SteppedOver] = []
         self.announce: Callable[[str, int], None] = lambda path, line: None
@@ -51,6 +53,9 @@ class Modules:
         module = type(sys)(name)
         module.__file__ = self.folder + path
         module.__package__ = name.rpartition(".")[0]
+        if self.home and not path.startswith(self.home):
+            module.__file__ = self.folder + self.home + path
+            module.__package__ = (self.home + path).rpartition("/")[0].replace("/", ".")
         return module
 
     def _code(self, path: str) -> CodeType | list[Cell]:

@@ -45,12 +45,14 @@ class Session:
         keeps_closed_figures: bool = False,
         shows_loaded_figures: bool = False,
         any_library: bool = False,
+        home: str = "",
     ) -> None:
         self._keeps_closed_figures = keeps_closed_figures
         self._shows_loaded_figures = shows_loaded_figures
         self.path = path
         self.answer_bytes = answer_bytes
         self.modules = Modules(folder, compiled, strict_load, stopped)
+        self.modules.home = home
         self.guard = ImportGuard(self.modules, own, allowed, seed)
         self.guard.allows_any_library = any_library
         self.given: dict[str, Any] = {}

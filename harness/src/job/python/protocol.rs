@@ -84,6 +84,7 @@ pub fn prepare(preparation: &Preparation<'_>) -> Vec<u8> {
     let settings = vec![
         ("folder", Value::Text(&folder)),
         ("path", Value::Text(&item.files[0])),
+        ("home", Value::Text(job.submission.home.as_deref().unwrap_or_default())),
         ("compiled", Value::Dict(compiled.collect())),
         ("own", Value::texts(own)),
         ("allowed", Value::texts(allowed)),
