@@ -122,7 +122,10 @@ def is_teachers_mistake(error: BaseException, territory: Territory) -> bool:
         return is_spelt_there and not _is_ever_assigned(str(name), teachers)
     if isinstance(error, AttributeError):
         owner = getattr(error, "obj", None)
-        return is_spelt_there and type(owner) is ModuleType and not territory.is_students_module(owner.__name__)
+        # A proxy's class has a metaclass of its own.
+        if type(type(owner)) is not type or not isinstance(owner, ModuleType):
+            return False
+        return is_spelt_there and not territory.is_students_module(owner.__name__)
     if isinstance(error, ImportError) and name:
         is_imported_there = any(f"{spelt}.".startswith(f"{name}.") for spelt in innermost.f_code.co_names)
         return is_imported_there and not territory.is_students_module(name)

@@ -97,12 +97,20 @@ class OperatorGuard:
             if _could_be_expected(ARITHMETIC[method], args[0]):
                 return self._with_operand(proxy, method, args, ask)
         result = ask(method, args)
-        if method in self._closed.get(self._number(proxy), ()) and (_is_plain(result) or method in _TO_MEMBERS):
+        if self._is_closed(proxy, method, result):
             if not self._allow(proxy, method):
                 raise TypeError(f"a {type(proxy).__name__} was found where a plain value is needed")
         if is_proxy(result) and (method in ARITHMETIC or method in _TO_NUMBER):
             self._inherit(result, (proxy, *args))
         return result
+
+    def _is_closed(self, proxy: object, method: str, result: object) -> bool:
+        closed = self._closed.get(self._number(proxy))
+        if closed is None:
+            return False
+        # An object with no `__bool__` is false if it has no length.
+        is_false = method == "__len__" and type(result) is int and result == 0
+        return is_false or (method in closed and (_is_plain(result) or method in _TO_MEMBERS))
 
     def _keep_here(self, proxy: Any, method: str, args: tuple[Any, ...], ask: Ask) -> Any:
         if not self.is_trusted:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import linecache
 import math
 import os
+import traceback
 
 from ...judge import answers
 from ...judge.bundle import describe
@@ -22,6 +23,7 @@ __builtins__ = BUILTINS
 
 _DESCRIPTION_SHAPE = ([str], str, answers.STACK_SHAPE)
 _TRUST_HINT = "\n({} was not asked, because the other value is the test's. `trust_eq = true` would allow that)"
+_ASYNC_REMEDY = 'this test is `async`: install pytest-asyncio, and mark the test or set `asyncio_mode = "auto"`'
 
 
 class Verdicts:
@@ -108,6 +110,8 @@ class Verdicts:
     def _tests_error(self, error: BaseException) -> Failure:
         not_asked = self._connection.operators.method_not_asked
         hint = _TRUST_HINT.format(not_asked) if not_asked else ""
+        if _lacks_async_plugin(error):
+            return self._test_failure("mistake", _ASYNC_REMEDY)
         if says_no(error):
             return self._test_failure("said_no", cut(text_of(error) or "an assertion failed") + hint)
         if type(error).__name__ == "FixtureLookupError":
@@ -159,6 +163,10 @@ def says_no(error: BaseException) -> bool:
     cls = type(error)
     is_pytests = cls.__name__ == "Failed" and names.package_of(cls) in (*names.FRAMEWORKS, "builtins")
     return isinstance(error, AssertionError) or is_pytests
+
+
+def _lacks_async_plugin(error: BaseException) -> bool:
+    return any(frame.f_code.co_name == "async_fail" for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 def text_of(error: BaseException) -> str:
