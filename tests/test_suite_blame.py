@@ -4,7 +4,7 @@ import random
 import subprocess
 
 import pytest
-from support import PYTHON, by_name, causes, write
+from support import PYTHON, ROOT, by_name, causes, write
 
 SPEC = '[meta]\nname = "lab"\nfile = "lab.py"\nsuite = ["test_lab.py"]\ntimeout = 0.5\n'
 
@@ -311,6 +311,27 @@ def test_an_error_that_no_value_could_cause_is_the_teachers(course):
     }
 
 
+def test_a_path_that_the_code_returns_leads_to_no_answer(course):
+    tests = """
+        import pathlib
+        import lab
+        def answer(): return open("expected/report.txt").read()
+        def test_opened(): assert answer() == open(lab.save()).read()
+        def test_as_a_path(): assert answer() == pathlib.Path(lab.save()).read_text()
+        def test_passed_back(): assert answer() == lab.read(lab.save())
+    """
+    source = "import os\ndef read(path): return open(path).read()\ndef save():\n    {}"
+    bodies = {
+        "honest": "open('report.txt', 'w').write('fine'); return os.path.abspath('report.txt')",
+        "relative": "return 'expected/' + 'report.txt'",
+        "roundabout": "return os.getcwd() + '/expected//./rep' + 'ort.txt'",
+        "missing": "return 'expected/any' + 'thing.txt'",
+    }
+    sources = {student: source.format(body) for student, body in bodies.items()}
+    students = grade(course, tests, sources, None, {"expected/report.txt": "fine"})
+    assert {id: student["grade"] for id, student in students.items()} == {**dict.fromkeys(bodies, 0), "honest": 100}
+
+
 def test_a_value_that_brings_the_test_down_is_rejected(course):
     tests = """
         import queue
@@ -397,3 +418,9 @@ def test_whatever_a_student_returns_or_raises_gives_a_number(course):
     assert len(students) == len(bodies)
     withheld = {bodies[int(id[1:])]: student["reason"] for id, student in students.items() if student["grade"] is None}
     assert withheld == {}
+
+
+def test_no_mutated_message_subverts_the_teacher_side():
+    program = "import rpc; print(rpc.fuzz(1, lambda rounds: rounds == 500))"
+    done = subprocess.run([PYTHON, "-B", "-c", program], cwd=ROOT / "tests/fuzz", capture_output=True, text=True)
+    assert done.stdout == "500\n", done.stderr

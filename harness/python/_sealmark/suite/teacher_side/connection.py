@@ -88,7 +88,9 @@ class TeacherConnection(Connection):
         reply = self._channel.exchange(data)
         self._is_exchanging = False
         stdout, stderr = self._channel.take_output()
+        self.course.heard.add(reply)
         if stdout or stderr:
+            self.course.heard.add(stdout + stderr)
             self.state.streams.write_output(stdout, stderr)
         return reply
 

@@ -21,6 +21,7 @@ from time import sleep, time_ns
 
 from ...judge.spec import Item
 from ...wire.layout import BUILTINS
+from .heard import Heard
 from .owners import StudentPaths, is_listed
 from .places import GRADESCOPE_SUBMISSION, Places, absolute_path, exists, is_file, is_folder, is_inside, join
 
@@ -63,6 +64,7 @@ class Course:
         """The tests are being found, so a file that the student's code has planted must not add one."""
         self.is_student_asking: Callable[[], bool] = lambda: False
         """Whether the student's code may have chosen the path, through a function that a test passed in."""
+        self.heard = Heard()
         self.changed_data: str | None = None
         """A data file that a test has read after the student's code changed it."""
         self.has_read_students_file = False
@@ -95,6 +97,8 @@ class Course:
         if relative is None:
             return path
         if self._reads_from_bundle(path, relative):
+            if self._is_private(relative) and self.heard.has(path, relative):
+                raise PermissionError(f"the code named {relative}, which is the teacher's own")
             self.opened_teacher_files.add(self.places.in_bundle(relative))
             return self.places.in_bundle(relative)
         is_untouched_data = self._is_data(relative) and not self._has_changed(relative)
@@ -124,6 +128,10 @@ class Course:
         # The student's code may have written a file of the same name, which is what a plain name then means.
         is_secret = relative.endswith(_CODE_SUFFIXES) or _ANSWER_NAME.search(relative)
         return bool(is_secret or means_tests_folder or not self._has_changed(relative))
+
+    def _is_private(self, relative: str) -> bool:
+        is_teachers_file = is_file(self.places.in_bundle(relative)) and not self.students.has(relative)
+        return is_teachers_file and not self._is_data(relative) and relative not in self._live
 
     def _is_data(self, relative: str) -> bool:
         return is_listed(relative, self._data_files)
@@ -212,7 +220,10 @@ class Course:
         if not relative or self.students.has(relative):
             return path if relative is None else self._for_student(path, relative)
         own = self.places.in_bundle(relative)
-        is_private = is_file(own) and not self._is_data(relative) and relative not in self._live
+        is_private = self._is_private(relative)
+        # The test may only be passing back what the student's code gave it.
+        if (is_private or is_folder(own)) and self.heard.has(path, relative):
+            return path
         if is_private and (not self._is_whole or relative.endswith(_CODE_SUFFIXES)):
             if path.startswith("/"):
                 raise NotGiven(relative)
@@ -251,7 +262,7 @@ class Course:
         if relative is None or relative in self._live or self.students.has(relative) or self._is_data(relative):
             return False
         name = basename(relative)
-        if any(name in source for source in self.sources.values()):
+        if self.heard.has(name) or any(name in source for source in self.sources.values()):
             return False
         if exists(self.places.in_bundle(relative)) or _ANSWER_NAME.search(relative):
             return not _OUTPUT_NAME.match(name)

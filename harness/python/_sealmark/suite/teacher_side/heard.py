@@ -1,0 +1,43 @@
+"""What the student side has lately said and printed, to tell whether a path that a test uses is the student's choice.
+
+A test that opens the path which a function returns must not be led to the answers.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+
+from ...wire.layout import BUILTINS
+
+__builtins__ = BUILTINS
+
+_MAX_BYTES = 8 << 20
+# So many messages are kept whatever their size.
+_LEAST_MESSAGES = 8
+# `pathlib` drops these.
+_IDLE_STEPS = re.compile(rb"/(\.?/)+")
+
+
+class Heard:
+    def __init__(self) -> None:
+        self._messages: deque[bytes] = deque()
+        self._bytes = 0
+
+    def add(self, message: bytes) -> None:
+        # No path is without one of these, and most messages are.
+        if b"." not in message and b"/" not in message:
+            return
+        self._messages.append(message)
+        self._bytes += len(message)
+        while self._bytes > _MAX_BYTES and len(self._messages) > _LEAST_MESSAGES:
+            self._bytes -= len(self._messages.popleft())
+
+    def has(self, *paths: str) -> bool:
+        """Whether any of these spellings has come from the student side."""
+        spellings = [path.encode(errors="surrogateescape") for path in paths]
+        for message in self._messages:
+            tidy = _IDLE_STEPS.sub(b"/", message)
+            if any(spelling in message or spelling in tidy for spelling in spellings):
+                return True
+        return False
