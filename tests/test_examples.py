@@ -15,11 +15,13 @@ FAILED_BY_WRONG = {
     # The lists of even length.
     "generated": ["median [sample 1]", *(f"median [{draw}]" for draw in (0, 2, 3, 4, 6))],
     "pandas": ["mean price by shop"],
+    "course": ["test_summary"],
 }
 
 
 def grade(folder, results, *flags):
-    paths = [folder / "submissions", "-t", folder / "tests", "-o", results, "--python", PYTHON]
+    tests = folder / "repository" if (folder / "repository").exists() else folder / "tests"
+    paths = [folder / "submissions", "-t", tests, "-o", results, "--python", PYTHON]
     done = run("sealmark", "grade", *paths, "--json", *flags, status=0)
     return {student["id"]: student for student in json.loads(done.stdout)["students"]}
 

@@ -104,7 +104,7 @@ def test_the_courses_pytest_configuration_and_plugins(course):
         [tool.pytest.ini_options]
         addopts = "-p course_plugin --cov=lab -x -m 'not slow'"
         asyncio_mode = "auto"
-        filterwarnings = ["error::UserWarning"]
+        filterwarnings = ["error::FutureWarning"]
         pythonpath = ["support"]
         markers = ["slow"]
     """
@@ -125,7 +125,7 @@ def test_the_courses_pytest_configuration_and_plugins(course):
         import time, warnings
         def double(n): return 2 * n
         async def later(): return 1
-        def old(): warnings.warn("old", UserWarning)
+        def old(): warnings.warn("old", FutureWarning)
         def spin(seconds):
             end = time.process_time() + seconds
             while time.process_time() < end: pass

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use sealmark_formats::blame::{Event, Origin, blame};
-use sealmark_formats::plan::{Item, Unit};
+use sealmark_formats::plan::Item;
 use sealmark_formats::record::Fault;
 use tracing::debug;
 
@@ -34,7 +34,6 @@ impl Worker<'_> {
 
     /// Runs the item's units with these indices, which are tests of one file, and gives each one's report.
     pub fn run_file(&mut self, job: Job<'_>, indices: &[usize]) -> BTreeMap<usize, UnitReport> {
-        let units = &job.item.spec.units;
         let mut reports = BTreeMap::new();
         let mut pending = indices;
         while !pending.is_empty() {
@@ -47,7 +46,7 @@ impl Worker<'_> {
             for (position, (&index, mut report)) in ran.iter().zip(session).enumerate() {
                 self.judge_skip(job, index, &mut report);
                 if !report.findings.failed_to_load {
-                    if after_hidden && !is_hidden(&units[index]) {
+                    if after_hidden && !job.item.spec.has_hidden_case(index) {
                         keep_verdict_alone(&mut report);
                     }
                     if position > 0 && is_trouble(&report) {
@@ -55,7 +54,7 @@ impl Worker<'_> {
                     }
                 }
                 note_changed_data(&mut report);
-                after_hidden |= is_hidden(&units[index]);
+                after_hidden |= job.item.spec.has_hidden_case(index);
                 reports.insert(index, report);
             }
             pending = rest;
@@ -112,10 +111,6 @@ fn tests_that_run_with(item: &Item, index: usize) -> Vec<usize> {
     let runs_with =
         |other: &usize| way_of(&item.units[*other]) == way && item.units[*other].settings.cannot_cross.is_none();
     (0..item.units.len()).filter(runs_with).collect()
-}
-
-fn is_hidden(test: &Unit) -> bool {
-    test.cases.iter().any(|case| case.hidden)
 }
 
 fn is_trouble(report: &UnitReport) -> bool {
