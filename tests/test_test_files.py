@@ -213,7 +213,9 @@ def test_a_test_looks_at_the_students_code_and_figures(course):
     course.submit("ada", "WORD = 'playing'", "game/__init__.py")
     course.submit("ada", "from . import WORD\nprint(WORD)", "game/__main__.py")
     spec = SPEC.replace('"lab.py"', '["lab.py", "game/__main__.py"]').replace("0.5", "10")
-    assert not_passed(grade(course, tests, {"ada": source}, spec + 'allowed_imports = ["matplotlib.pyplot"]')["ada"]) == {}
+    assert (
+        not_passed(grade(course, tests, {"ada": source}, spec + 'allowed_imports = ["matplotlib.pyplot"]')["ada"]) == {}
+    )
 
 
 def test_a_test_sees_the_students_files_laid_over_the_teachers(course):

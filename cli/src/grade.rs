@@ -251,7 +251,11 @@ fn pass_on(pipeline: &mut Pipeline, record: PipeReader, sinks: Vec<Sink>, reuse:
     let relayed = pipeline.supervise(move || relay(record, sinks, &keys, &relay_progress));
     let units = progress.finish();
 
-    let outcome = relayed.and_then(|Tally { reused_units, has_fault }| {
+    let outcome = relayed.and_then(|tally| {
+        let Tally { reused_units, has_fault, .. } = tally;
+        if let Some(advice) = tally.advice_on_timeouts() {
+            say(advice);
+        }
         if resumed {
             say(format_args!("reused {reused_units} of {units} units, and ran {}", units - reused_units));
         }
@@ -304,7 +308,11 @@ impl<'a> RecordSource<'a> {
             harness.option("--skip", folder.write_skip_list(keys)?);
             recorder.option("--reuse", folder.record());
         }
-        let mut planner = planner(class);
+        let mut class = class.clone();
+        if updates || matches!(reuse, Reuse::Units(_)) {
+            class.limits_from.extend([folder.journal(), folder.record()].into_iter().filter(|path| path.exists()));
+        }
+        let mut planner = planner(&class);
         let mut later_stages = vec![harness, recorder];
         if updates {
             planner.args.insert(0, "--no-absentees".into());

@@ -1,10 +1,11 @@
 //! `--prepare`: does for the planner what needs Python, before any student runs.
 //!
-//! It finds the mistakes in each item, runs its references, and lists its suites' tests.
+//! It finds the mistakes in each item, runs its references, lists its suites' tests, and times its solution.
 
 mod questions;
 mod reference;
 mod suite;
+mod timing;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -61,7 +62,7 @@ pub fn run(options: &Options) -> Result<(), Error> {
 }
 
 fn needs_python(item: &Item) -> bool {
-    !item.suite.is_empty() || reference::has_any(item) || !questions::about(item).is_empty()
+    !item.suite.is_empty() || item.has_auto_timeout() || reference::has_any(item) || !questions::about(item).is_empty()
 }
 
 struct Preparer<'a> {
@@ -82,6 +83,9 @@ impl Preparer<'_> {
         reference::add_answers(self, &mut prepared, &found)?;
         if found.is_empty() {
             suite::add_tests(self, &mut prepared.item)?;
+        }
+        if found.is_empty() && self.mistakes.is_empty() {
+            timing::set_limits(self, &mut prepared.item)?;
         }
         self.mistakes.extend(found);
         Ok(prepared)

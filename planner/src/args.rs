@@ -23,6 +23,9 @@ pub struct Args {
     /// Take only part I of the students, split N ways
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     pub shard: Option<Shard>,
+    /// Keep the limits that `timeout = "auto"` gave in these results
+    #[arg(long, value_name = "RESULTS")]
+    pub limits_from: Vec<PathBuf>,
 }
 
 /// The tests, and how their Python is run.
@@ -51,6 +54,7 @@ impl Args {
         let mut words = self.bundle.to_words();
         words.extend(self.roster.as_ref().map(|roster| option("--roster", roster)));
         words.extend(self.shard.map(|shard| option("--shard", format!("{}/{}", shard.index, shard.count))));
+        words.extend(self.limits_from.iter().map(|results| option("--limits-from", results)));
         words.push("--".into());
         words.extend(self.submissions.iter().map(OsString::from));
         words

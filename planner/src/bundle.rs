@@ -6,6 +6,7 @@
 
 mod changes;
 mod digests;
+pub mod earlier_limits;
 mod load;
 mod memory;
 mod owners;

@@ -169,6 +169,7 @@ fn prepared_header(mut bundle: Bundle, args: &Args) -> Result<Header, Error> {
     // Preparing finds more mistakes, so that the teacher gets all in one list. That list comes before any other error.
     let python = prepare::prepare(&mut bundle, &args.bundle);
     stop_on_mistakes(&mut bundle.mistakes)?;
+    bundle::earlier_limits::adopt(&mut bundle.items, &args.limits_from, args.shard.is_some(), &mut bundle.warnings);
     Ok(Header {
         format: plan::FORMAT.to_owned(),
         version: plan::VERSION,

@@ -20,6 +20,7 @@ mod random;
 mod rules_and_lint;
 #[cfg(test)]
 mod tests;
+mod timeout;
 mod toml_reader;
 mod units;
 pub mod value;

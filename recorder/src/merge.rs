@@ -82,6 +82,12 @@ fn difference(first: &Header, other: &Header) -> Option<String> {
     for (item, other_item) in first.plan.items.iter().zip(&other.plan.items) {
         if item.digest != other_item.digest {
             let name = &item.name;
+            if item.has_auto_timeout() && other_item.has_auto_timeout() {
+                return Some(format!(
+                    "the tests or the time limits of {name:?} differ. For `timeout = \"auto\"` on machines with no \
+                     common home folder, give the later shards --limits-from with the first one's results"
+                ));
+            }
             return Some(format!("their bundles differ in the tests, teacher files, seed or timeout of {name:?}"));
         }
     }

@@ -75,6 +75,9 @@ pub struct Item {
     pub trust_eq: bool,
     /// CPU seconds for each of a suite's tests, and the base of the budget for loading the file.
     pub timeout: f64,
+    /// `--prepare` sets `timeout`, and that of each of a suite's tests, by this rule.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auto_timeout: Option<AutoTimeout>,
     /// What `[meta]` declares. A suite's tests take it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub memory: Budget,
@@ -94,7 +97,19 @@ pub struct Item {
     pub units: Vec<Unit>,
 }
 
+/// A limit that is a multiple of the CPU time that the teacher's solution takes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AutoTimeout {
+    pub times: f64,
+    /// Seconds.
+    pub at_least: f64,
+}
+
 impl Item {
+    pub fn has_auto_timeout(&self) -> bool {
+        self.auto_timeout.is_some() || self.units.iter().flat_map(Unit::calls).any(|call| call.auto_timeout.is_some())
+    }
+
     /// Whether students may learn only if they passed this case.
     pub fn hides(&self, case: &Case) -> bool {
         self.hidden || case.hidden || case.visibility.as_deref().is_some_and(|when| when != "visible")
@@ -147,6 +162,9 @@ pub struct TestSettings {
     /// CPU seconds, from the test's own `timeout` mark or pytest's configuration.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout: Option<f64>,
+    /// `timeout` was set by this rule instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auto_timeout: Option<AutoTimeout>,
     /// It runs in the student's own process, where the student could read or forge it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub together: bool,
@@ -165,6 +183,10 @@ impl Unit {
     /// The setup calls, then each case's.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         self.setup.iter().chain(self.cases.iter().filter_map(|case| case.call.as_ref()))
+    }
+
+    pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        self.setup.iter_mut().chain(self.cases.iter_mut().filter_map(|case| case.call.as_mut()))
     }
 }
 
@@ -245,6 +267,9 @@ pub struct Call {
     pub id: Option<String>,
     /// CPU seconds.
     pub timeout: f64,
+    /// `--prepare` sets `timeout` by this rule.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auto_timeout: Option<AutoTimeout>,
     /// The line in the spec, for the messages of `--prepare`. A plan has none, so moving a case changes no digest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
@@ -263,6 +288,7 @@ impl Call {
             ignore_prompts: false,
             id: None,
             timeout,
+            auto_timeout: None,
             line: None,
         }
     }

@@ -209,6 +209,7 @@ impl Scenario<'_, '_, '_> {
             answer = self.unit.ask_student(&protocol::go_on(), Budget::seconds(cpu_seconds))?;
         }
         self.unit.end_notebook()?;
+        self.unit.report.cpu_to_load = self.unit.student.lap();
         self.unit.expect_done(Errand::Load, answer)?;
         self.take_output();
         Ok(())

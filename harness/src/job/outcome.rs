@@ -50,6 +50,8 @@ pub struct UnitReport {
     pub outcomes: Vec<CaseOutcome>,
     /// The student side's CPU time for each case that was reached. The first includes loading the file, and setup.
     pub cpu_by_case: Vec<Duration>,
+    /// The CPU time of the file's top level, which is none of its cases'.
+    pub cpu_to_load: Duration,
     pub notes: Vec<String>,
     pub figures: Vec<Figure>,
     /// What a reference did, for each case that it passed.

@@ -77,6 +77,11 @@ impl<'u> Tests<'_, 'u, '_> {
         test.settings.timeout.unwrap_or(self.unit.job.item.spec.timeout)
     }
 
+    fn note_loaded(&mut self) {
+        self.is_loaded = true;
+        self.unit.report.cpu_to_load = self.unit.student.lap();
+    }
+
     /// Records how the running test ended.
     fn finish(&mut self, mut outcome: CaseOutcome) -> Result<(), ProcessError> {
         outcome.show_output(&self.unit.student.take_output(), TEXT_CHARS);

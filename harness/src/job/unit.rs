@@ -23,7 +23,7 @@ use crate::context::limits::{self, ValueLimits};
 use crate::process::ProcessError;
 use crate::process::judge::messages::{Bytes, Message, Note, ReportedFailure};
 use crate::process::judge::{Heard, TeacherOverrun};
-use crate::process::student::{Budget, Observation, Stop, StudentProcess};
+use crate::process::student::{Budget, Observation, Stop, StudentProcess, TOOK_TOO_LONG};
 
 /// A line that a stopped process was in this many times over is a recursion worth naming.
 const DEEP_RECURSION: u64 = 20;
@@ -323,9 +323,19 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
             detail.checker = None;
         }
         self.unset_names.explain(&mut outcome);
+        self.compare_with_solution(&mut outcome);
         self.report.outcomes.push(outcome);
         self.report.cpu_by_case.push(self.student.lap());
         Ok(())
+    }
+
+    /// Says what a limit means, if the case has passed one that was worked out from the solution.
+    fn compare_with_solution(&self, outcome: &mut CaseOutcome) {
+        let call = self.spec.cases.get(self.report.outcomes.len()).and_then(|case| case.call.as_ref());
+        let Some(auto) = call.map_or(self.spec.settings.auto_timeout, |call| call.auto_timeout) else { return };
+        if let Some(message) = outcome.detail.message.as_mut().filter(|message| message.starts_with(TOOK_TOO_LONG)) {
+            message.push_str(&format!(". That is at least {} times what the solution takes", auto.times));
+        }
     }
 
     /// Ends both sides.

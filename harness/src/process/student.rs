@@ -23,7 +23,7 @@ use tracing::debug;
 
 pub use self::pipes::Output;
 use self::pipes::Pipes;
-pub use self::stop::{Budget, Stop};
+pub use self::stop::{Budget, Stop, TOOK_TOO_LONG};
 use super::ProcessError;
 use super::fork_server::{ForkServer, Side};
 use crate::context::{RunContext, limits};

@@ -120,8 +120,7 @@ fn functions_judged_on_none(item: &Item) -> Vec<&str> {
 /// A plan has no line numbers, so that moving a case changes no digest.
 fn forget_lines(item: &mut Item) {
     for unit in &mut item.units {
-        let case_calls = unit.cases.iter_mut().filter_map(|case| case.call.as_mut());
-        for call in unit.setup.iter_mut().chain(case_calls) {
+        for call in unit.calls_mut() {
             call.line = None;
         }
     }

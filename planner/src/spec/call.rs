@@ -4,8 +4,8 @@ use sealmark_formats::plan::{Call, Target};
 
 use super::advice::quoted;
 use super::context::Context;
-use super::meta;
 use super::names::is_identifier;
+use super::timeout::Timeout;
 use super::toml_reader::{Field, Table};
 use crate::spelling::closest;
 
@@ -15,7 +15,7 @@ const TARGETS: &[&str] = &["function", "method", "attribute", "call", "script", 
 /// What a call inherits from those around and before it.
 #[derive(Clone)]
 pub struct Scope {
-    pub timeout: f64,
+    pub timeout: Timeout,
     /// Each id so far, and the side that holds its value.
     ids: Vec<(String, Side)>,
 }
@@ -27,7 +27,7 @@ enum Side {
 }
 
 impl Scope {
-    pub fn new(timeout: f64) -> Self {
+    pub fn new(timeout: Timeout) -> Self {
         Self { timeout, ids: Vec::new() }
     }
 
@@ -54,7 +54,7 @@ pub fn read(table: &Table, context: &Context, scope: &mut Scope) -> Option<Call>
     let args = table.get("args").map_or(Some(Vec::new()), Field::arguments);
     let kwargs = table.get("kwargs").filter(|field| field.entries().is_some()).and_then(Field::argument);
     let stdin = table.get("stdin").and_then(stdin);
-    let timeout = meta::timeout(table).unwrap_or(scope.timeout);
+    let timeout = scope.timeout.within(table);
     let id = table.get("id").and_then(|field| id(field, context));
     if let Some(id) = &id {
         let side = if table.get("teacher").is_some() { Side::Teacher } else { Side::Student };
@@ -62,7 +62,15 @@ pub fn read(table: &Table, context: &Context, scope: &mut Scope) -> Option<Call>
     }
     let target = target?;
     report_unused_arguments(table, &target);
-    Some(Call { args: args?, kwargs, stdin, id, line: Some(table.whole.line()), ..Call::new(target, timeout) })
+    Some(Call {
+        args: args?,
+        kwargs,
+        stdin,
+        id,
+        line: Some(table.whole.line()),
+        auto_timeout: timeout.auto,
+        ..Call::new(target, timeout.seconds)
+    })
 }
 
 fn report_unused_arguments(table: &Table, target: &Target) {

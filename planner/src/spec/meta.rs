@@ -8,8 +8,8 @@ use super::advice::quoted;
 use super::complexity::Complexity;
 use super::course_paths::{is_area, is_solution_folder, is_whole_course, test_patterns};
 use super::names::{is_dotted, is_identifier};
+use super::timeout::Timeout;
 use super::toml_reader::{Field, Table};
-use crate::args::MAX_TIMEOUT;
 use crate::tests_folder::TestsFolder;
 
 pub const MIN_MEMORY_MB: u64 = 16;
@@ -23,6 +23,7 @@ pub fn read(meta: &Table, folder: &TestsFolder, default_timeout: f64) -> Item {
         language.must_be::<()>("\"python\", the only one that sealmark grades");
     }
     let spec = meta.whole.spec_file.name;
+    let timeout = Timeout { seconds: default_timeout, auto: None }.within(meta);
     let code = |field| code_file(field, folder);
     let files = student_files(meta, folder);
     let whole_course = is_whole_course(meta);
@@ -45,7 +46,8 @@ pub fn read(meta: &Table, folder: &TestsFolder, default_timeout: f64) -> Item {
         solution: meta.get("solution").filter(|field| !is_solution_folder(meta, *field, folder)).and_then(code),
         strict_load: meta.flag("strict_load"),
         trust_eq: meta.flag("trust_eq"),
-        timeout: timeout(meta).unwrap_or(default_timeout),
+        timeout: timeout.seconds,
+        auto_timeout: timeout.auto,
         memory: budget(meta).unwrap_or_default(),
         hidden: meta.flag("hidden"),
         files,
@@ -58,11 +60,6 @@ pub fn vars(field: Field) -> Option<Value> {
         entry.report(format_args!("the var {} needs a Python name: use letters, digits and _", quoted(entry.key)));
     }
     field.literal()
-}
-
-pub fn timeout(table: &Table) -> Option<f64> {
-    let wanted = format!("a number of seconds above 0 and up to {MAX_TIMEOUT}");
-    table.get("timeout")?.number(&wanted, |seconds| seconds > 0.0 && seconds <= MAX_TIMEOUT)
 }
 
 pub fn budget(table: &Table) -> Option<Budget> {

@@ -163,6 +163,14 @@ impl<'a> Field<'a> {
     }
 
     /// The entries of a table whose keys the teacher chooses, in the order written.
+    pub fn is_table(self) -> bool {
+        self.value.as_table().is_some()
+    }
+
+    pub fn is_word(self, word: &str) -> bool {
+        self.value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case(word))
+    }
+
     pub fn entries(self) -> Option<Vec<Self>> {
         let table = self.value.as_table().or_else(|| self.must_be("a table"))?;
         let field = |(key, value): (&'a Spanned<toml::de::DeString<'a>>, _)| Self {

@@ -7,6 +7,7 @@ use sealmark_formats::plan::{Call, Case, Memory, Target, Unit};
 use super::advice::quoted;
 use super::call::{self, Scope};
 use super::context::Context;
+use super::timeout::Timeout;
 use super::toml_reader::{Field, Table};
 use super::{expect, keys, meta, oracle, parametrize};
 
@@ -27,7 +28,7 @@ struct Units<'a> {
 
 /// The spec's units, in the order written.
 pub fn read(spec: &Table, context: &Context) -> Vec<Unit> {
-    let mut scope = Scope::new(context.item.timeout);
+    let mut scope = Scope::new(Timeout::of(context.item));
     let setup = setup(spec, context, &mut scope);
     let names = spec.present(&["rules", "lint"]).iter().map(|field| (field.key.to_owned(), field.line())).collect();
     let mut units = Units { context, setup, scope, units: Vec::new(), names, bytes: 0 };
@@ -93,7 +94,7 @@ impl Units<'_> {
         let outer = labels(&table, &self.default_labels());
         self.reserve_name(field, &outer.name);
         let mut scope = self.scope.clone();
-        scope.timeout = meta::timeout(&table).unwrap_or(scope.timeout);
+        scope.timeout = scope.timeout.within(&table);
         let setup = [self.setup.clone(), setup(&table, self.context, &mut scope)].concat();
         let memory = self.memory(&table);
         let steps = table.one_or_many("steps");

@@ -40,7 +40,7 @@ pub(super) fn run(tests: &mut Tests<'_, '_, '_>) -> Result<(), Interruption> {
                 clocks.check_student_limits(tests.unit)?;
                 continue;
             }
-            Some(Milestone::FileLoaded) => tests.is_loaded = true,
+            Some(Milestone::FileLoaded) => tests.note_loaded(),
             Some(Milestone::TestEnded(end)) => {
                 let outcome = accept(tests.unit, *end)?;
                 tests.finish(outcome)?;

@@ -61,7 +61,7 @@ pub(super) fn run(tests: &mut Tests<'_, '_, '_>) -> Result<(), Interruption> {
         tests.unit.report.findings.failed_to_load = true;
         return Ok(tests.finish(outcome)?);
     }
-    tests.is_loaded = true;
+    tests.note_loaded();
     loop {
         let budget = Budget::seconds(limits::together_seconds(tests.timeout_of(tests.unit.spec)));
         let answer = tests.unit.ask_student(&protocol::next_test(), budget)?;

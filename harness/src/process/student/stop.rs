@@ -9,6 +9,9 @@ use sealmark_watchdog::{Expiry, Overrun};
 
 use crate::context::limits::{self, show_bytes, show_time};
 
+/// How the message starts when a call has used up its CPU time.
+pub const TOOK_TOO_LONG: &str = "took more than";
+
 /// The student side is gone, so no later call of its unit can run.
 #[derive(Clone, Debug)]
 pub struct Stop {
@@ -34,7 +37,7 @@ impl Stop {
     pub fn timeout(expiry: Expiry, budget: Budget<'_>) -> Self {
         let limit = limits::student_time(budget.cpu_seconds);
         let what = match expiry {
-            Expiry::Cpu => format!("took more than {} of CPU time", show_time(limit.cpu)),
+            Expiry::Cpu => format!("{TOOK_TOO_LONG} {} of CPU time", show_time(limit.cpu)),
             Expiry::Wall => format!("was still waiting or sleeping after {}", show_time(limit.wall)),
         };
         let message = match budget.loading {
