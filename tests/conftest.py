@@ -1,5 +1,12 @@
+import os
+
 import pytest
 from support import ALWAYS_COLD, Course
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod blame;
+pub mod cache;
 pub mod figure;
 pub mod frame;
 pub mod language;

@@ -4,6 +4,7 @@ pub mod interpreter;
 pub mod limits;
 pub mod policies;
 pub mod room;
+mod runtime;
 pub mod sandbox;
 pub mod scratch;
 mod search_paths;
@@ -36,7 +37,7 @@ pub struct Course<'a> {
     pub bundle: &'a Path,
     pub submissions: &'a [PathBuf],
     pub items: &'a [Item],
-    /// Whether any side will be started. Compiling their code is a third of a small class's time.
+    /// Whether any side will be started.
     pub needs_sides: bool,
 }
 
@@ -57,9 +58,11 @@ impl RunContext {
         let room = Room::measure(course.bundle, course.items)?;
         let mut sandbox = sandbox::choose(options)?;
         let has_suites = course.items.iter().any(|item| !item.suite.is_empty());
-        let scratch = Scratch::new(has_suites)?;
-        let to_compile = if course.needs_sides { scratch.modules.as_slice() } else { &[] };
-        let mut interpreter = Interpreter::probe(course.python, &scratch, to_compile)?;
+        let scratch = Scratch::new()?;
+        let mut interpreter = Interpreter::probe(course.python)?;
+        if course.needs_sides {
+            runtime::install(&interpreter, &scratch, has_suites)?;
+        }
         debug!(python = ?interpreter.executable, sandbox = ?sandbox.kind(), scratch = ?scratch.root(), "starting");
 
         let private = PrivatePaths { bundle: course.bundle, submissions: course.submissions, results: &options.hide };

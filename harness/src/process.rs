@@ -4,7 +4,7 @@
 //! killed. [`judge`] is the teacher side. A linter or a checker script is a [`tool`].
 
 pub mod fork_server;
-mod inbox;
+pub mod inbox;
 pub mod judge;
 pub mod pool;
 mod python;

@@ -1,20 +1,24 @@
 //! Resolves `--python` to one real interpreter, and learns where its libraries are.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
+use sealmark_formats::cache::{Entry, Stamp};
 use sealmark_formats::frame::InterpreterIdentity;
 use sealmark_formats::plan::digest_of;
 use sealmark_formats::stage_exe::TOKEN_VARIABLE;
+use serde::{Deserialize, Serialize};
 
-use super::scratch::Scratch;
 use super::search_paths::SearchPaths;
 use crate::error::Error;
 
 pub const DEFAULT: &str = "python3";
+const PROBE: &str = include_str!("../../python/probe.py");
+const COMPILE: &str = include_str!("../../python/compile.py");
+const NOT_PYTHON: &str = "it does not answer as Python does";
 
 /// What to run for `--python`, which is a name, a path, or a virtual environment's folder.
 pub fn python_program(python: &Path) -> PathBuf {
@@ -35,32 +39,83 @@ pub struct Interpreter {
     pub path: Vec<PathBuf>,
     /// What the environment adds. Its packages are among `libraries` and `path` too.
     pub search_paths: SearchPaths,
+    /// The package folders that it would use if they existed.
+    possible_libraries: Vec<PathBuf>,
     version: String,
     build: String,
 }
 
-impl Interpreter {
-    /// Runs the interpreter once, which also compiles `modules`.
-    pub fn probe(python: &Path, scratch: &Scratch, modules: &[PathBuf]) -> Result<Self, Error> {
-        let unusable = |why: String| Error::NoPython { python: python.to_owned(), why };
-        let output = Command::new(python_program(python))
-            .args(["-E", "-B"])
-            .arg(scratch.runtime().join("probe.py"))
-            .args(modules)
-            .env_remove(TOKEN_VARIABLE)
-            .stdin(Stdio::null())
-            .output()
-            .map_err(|error| unusable(error.to_string()))?;
+/// What the cache keeps of an interpreter.
+#[derive(Serialize, Deserialize)]
+struct Description {
+    words: Vec<u8>,
+    stamps: Vec<Option<Stamp>>,
+}
 
-        let found = Self::parse(&output.stdout);
-        if !output.status.success() || found.version.is_empty() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            return Err(unusable(said.trim().lines().last().unwrap_or("it does not answer as Python does").to_owned()));
+/// Runs a program of sealmark's own, outside the sandbox. The error is what the interpreter said last.
+fn run(python: &Path, program: &str, arguments: &[PathBuf]) -> Result<Vec<u8>, String> {
+    let mut command = Command::new(python);
+    command.args(["-E", "-B", "-c", program]).args(arguments);
+    let output = command.env_remove(TOKEN_VARIABLE).stdin(Stdio::null()).output().map_err(|error| error.to_string())?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(String::from_utf8_lossy(&output.stderr).trim().lines().last().unwrap_or(NOT_PYTHON).to_owned())
+}
+
+fn find_program(program: &Path) -> Option<PathBuf> {
+    if program.components().count() > 1 {
+        return std::path::absolute(program).ok();
+    }
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
+impl Interpreter {
+    /// Asks the interpreter about itself, unless the cache has an answer and nothing that it rests on has changed.
+    pub fn probe(python: &Path) -> Result<Self, Error> {
+        let program = python_program(python);
+        let path = find_program(&program);
+        let settings = ["HOME", "PYTHONUSERBASE"].map(env::var_os);
+        let entry =
+            path.as_ref().and_then(|path| Entry::new("interpreters", digest_of(&(path.to_str()?, settings, PROBE))));
+        let known = entry.as_ref().and_then(Entry::read).and_then(|known| serde_json::from_slice(&known).ok());
+        if let Some(Description { words, stamps }) = known {
+            let found = Self::parse(&words);
+            if found.stamps() == stamps {
+                return Ok(found);
+            }
+        }
+
+        let words = run(&program, PROBE, &[]).map_err(|why| Error::NoPython { python: python.to_owned(), why })?;
+        let found = Self::parse(&words);
+        if found.version.is_empty() {
+            return Err(Error::NoPython { python: python.to_owned(), why: NOT_PYTHON.to_owned() });
         }
         if found.libraries.is_empty() {
             return Err(Error::OldPython { python: python.to_owned(), version: found.version });
         }
+        // A shim may choose another interpreter the next time.
+        if let Some(entry) = entry.filter(|_| path.as_ref() == Some(&found.executable)) {
+            entry.write(&serde_json::to_vec(&Description { words, stamps: found.stamps() }).unwrap_or_default());
+        }
         Ok(found)
+    }
+
+    fn stamps(&self) -> Vec<Option<Stamp>> {
+        let settings = self.prefix.join("pyvenv.cfg");
+        let paths = [&self.executable, &settings].into_iter().chain(&self.libraries).chain(&self.possible_libraries);
+        paths.map(|path| Stamp::of(path)).collect()
+    }
+
+    /// Replaces each of these files with its bytecode.
+    pub fn compile(&self, sources: &[PathBuf]) -> Result<(), Error> {
+        let compiled = run(&self.executable, COMPILE, sources);
+        compiled.map(drop).map_err(|why| Error::NoPython { python: self.executable.clone(), why })
+    }
+
+    /// Its version, and when and how it was compiled.
+    pub fn build(&self) -> &str {
+        &self.build
     }
 
     fn parse(words: &[u8]) -> Self {
@@ -76,6 +131,7 @@ impl Interpreter {
                 b"prefix" => found.prefix = path,
                 b"base" => found.prefixes.push(path),
                 b"packages" | b"standard" => found.libraries.push(path),
+                b"possible" => found.possible_libraries.push(path),
                 b"path" => found.path.push(path),
                 _ => {}
             }

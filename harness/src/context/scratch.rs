@@ -4,7 +4,6 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use include_dir::{Dir, DirEntry, include_dir};
 use nix::unistd::geteuid;
 use tempfile::TempDir;
 
@@ -13,14 +12,9 @@ use crate::error::Error;
 use crate::workdir;
 
 const NAME: &str = "sealmark-scratch";
-static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python");
-/// Only a run with suites needs these.
-const SUITE_PACKAGES: [&str; 2] = ["_sealmark/suite", "_sealmark/rpc"];
 
 pub struct Scratch {
     root: TempDir,
-    /// The Python files that were written, for the interpreter to compile.
-    pub modules: Vec<PathBuf>,
 }
 
 fn prefix(harness: u32) -> String {
@@ -46,47 +40,20 @@ pub fn remove_scratch_of(harness: u32) {
 }
 
 impl Scratch {
-    pub fn new(with_suites: bool) -> Result<Self, Error> {
+    pub fn new() -> Result<Self, Error> {
         let folder = env::temp_dir();
-        Self::create(&folder, with_suites).map_err(|source| Error::Scratch { folder, source })
+        Self::create(&folder).map_err(|source| Error::Scratch { folder, source })
     }
 
-    fn create(parent: &Path, with_suites: bool) -> io::Result<Self> {
+    fn create(parent: &Path) -> io::Result<Self> {
         let root = tempfile::Builder::new().prefix(&prefix(std::process::id())).tempdir_in(parent.canonicalize()?)?;
         shutdown::remove_at_end(root.path());
-        let mut scratch = Self { root, modules: Vec::new() };
+        let scratch = Self { root };
         fs::write(scratch.canary(), "No side can open this while the sandbox holds.\n")?;
         fs::set_permissions(scratch.canary(), fs::Permissions::from_mode(0o600))?;
         workdir::create(&scratch.recoded())?;
-        scratch.unpack(&PYTHON, with_suites)?;
-        #[cfg(target_os = "linux")]
-        scratch.add(Path::new("_sealmark_child_layer.py"), sealmark_confine::CHILD_LAYER_PY.as_bytes())?;
+        workdir::create(&scratch.runtime())?;
         Ok(scratch)
-    }
-
-    fn unpack(&mut self, package: &Dir<'_>, with_suites: bool) -> io::Result<()> {
-        workdir::create(&self.runtime().join(package.path()))?;
-        for entry in package.entries() {
-            let path = entry.path();
-            let is_for_suites = SUITE_PACKAGES.iter().any(|package| path.ends_with(package));
-            match entry {
-                DirEntry::Dir(_) if path.ends_with("__pycache__") => {}
-                DirEntry::Dir(_) if is_for_suites && !with_suites => {}
-                DirEntry::Dir(inner) => self.unpack(inner, with_suites)?,
-                DirEntry::File(file) if path.extension().is_some_and(|ending| ending == "py") => {
-                    self.add(path, file.contents())?;
-                }
-                DirEntry::File(_) => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn add(&mut self, name: &Path, source: &[u8]) -> io::Result<()> {
-        let path = self.runtime().join(name);
-        fs::write(&path, source)?;
-        self.modules.push(path);
-        Ok(())
     }
 
     pub fn root(&self) -> &Path {

@@ -4,14 +4,14 @@
 //! cache folder, or through `--limits-from` where their machines share none.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
+use std::iter;
 use std::path::{Path, PathBuf};
-use std::{env, iter};
 
+use sealmark_formats::cache::Entry;
 use sealmark_formats::plan::{self, Item, digest_of};
 use sealmark_formats::record;
-use tracing::debug;
 
 /// Gives each item the limits of the first of these records that has the same tests, and a new digest.
 pub fn adopt(items: &mut [Item], records: &[PathBuf], is_shard: bool, warnings: &mut Vec<String>) {
@@ -26,11 +26,8 @@ pub fn adopt(items: &mut [Item], records: &[PathBuf], is_shard: bool, warnings: 
         }
     }
     for item in items.iter_mut().filter(|item| item.has_auto_timeout()) {
-        if is_shard {
-            match shared_between_shards(item) {
-                Ok(shared) => copy_limits(&shared, item),
-                Err(error) => debug!(%error, "the shards cannot share their limits"),
-            }
+        if is_shard && let Some(shared) = shared_between_shards(item) {
+            copy_limits(&shared, item);
         }
         for earlier in earlier.iter().rev() {
             copy_limits(earlier, item);
@@ -55,18 +52,10 @@ fn items_in(path: &Path) -> io::Result<Vec<Item>> {
 }
 
 /// The item as the first shard to get here timed it.
-fn shared_between_shards(item: &Item) -> io::Result<Item> {
-    let from_home = || Some(env::home_dir()?.join(".cache"));
-    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(from_home);
-    let folder = cache.ok_or_else(|| io::Error::other("there is no home folder"))?.join("sealmark/limits");
-    fs::create_dir_all(&folder)?;
-    let path = folder.join(format!("{}.json", digest_of(&without_limits(item))));
-    let draft = tempfile::NamedTempFile::new_in(&folder)?;
-    serde_json::to_writer(io::BufWriter::new(&draft), item)?;
-    match draft.persist_noclobber(&path) {
-        Ok(_) => Ok(item.clone()),
-        Err(_) => Ok(serde_json::from_reader(BufReader::new(File::open(path)?))?),
-    }
+fn shared_between_shards(item: &Item) -> Option<Item> {
+    let entry = Entry::new("limits", digest_of(&without_limits(item)))?;
+    entry.write_if_absent(&serde_json::to_vec(item).ok()?);
+    serde_json::from_slice(&entry.read()?).ok()
 }
 
 /// Copies the limits of each unit that is the same in both, but for its limits.
