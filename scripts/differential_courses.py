@@ -1,0 +1,179 @@
+"""Grades real assignments with no spec, and compares each test with plain pytest, on right and on spoilt solutions.
+
+Give it folders of courses that you have cloned, each one assignment with its solution in place or under `solution/`.
+`FOLDER=a.py,b.py` names the student's files. Otherwise they are those that sealmark finds, which are printed.
+One student hands in the whole folder, and the other a spoilt copy of those files alone.
+
+The exit status is 1 if any assignment differs with no warning.
+"""
+
+import argparse
+import ast
+import collections
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+from xml.etree import ElementTree
+
+from differential import ROOT, with_bugs
+
+Verdict = Literal["agrees", "agrees but for order", "refused", "withheld", "DIFFERS", "unusable"]
+# A test by its file and its name there. Each status is `passed`, `failed` or `skipped`.
+Statuses = dict[tuple[str, str], str]
+
+TEST_FILE = re.compile(r"(test_.*|.*_test|tests?)\.py")
+NOT_COPIED = shutil.ignore_patterns(".git", "__pycache__", ".venv", "venv", "node_modules")
+PLAIN_SECONDS = 120
+SHOWN = 4
+
+
+class Result(NamedTuple):
+    verdict: Verdict
+    tests: int = 0
+    details: tuple[str, ...] = ()
+
+
+class Assignment:
+    def __init__(self, argument: str, scratch: Path, options: argparse.Namespace) -> None:
+        folder, _, named = argument.partition("=")
+        self.options = options
+        self.scratch = scratch
+        self.course = Path(shutil.copytree(folder, scratch / Path(folder).resolve().name, ignore=NOT_COPIED))
+        self.files = named.split(",") if named else []
+
+    def sealmark(self, program: str, *words: object) -> subprocess.CompletedProcess[str]:
+        command = [self.options.sealmark.with_name(program), *words, "-t", self.course, "--python", sys.executable]
+        return subprocess.run(list(map(str, command)), cwd=self.scratch, capture_output=True, text=True)
+
+    def compare(self) -> Result:
+        if not self.files:
+            planned = self.sealmark("sealmark-planner", "--check")
+            if planned.returncode:
+                return Result("refused", details=(planned.stderr,))
+            items = json.loads(planned.stdout.partition("\n")[0])["items"]
+            self.files = sorted({path for item in items for path in item["files"]})
+        if not all(map(self.solution_of, self.files)):
+            return Result("unusable", details=("it has no solution",))
+        plain = {student: self.run_plainly(student) for student in self.write_class()}
+        if "passed" not in plain["right"].values():
+            return Result("unusable", details=("its solution passes no test in plain pytest",))
+        if self.options.without_solution:
+            for path in filter(None, map(self.solution_of, self.files)):
+                path.unlink()
+
+        graded = self.sealmark("sealmark", "grade", "class", "--json", f"--timeout={self.options.timeout}")
+        if graded.returncode > 1:
+            return Result("refused", details=(graded.stderr,))
+        return self.judge(plain, json.loads(graded.stdout)["students"])
+
+    def solution_of(self, path: str) -> Path | None:
+        places = (self.course / "solution" / path, self.course / path)
+        return next((place for place in places if place.is_file()), None)
+
+    def write_class(self) -> list[str]:
+        shutil.copytree(self.course, self.scratch / "class/right", ignore=shutil.ignore_patterns("solution"))
+        for path in self.files:
+            source = Path(self.solution_of(path) or path).read_text(errors="replace")
+            for student, text in (("right", source), ("spoilt", spoilt(source))):
+                (self.scratch / "class" / student / path).parent.mkdir(parents=True, exist_ok=True)
+                (self.scratch / "class" / student / path).write_text(text)
+        return ["right", "spoilt"]
+
+    def run_plainly(self, student: str) -> Statuses:
+        """Runs each test file in one process, in the course with the student's files laid over it."""
+        folder = self.scratch / "plain" / student / self.course.name
+        shutil.copytree(self.course, folder, ignore=shutil.ignore_patterns("solution"))
+        shutil.copytree(self.scratch / "class" / student, folder, dirs_exist_ok=True)
+        statuses = {}
+        for path in sorted(folder.rglob("*.py")):
+            if TEST_FILE.fullmatch(path.name):
+                file = str(path.relative_to(folder))
+                statuses |= {(file, name): status for name, status in run_pytest(folder, file).items()}
+        return statuses
+
+    def judge(self, plain: dict[str, Statuses], students: list[dict[str, Any]]) -> Result:
+        withheld = [f"{student['id']}: {student['reason']}" for student in students if student["grade"] is None]
+        if withheld:
+            return Result("withheld", details=tuple(withheld))
+        was_warned = "passed when it was run alone" in (self.scratch / "results/record.jsonl").read_text()
+        differences = []
+        lenient = []
+        for student in students:
+            cases = {(f"{case['item']}.py", case["name"]): case for case in student["cases"]}
+            for test in plain["right"].keys() | cases.keys():
+                # A file that does not import has no tests in pytest, and here they fail.
+                expected = plain[student["id"]].get(test, "failed" if test in plain["right"] else "unlisted")
+                case = cases.get(test, {"status": "unlisted", "message": ""})
+                found = case["status"] if case["status"] in ("passed", "skipped", "unlisted") else "failed"
+                if found != expected:
+                    line = f"{student['id']}: {'::'.join(test)}: {expected} in pytest, {found} here: {case['message']}"
+                    (lenient if was_warned and found == "passed" else differences).append(line)
+        count = len(plain["right"])
+        if differences:
+            return Result("DIFFERS", count, tuple(sorted(differences)))
+        return Result("agrees but for order" if lenient else "agrees", count, tuple(sorted(lenient)))
+
+
+def spoilt(source: str) -> str:
+    """A program that returns nothing is spoilt in what it prints."""
+    try:
+        return with_bugs(source)
+    except IndexError:
+        tree = ast.parse(source)
+        calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+        for call in [call for call in calls if getattr(call.func, "id", "") == "print"][-1:]:
+            call.args = [ast.Constant("spoilt")]
+        return ast.unparse(tree)
+
+
+def run_pytest(folder: Path, file: str) -> dict[str, str]:
+    """Each test's status, by the name that sealmark gives it. `--capture=sys` stands for unittest's `buffer=True`."""
+    report = folder.parent / "report.xml"
+    report.unlink(missing_ok=True)
+    options = ["-pno:cacheprovider", "--capture=sys", "--tb=no", "--maxfail=0", f"--junitxml={report}"]
+    command = ["timeout", str(PLAIN_SECONDS), sys.executable, "-B", "-m", "pytest", *options, file]
+    subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+    statuses = {}
+    for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
+        parts = case.attrib["classname"].split(".")
+        if Path(file).stem in parts:
+            classes = parts[len(parts) - parts[::-1].index(Path(file).stem) :]
+            tags = {child.tag for child in case}
+            status = "failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"
+            statuses["::".join([*classes, case.attrib["name"]])] = status
+    return statuses
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("assignments", nargs="+", metavar="FOLDER[=FILES]")
+    parser.add_argument("--sealmark", type=lambda path: Path(path).resolve(), default=ROOT / "target/debug/sealmark")
+    parser.add_argument("--timeout", default="10", help="sealmark's, in CPU seconds")
+    parser.add_argument("--without-solution", action="store_true", help="take the solution out of the course first")
+    parser.add_argument("--keep", action="store_true", help="keep each assignment's scratch folder, and name it")
+    options = parser.parse_args()
+
+    counts: collections.Counter[Verdict] = collections.Counter()
+    for argument in options.assignments:
+        scratch = Path(tempfile.mkdtemp(prefix="differential-"))
+        assignment = Assignment(argument, scratch, options)
+        result = assignment.compare()
+        counts[result.verdict] += 1
+        print(f"{result.verdict}: {argument} ({result.tests} tests of {', '.join(assignment.files)})", flush=True)
+        for detail in result.details[:SHOWN]:
+            print(f"    {detail.strip()[:600]}")
+        if options.keep:
+            print(f"    kept in {scratch}")
+        else:
+            shutil.rmtree(scratch)
+    print(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()))
+    return 1 if counts["DIFFERS"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
