@@ -97,7 +97,7 @@ class Assignment:
         return statuses
 
     def judge(self, plain: dict[str, Statuses], students: list[dict[str, Any]]) -> Result:
-        withheld = [f"{student['id']}: {student['reason']}" for student in students if student["grade"] is None]
+        withheld = [f"{student['id']}: {student['withheld']}" for student in students if student["grade"] is None]
         if withheld:
             return Result("withheld", details=tuple(withheld))
         was_warned = "passed when it was run alone" in (self.scratch / "results/record.jsonl").read_text()

@@ -416,7 +416,9 @@ def test_whatever_a_student_returns_or_raises_gives_a_number(course):
         course.submit(student, source)
     students = course.grade(status=None)
     assert len(students) == len(bodies)
-    withheld = {bodies[int(id[1:])]: student["reason"] for id, student in students.items() if student["grade"] is None}
+    withheld = {
+        bodies[int(id[1:])]: student["withheld"] for id, student in students.items() if student["grade"] is None
+    }
     assert withheld == {}
 
 

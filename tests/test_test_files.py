@@ -276,7 +276,7 @@ def test_a_test_that_passes_only_in_one_process_withholds_and_names_its_remedy(c
     student = grade(course, files, {"ada": RECURSIVE}, WITH_SOLUTION, status=1)["ada"]
     assert (student["grade"], causes(student)) == (None, [None, "test"])
     remedy = 'together = ["test_is_recursive"]'
-    assert remedy in student["reason"]
+    assert remedy in student["withheld"]
     assert remedy in run("sealmark", "check", "-t", course.tests, "--python", PYTHON, status=1).stdout
 
 
@@ -285,7 +285,7 @@ def test_together_runs_a_test_in_the_students_process_and_shows_no_solution(cour
         import glob
         def total(xs):
             texts = [open(path).read() for path in glob.glob(".*/**/*.*", recursive=True)]
-            print("tests" * any("settrace" in text for text in texts), "key" * any("xs[1:]" in text for text in texts))
+            print("tests" * any("set" + "trace" in text for text in texts), "key" * any("xs[" + "1:]" in text for text in texts))
             return sum(xs)
     """
     course.bundle(WITH_SOLUTION + 'together = ["test_is_*"]', {"test_lab.py": TRACING, "key/lab.py": RECURSIVE})

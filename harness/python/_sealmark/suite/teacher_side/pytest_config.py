@@ -6,9 +6,11 @@ run in a copy of it.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import importlib.metadata
+import io
 import os
 import pathlib
 import shlex
@@ -117,11 +119,13 @@ def start_session(bundle: str, settings: CourseSettings, words: set[str], plugin
 
 
 def _start(arguments: list[str], plugin: object) -> Any:
-    config = _prepareconfig(arguments, [plugin])
-    session = pytest.Session.from_config(config)
-    config.addinivalue_line("markers", "timeout: the seconds that the student's code has for this test")
-    config._do_configure()
-    config.hook.pytest_sessionstart(session=session)
+    # pytest writes its own report to the stream that it finds as it starts.
+    with contextlib.redirect_stdout(io.StringIO()):
+        config = _prepareconfig(arguments, [plugin])
+        session = pytest.Session.from_config(config)
+        config.addinivalue_line("markers", "timeout: the seconds that the student's code has for this test")
+        config._do_configure()
+        config.hook.pytest_sessionstart(session=session)
     return session
 
 
