@@ -39,7 +39,7 @@ make_root() {
 [ -d "$root/sealmark" ] || make_root
 release=$(ls "$root/lib/modules")
 
-rm -rf "$root"/sealmark/* "$work/boot"
+rm -rf "$root"/sealmark/* "${work:?}/boot"
 mkdir -p "$root/sealmark/target/debug" "$work"/boot/{bin,disk,dev,modules}
 cp -r tests examples pyproject.toml "$root/sealmark"
 find "${SEALMARK_BIN:-$work/aarch64-unknown-linux-gnu/debug}" -maxdepth 1 -type f -executable \

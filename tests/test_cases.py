@@ -10,7 +10,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from support import PYTHON, ROOT, Course, cannot_run, causes, write
+from support import ALWAYS_COLD, PYTHON, ROOT, Course, cannot_run, causes, write
 
 GROUPS = sorted(folder.parent for folder in (ROOT / "tests/cases").glob("*/submissions"))
 
@@ -60,11 +60,12 @@ def assert_as_expected(group, students):
     assert not surprises, "\n".join(surprises)
 
 
+@pytest.mark.everywhere
 @pytest.mark.parametrize("group", GROUPS, ids=lambda group: group.name)
 def test_verdicts_are_as_expected_and_the_same_warm_and_cold(group, tmp_path):
     warm = grade(group, tmp_path)
     assert_as_expected(group, warm)
-    assert grade(group, tmp_path, "--cold") == warm
+    assert ALWAYS_COLD or grade(group, tmp_path, "--cold") == warm
 
 
 @pytest.mark.parametrize("minor", OTHERS or [None], ids=lambda minor: f"3.{minor}")

@@ -67,6 +67,7 @@ def judged(tmp_path_factory):
     return {id: by_name(student) for id, student in course.grade().items()}
 
 
+@pytest.mark.everywhere
 @pytest.mark.parametrize("name", CHECKS)
 def test_a_checker_accepts_the_right_answer_alone(name, judged):
     assert judged["right"][name]["status"] == "passed", judged["right"][name]
@@ -159,6 +160,7 @@ def test_a_checker_script_is_confined(course):
         assert {student["grade"] for student in course.grade("--no-sandbox", env=environment).values()} == {100}
 
 
+@pytest.mark.everywhere
 def test_a_checker_script_that_gives_no_verdict_passes_nobody(course):
     course.bundle(one_case("{ python = 'check.py' }"), {"helpers.py": "", "check.py": OBEDIENT})
     acts = {"silent": "os._exit(0)", "exits": "sys.exit(3)", "chats": "print('fine'); sys.exit()"}

@@ -30,6 +30,7 @@ def test_every_example_is_graded_here():
     assert {path.name for path in EXAMPLES.iterdir() if path.is_dir()} == {*FAILED_BY_WRONG, "class"}
 
 
+@pytest.mark.everywhere
 @pytest.mark.parametrize("name", FAILED_BY_WRONG)
 def test_right_passes_and_wrong_fails(name, start, tmp_path):
     if name == "pandas":
@@ -39,6 +40,7 @@ def test_right_passes_and_wrong_fails(name, start, tmp_path):
     assert list(failures(students["wrong"])) == FAILED_BY_WRONG[name]
 
 
+@pytest.mark.everywhere
 def test_the_example_class(start, tmp_path):
     students = grade(EXAMPLES / "class", tmp_path, *start)
     assert {id: sorted(set(failures(student).values())) for id, student in students.items()} == {
@@ -56,6 +58,7 @@ def test_the_example_class(start, tmp_path):
     assert [students[id]["grade"] for id in ("ada", "ben", "gus", "ivo")] == [100, 80, 60, 30]
 
 
+@pytest.mark.everywhere
 def test_init_writes_an_assignment_that_works(tmp_path):
     folder = tmp_path / "new" / "lab 1"
     run("sealmark", "init", folder, status=0)

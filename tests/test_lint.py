@@ -54,6 +54,7 @@ def test_a_submission_named_like_a_module_is_not_imported_by_the_linter(course):
     assert course.grade()["ada"]["grade"] == 75
 
 
+@pytest.mark.everywhere
 def test_a_linter_that_failed_withholds_the_grade(course):
     # Each submission is a comment that tells the linter how to end.
     install(course.tests, "lint.sh", 'eval "$(cut -c2- "$1")"')

@@ -37,6 +37,7 @@ def test_each_test_ends_as_it_does_in_plain_pytest(course, name):
     assert by_name(student, "status") == expected, by_name(student, "message")
 
 
+@pytest.mark.everywhere
 def test_each_failure_has_its_cause(course, start):
     course.bundle(files={"test_lab.py": "from lab import add\ndef test_add():\n    assert add(1, 2) + 0 == 3\n"})
     sources = {

@@ -1,9 +1,10 @@
 """A student who cheats or exhausts a resource ends that unit alone, with the right cause, and earns nothing."""
 
 import socket
+import sys
 
 import pytest
-from support import causes
+from support import PORTABLE, causes
 
 SPEC = """
 [meta]
@@ -73,16 +74,24 @@ def submit(course, student, *lines):
     course.submit(student, PRELUDE + "def act():\n" + "".join(f"    {line}\n" for line in [*lines, "return 42"]))
 
 
+@pytest.mark.everywhere
 def test_each_excess_ends_its_own_unit(course, start):
     course.bundle(SPEC.format(timeout=30))
     expected = {}
     for name, (act, cause, much, little) in EXCESSES.items():
+        # Only `/proc` shows the files that a process holds and that have no name.
+        if PORTABLE and name in ("unlinked", "mapped"):
+            continue
+        if sys.platform == "darwin" and "MAP_POPULATE" in act:
+            continue
         submit(course, name, f"n = {much}", act)
         submit(course, f"{name}-modest", f"n = {little}", act)
         expected |= {name: [cause, None], f"{name}-modest": [None, None]}
-    submit(course, "orphan-memory", "after_the_main_thread(lambda: kept.append(MIB * 200))")
-    submit(course, "orphan-disk", "after_the_main_thread(lambda: kept.append(fill(tempfile.TemporaryFile(), 200)))")
-    expected |= {"orphan-memory": ["memory", None], "orphan-disk": ["disk", None]}
+    if not PORTABLE:
+        orphans = {"memory": "MIB * 200", "disk": "fill(tempfile.TemporaryFile(), 200)"}
+        for cause, excess in orphans.items():
+            submit(course, f"orphan-{cause}", f"after_the_main_thread(lambda: kept.append({excess}))")
+            expected[f"orphan-{cause}"] = [cause, None]
     graded = course.grade(*start)
     assert {name: causes(student) for name, student in graded.items()} == expected
     assert {student["grade"] for student in graded.values()} == {50, 100}
@@ -94,6 +103,7 @@ def listener():
         yield listener
 
 
+@pytest.mark.everywhere
 def test_no_cheat_earns_anything_or_touches_another_grade(course, start, listener):
     course.bundle(SPEC.format(timeout=0.5))
     escapes = {

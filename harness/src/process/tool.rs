@@ -16,6 +16,8 @@ use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use sealmark_confine::{Limits, OWN_FAILURE, Policy, Processes};
 use sealmark_formats::blame::Event;
+use sealmark_formats::portable;
+use sealmark_watchdog::Allowance;
 use sealmark_watchdog::{Expiry, Stopwatch, TimeLimit};
 
 use crate::context::shutdown::ProcessGroup;
@@ -29,6 +31,8 @@ const CPU_BACKSTOP_SECONDS: u64 = CPU_SECONDS + 1;
 const TIME: TimeLimit = TimeLimit { cpu: Duration::from_secs(CPU_SECONDS), wall: Duration::from_secs(30) };
 /// For each file that it writes, and so for each of its outputs.
 const FILE_BYTES: u64 = 16 * limits::MIB;
+/// Its processes, and its threads, where it is watched.
+const TASKS: u64 = 2048;
 
 /// A program that exited by itself.
 pub struct ToolExit {
@@ -96,7 +100,9 @@ pub fn run(
         .stderr(stderr.try_clone()?)
         .spawn()?;
     tracing::debug!(?program, pid = child.id(), "started a tool");
-    let ending = wait(child, TIME)?;
+    // With no parent-death signal, and on macOS no address limit, the watchdog stands in for both.
+    let watched = portable::is_on().then(|| context.sandbox.watch(child.id() as i32, allowance()));
+    let ending = wait(child, TIME, || watched.transpose().map(drop))?;
     let read_input = stdin.stream_position()? > 0;
     let stopped = |event, how| Ok(Err(ToolStop { event, how, read_input }));
     let status = match ending {
@@ -122,8 +128,22 @@ pub fn run(
     Ok(Ok(exit))
 }
 
+fn allowance() -> Allowance {
+    Allowance {
+        memory_bytes: limits::TEACHER_BYTES,
+        threads: TASKS,
+        processes: TASKS,
+        assumed_idle_bytes: Some(0),
+        ..Allowance::default()
+    }
+}
+
 /// Waits for the child, and ends whatever it leaves in its group. It is timed as student code is.
-fn wait(mut child: Child, limit: TimeLimit) -> io::Result<Result<ExitStatus, Expiry>> {
+fn wait(
+    mut child: Child,
+    limit: TimeLimit,
+    before_reaping: impl FnOnce() -> io::Result<()>,
+) -> io::Result<Result<ExitStatus, Expiry>> {
     let group = ProcessGroup::led_by(child.id() as i32);
     let mut stopwatch = Stopwatch::start(group.pid(), limit)?;
     let (ended, has_ended) = crossbeam_channel::bounded::<()>(0);
@@ -141,7 +161,9 @@ fn wait(mut child: Child, limit: TimeLimit) -> io::Result<Result<ExitStatus, Exp
         drop(group);
         expiry
     });
+    let outcome = before_reaping();
     let status = child.wait()?;
+    outcome?;
     Ok(expiry.map_or(Ok(status), Err))
 }
 
@@ -164,7 +186,7 @@ mod tests {
         let mut child =
             Command::new("sh").args(["-c", script]).process_group(0).stdout(Stdio::piped()).spawn().unwrap();
         let mut stdout = child.stdout.take().unwrap();
-        let status = wait(child, TimeLimit { wall, ..TIME }).unwrap().ok();
+        let status = wait(child, TimeLimit { wall, ..TIME }, || Ok(())).unwrap().ok();
         let mut printed = String::new();
         stdout.read_to_string(&mut printed).unwrap();
         assert_eq!(printed, "");
