@@ -5,23 +5,26 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
-use nix::sys::statfs::{self, FsType, statfs};
+use nix::sys::stat::{major, minor};
+use procfs::process::Process;
 
 use crate::error::Error;
 use crate::landlock::ruleset;
 use crate::policy::Policy;
 
-/// These keep an inode for as long as a rule refers to it. Any other is taken not to, which costs only descriptors.
-const STEADY: [FsType; 5] = [
-    statfs::EXT4_SUPER_MAGIC,
-    FsType(libc::XFS_SUPER_MAGIC as _),
-    statfs::BTRFS_SUPER_MAGIC,
-    statfs::TMPFS_MAGIC,
-    statfs::OVERLAYFS_SUPER_MAGIC,
-];
+/// How the names of such file systems start: WSL2's, and those of Docker Desktop and of other virtual machines.
+const UNSTEADY: [&str; 6] = ["9p", "virtiofs", "fuse", "fakeowner", "vboxsf", "prl_fs"];
+
+/// Each as `MAJOR:MINOR`. They are found by the mounts' names, since `statfs` on 9p can give the host's own type.
+static UNSTEADY_DEVICES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let Ok(mounts) = Process::myself().and_then(|process| process.mountinfo()) else { return Vec::new() };
+    let unsteady = mounts.into_iter().filter(|mount| UNSTEADY.iter().any(|name| mount.fs_type.starts_with(name)));
+    unsteady.map(|mount| mount.majmin).collect()
+});
 
 /// Must outlive every program whose policy it has been given.
 #[derive(Default)]
@@ -55,5 +58,6 @@ impl OpenGrants {
 }
 
 fn is_unsteady(path: &Path) -> bool {
-    statfs(path).is_ok_and(|file_system| !STEADY.contains(&file_system.filesystem_type()))
+    let is_listed = |device| UNSTEADY_DEVICES.contains(&format!("{}:{}", major(device), minor(device)));
+    path.metadata().is_ok_and(|found| is_listed(found.dev()))
 }
