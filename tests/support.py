@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -88,3 +89,8 @@ def needs(package):
     """The test cannot run unless the graded interpreter has this package."""
     if subprocess.run([PYTHON, "-c", f"import importlib.util as u; exit(not u.find_spec({package!r}))"]).returncode:
         cannot_run(f"{package} is not installed")
+
+
+def needs_program(name):
+    if not shutil.which(name):
+        cannot_run(f"{name} is not on PATH")

@@ -1,5 +1,6 @@
 //! `sealmark doctor`: what this machine and interpreter can enforce, and how to fix what they cannot.
 
+mod compilers;
 pub mod precheck;
 mod self_test;
 #[cfg_attr(target_os = "linux", path = "doctor/linux.rs")]
@@ -45,6 +46,7 @@ pub(crate) fn doctor(args: &DoctorArgs) -> ExitCode {
         Err(error) => diagnoses.push(Bad(error.to_string())),
     }
     diagnoses.push(check_interpreter(&args.python));
+    diagnoses.extend(compilers::describe());
     print_all(&diagnoses);
 
     let mut has_failure = any_bad(&diagnoses);

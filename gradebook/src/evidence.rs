@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use sealmark_formats::plan::{self, Target, UnitKind};
-use sealmark_formats::record::{Cause, TraceLine};
+use sealmark_formats::record::{Cause, TraceLine, TranscriptPart};
 
 use crate::call_text;
 use crate::student_results::Outcome;
@@ -37,6 +37,7 @@ pub struct Evidence<'a> {
     pub earlier: (&'a [plan::Call], &'a [plan::Case]),
     pub call: Option<&'a str>,
     pub stdin: Option<&'a str>,
+    pub transcript: &'a [TranscriptPart],
     pub expected: Option<&'a str>,
     pub actual: Option<&'a str>,
     pub compared: Compared,
@@ -55,6 +56,7 @@ impl<'a> Evidence<'a> {
             earlier: earlier_steps(outcome),
             call: non_empty(&detail.call),
             stdin: non_empty(&detail.stdin),
+            transcript: &detail.transcript,
             expected: detail.expected.as_deref(),
             actual: detail.actual.as_deref(),
             compared: Compared::of(outcome),
@@ -66,6 +68,12 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn for_student(outcome: &Outcome<'a>) -> Self {
+        // A build is given nothing of any case, so it can give nothing of a hidden one away.
+        if outcome.is_build_error() && !outcome.item.hidden {
+            let Self { message, stderr, .. } = Self::for_teacher(outcome);
+            let hint = outcome.planned_case.hint.as_deref().filter(|_| !outcome.is_hidden());
+            return Self { hint, message, stderr, ..Self::default() };
+        }
         // A fault in the teacher's code or machine is told in their terms, and may quote their files.
         if outcome.is_hidden() || outcome.blames_others() {
             return Self::default();
@@ -104,6 +112,22 @@ impl<'a> Evidence<'a> {
         (!lines.is_empty()).then(|| lines.join("\n"))
     }
 
+    /// The transcript in runs, of which every second one was typed.
+    pub fn transcript_runs(&self) -> Vec<&'a str> {
+        let mut runs = Vec::new();
+        for part in self.transcript {
+            let (text, is_typed) = match part {
+                TranscriptPart::Printed(text) => (text, false),
+                TranscriptPart::Typed(text) => (text, true),
+            };
+            if is_typed == runs.len().is_multiple_of(2) {
+                runs.push("");
+            }
+            runs.push(text);
+        }
+        runs
+    }
+
     /// Each part that is there, under its label, for the outputs that are plain text.
     pub fn fields(&self) -> Vec<(&'static str, Cow<'a, str>)> {
         let texts = [
@@ -112,6 +136,7 @@ impl<'a> Evidence<'a> {
             ("before", self.steps_before().map(Cow::from)),
             ("call", self.call.map(Cow::from)),
             ("input", self.stdin.map(Cow::from)),
+            ("dialogue", (!self.transcript.is_empty()).then(|| self.transcript_runs().concat().into())),
             ("expected", self.expected.map(Cow::from)),
             ("actual", self.actual.map(Cow::from)),
             ("printed", self.stdout.map(Cow::from)),

@@ -27,6 +27,9 @@ pub fn facts(class: &ClassResults) -> Vec<(String, String)> {
     }
     add("Interpreter", &format!("Python {} at {}", header.interpreter.version, header.interpreter.path));
     add("Interpreter digest", &header.interpreter.digest);
+    for tool in &header.tools {
+        add(&tool.name, format!("{} at {}", tool.version, tool.path).trim_start());
+    }
     add("Tests", &header.plan.bundle.to_string_lossy());
     if let Some(digest) = &policy.digest {
         add("Policy", &policy.path.to_string_lossy());

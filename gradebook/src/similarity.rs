@@ -76,11 +76,12 @@ fn starter_grams(paths: &[PathBuf], tokenizer: &Tokenizer) -> Result<HashSet<u64
     for path in paths {
         let sources = Class::single(std::slice::from_ref(path), &[])?.sources(0);
         if sources.is_empty() {
-            let problem = "has no Python file or notebook: give --starter the code that the class got";
+            let problem =
+                "has no Python file or notebook, and no C, C++ or Java: give --starter the code that the class got";
             return Err(Error::file(path, problem));
         }
-        for (_, text) in &sources {
-            grams.extend(fingerprints::grams(&tokenizer.tokens(text)));
+        for (path, text) in &sources {
+            grams.extend(fingerprints::grams(&tokenizer.tokens_of_file(path, text)));
         }
     }
     Ok(grams)

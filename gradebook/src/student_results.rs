@@ -130,6 +130,10 @@ impl<'a> Outcome<'a> {
         self.planned_unit.kind == UnitKind::Rules
     }
 
+    pub fn is_build_error(&self) -> bool {
+        self.item.commands.is_some() && self.case.cause == Some(Cause::Syntax)
+    }
+
     /// The failure came before the case's own call, so it says nothing about that call.
     pub fn never_started(&self) -> bool {
         use Cause::{Load, NoFile, NoTarget, Review, Setup, Syntax};

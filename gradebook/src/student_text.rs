@@ -1,5 +1,6 @@
 //! Results in a beginner's words, for everything that a student reads.
 
+use sealmark_formats::plan::UnitKind;
 use sealmark_formats::record::Cause;
 
 use crate::class_results::{ScoredStudent, Tally};
@@ -63,6 +64,11 @@ pub fn verdict(outcome: &Outcome) -> &'static str {
 
 /// What the cause of a failure means, and what to try.
 pub fn advice(outcome: &Outcome) -> Option<&'static str> {
+    if outcome.is_build_error() && !outcome.item.hidden {
+        return Some(
+            "Your code does not compile. Start with the compiler's first error: the others may follow from it.",
+        );
+    }
     if outcome.is_hidden() {
         return None;
     }
@@ -92,7 +98,7 @@ pub fn advice(outcome: &Outcome) -> Option<&'static str> {
         Cause::Memory => "Your code used too much memory. Look for a list or a text that keeps growing.",
         Cause::Output => "Your code printed too much. Look for a print inside a loop that never ends.",
         Cause::Disk => "Your code wrote too much to files.",
-        Cause::Threads => "Your code started too many threads.",
+        Cause::Threads => "Your code started too many threads or processes.",
         Cause::Input => "Your program asked for more input than this test types in.",
         Cause::NoFile => "The file for this part was not found. Check its name.",
         Cause::NoTarget => "The test could not find what it has to call. Check the spelling of its name.",
@@ -116,6 +122,11 @@ fn advice_on_mismatch(outcome: &Outcome, compared: Compared) -> &'static str {
         }
         Compared::Arguments => {
             "Your function should change its argument itself, and did not leave it as the test expects."
+        }
+        Compared::Output
+            if outcome.case.detail.expected.is_none() && outcome.planned_unit.kind == UnitKind::Program =>
+        {
+            "Your program ran, but it did not do what the test expects."
         }
         Compared::Output => "Your code ran, but what it printed is not what the test expects.",
         Compared::File => "Your code ran, but a file does not hold what the test expects.",

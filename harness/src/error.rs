@@ -33,6 +33,8 @@ pub enum Error {
     #[cfg(target_os = "linux")]
     #[error("cannot copy {path} for the teacher side: {source}. Keep only tests and their data in the tests folder")]
     CopyTests { path: PathBuf, source: io::Error },
+    #[error("{spec}: {why}")]
+    NoTool { spec: String, why: String },
     #[error("cannot read {path}: {source}")]
     Read { path: PathBuf, source: io::Error },
     #[error("{0} has changed since the plan was made. Make the plan again")]

@@ -1,11 +1,14 @@
 //! A job: one student's units of one item. This layer decides what to ask of each side, and makes the verdicts.
 //!
 //! [`Sides::run_units`] is the way in. The [`driver`] analyses the submission once, and starts a student side for each
-//! unit. [`calls`] then runs a case or a scenario, and [`suite`] a file's tests. Whatever fails becomes an
+//! unit. [`calls`] then runs a case or a scenario, [`program`] a whole program, and [`suite`] a file's tests.
+//! Whatever fails becomes an
 //! [`outcome::Failure`], which states a fact and leaves the cause to `sealmark_formats::blame`.
 
 mod analysis;
+pub mod built;
 mod calls;
+mod case_files;
 pub mod cells;
 mod driver;
 mod figures;
@@ -13,6 +16,7 @@ pub mod item;
 pub mod judges;
 pub mod lint;
 pub mod outcome;
+mod program;
 mod python;
 pub mod requests;
 mod script;
@@ -23,10 +27,15 @@ mod unit;
 mod unset_names;
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 use std::{fs, io};
 
 use sealmark_formats::plan::UnitKind;
+use tracing::debug;
 
+use self::analysis::Analysis;
+use self::built::BuiltDriver;
 use self::driver::Driver;
 use self::item::LoadedItem;
 use self::judges::Judges;
@@ -35,6 +44,7 @@ use self::python::PythonDriver;
 use self::submission::LoadedSubmission;
 use self::unit::RunningUnit;
 use crate::context::RunContext;
+use crate::context::shutdown::lock;
 use crate::error::Error;
 use crate::process::ProcessError;
 use crate::workdir;
@@ -46,13 +56,30 @@ pub struct Job<'j> {
     pub submission: &'j LoadedSubmission,
 }
 
+impl Job<'_> {
+    /// The submission's analysis, which `analyse` makes if there is none yet.
+    fn analysis_or<E>(self, analyse: impl FnOnce() -> Result<Analysis, E>) -> Result<Arc<Analysis>, E> {
+        // Another worker that has a unit of the same job waits here.
+        let mut slot = lock(&self.submission.analysis);
+        if let Some(analysis) = &*slot {
+            return Ok(Arc::clone(analysis));
+        }
+        let analysis = Arc::new(analyse()?);
+        debug!(is_whole = analysis.is_whole, imports = ?analysis.imports, "analysed a submission");
+        self.item.keep_analysis(&self.submission.digest, &analysis);
+        *slot = Some(Arc::clone(&analysis));
+        Ok(analysis)
+    }
+}
+
 /// One worker's means of starting both sides. Their processes die with the thread that started them.
 pub struct Sides<'a> {
     context: &'a RunContext,
     worker_number: usize,
     /// The working folder of one unit after another. Both sides can write it.
     pub unit_folder: PathBuf,
-    driver: Box<dyn Driver<'a> + 'a>,
+    python: PythonDriver<'a>,
+    built: BuiltDriver<'a>,
     pub judges: Judges<'a>,
 }
 
@@ -60,9 +87,14 @@ impl<'a> Sides<'a> {
     pub fn new(context: &'a RunContext, worker_number: usize) -> Result<Self, Error> {
         let unit_folder = context.scratch.folder(&format!("{worker_number}/unit"))?;
         let private_folder = context.scratch.folder(&format!("{worker_number}/teacher"))?;
-        let driver = Box::new(PythonDriver::new(context, unit_folder.clone()));
+        let python = PythonDriver::new(context, unit_folder.clone());
+        let built = BuiltDriver::new(context, unit_folder.clone());
         let judges = Judges::new(context, unit_folder.clone(), private_folder);
-        Ok(Self { context, worker_number, unit_folder, driver, judges })
+        Ok(Self { context, worker_number, unit_folder, python, built, judges })
+    }
+
+    fn driver(&mut self, job: Job<'_>) -> &mut dyn Driver<'a> {
+        if job.item.spec.commands.is_some() { &mut self.built } else { &mut self.python }
     }
 
     /// Starts one interpreter, which shows that a side can start at all.
@@ -131,16 +163,35 @@ impl<'a> Sides<'a> {
                 Ok(())
             }
             UnitKind::Rules => {
-                let analysis = self.driver.analyse(job)?;
-                self.driver.discard_spare()?;
+                let analysis = self.driver(job).analyse(job)?;
+                self.driver(job).discard_spare()?;
                 report.outcomes.push(analysis.judge_rules(job));
                 Ok(())
             }
-            UnitKind::Calls | UnitKind::Program => self.with_student_side(job, index, report, calls::run),
+            UnitKind::Program => self.run_programs(job, index, report),
+            UnitKind::Calls => self.with_student_side(job, index, report, calls::run),
             UnitKind::Test { .. } => {
                 self.with_student_side(job, index, report, |unit| suite::run(unit, indices, earlier))
             }
         }
+    }
+
+    /// Gives each of the unit's cases a process of its own, in one folder.
+    fn run_programs(&mut self, job: Job<'_>, index: usize, report: &mut UnitReport) -> Result<(), ProcessError> {
+        let analysis = self.driver(job).analyse(job)?;
+        for case in 0..job.item.spec.units[index].cases.len() {
+            if let Some(Err(failure)) = &analysis.build {
+                report.outcomes.push(failure.clone().into());
+                report.cpu_by_case.push(Duration::ZERO);
+                continue;
+            }
+            let driver = self.driver(job);
+            let student = if case == 0 { driver.start(job, index)? } else { driver.start_next(job, index, case)? };
+            let mut unit = RunningUnit::new(job, index, &analysis, student, &mut self.judges, report);
+            let outcome = program::run(&mut unit, case);
+            unit.end().and(outcome)?;
+        }
+        Ok(())
     }
 
     /// Starts a student side, has `run` use it, and ends both sides whatever happens.
@@ -151,8 +202,8 @@ impl<'a> Sides<'a> {
         report: &mut UnitReport,
         run: impl FnOnce(&mut RunningUnit<'_, 'a>) -> Result<(), ProcessError>,
     ) -> Result<(), ProcessError> {
-        let analysis = self.driver.analyse(job)?;
-        let student = self.driver.start(job, index)?;
+        let analysis = self.driver(job).analyse(job)?;
+        let student = self.driver(job).start(job, index)?;
         let mut unit = RunningUnit::new(job, index, &analysis, student, &mut self.judges, report);
         let outcome = run(&mut unit);
         // If a fork server has died, that is the real reason for whatever `run` saw.

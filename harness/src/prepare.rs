@@ -6,12 +6,14 @@ mod questions;
 mod reference;
 mod suite;
 mod timing;
+mod toolchain;
 mod validate;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
+use sealmark_formats::language::Language;
 use sealmark_formats::plan::{self, Item};
 use sealmark_formats::prepare::{Mistake, Prepared, Reply, Request};
 
@@ -41,6 +43,7 @@ pub fn run(options: &Options) -> Result<(), Error> {
         mistakes: Vec::new(),
         warnings: Vec::new(),
         listed: suite::Listed::default(),
+        tried_languages: BTreeSet::new(),
     };
     let mut items = Vec::new();
     for item in request.items {
@@ -71,6 +74,8 @@ struct Preparer<'a> {
     mistakes: Vec<Mistake>,
     warnings: Vec<String>,
     listed: suite::Listed,
+    /// Those whose compilers have been tried.
+    tried_languages: BTreeSet<Language>,
 }
 
 impl Preparer<'_> {
@@ -79,6 +84,10 @@ impl Preparer<'_> {
             self.mistakes.push(Mistake { file: item.spec.clone(), line: None, message });
         }
         let mut prepared = Prepared { item, sizes: BTreeMap::new(), peaks: BTreeMap::new() };
+        if let Some(message) = toolchain::obstacle(self, &prepared.item)? {
+            self.mistakes.push(Mistake { file: prepared.item.spec.clone(), line: None, message });
+            return Ok(prepared);
+        }
         let found = validate::validate(self, &mut prepared)?;
         reference::add_answers(self, &mut prepared, &found)?;
         if found.is_empty() {

@@ -1,12 +1,14 @@
 //! The sides as processes: how they are started, talked to, timed and ended. Nothing here knows what a case is.
 //!
 //! A [`fork_server`] starts each side. [`student`] is the side that runs the student's code, and is where a unit is
-//! killed. [`judge`] is the teacher side. A linter or a checker script is a [`tool`].
+//! killed. [`judge`] is the teacher side. A built student side, and its build, is a
+//! [`program`]. A linter or a checker script is a [`tool`].
 
 pub mod fork_server;
 pub mod inbox;
 pub mod judge;
 pub mod pool;
+pub mod program;
 mod python;
 pub mod student;
 pub mod tool;

@@ -12,7 +12,7 @@ use std::{fs, thread};
 
 use crossbeam_channel::RecvTimeoutError;
 use sealmark_formats::blame::{Event, Origin};
-use sealmark_formats::frame::{self, Frame, SandboxKind, UnitStart};
+use sealmark_formats::frame::{self, Frame, SandboxKind, ToolIdentity, UnitStart};
 use sealmark_formats::plan::{self, Item, Obstacle, UnitPlan, digest_of};
 use sealmark_formats::stage_exe::VERSION;
 use tracing::debug_span;
@@ -63,8 +63,9 @@ pub fn run(options: &Options) -> Result<(), Error> {
     let workers = context.room.workers(options.workers());
 
     let mut items = HashMap::new();
+    let mut tools = Vec::new();
     for item in &plan.items {
-        items.insert(item.name.as_str(), load_item(&context, item)?);
+        items.insert(item.name.as_str(), load_item(&context, item, &mut tools)?);
     }
     let skipped = options.skip.as_deref().map(read_keys).transpose()?.unwrap_or_default();
     let run = Run { context: &context, items, skipped, is_check: plan.inputs.is_empty(), output: FrameWriter::new() };
@@ -75,7 +76,7 @@ pub fn run(options: &Options) -> Result<(), Error> {
         isolation: context.sandbox.isolation(),
         sandbox: context.sandbox.kind(),
         interpreter: context.interpreter.identity(),
-        tools: Vec::new(),
+        tools,
         plan: plan.clone(),
     }))])?;
     run.on_workers(&Queue::new(&plan, reader), workers);
@@ -83,7 +84,8 @@ pub fn run(options: &Options) -> Result<(), Error> {
     run.output.flush()
 }
 
-fn load_item(context: &RunContext, item: &Item) -> Result<PlannedItem, Error> {
+/// Adds the item's compilers to `tools`.
+fn load_item(context: &RunContext, item: &Item, tools: &mut Vec<ToolIdentity>) -> Result<PlannedItem, Error> {
     if item.files.is_empty() || item.units.iter().any(|unit| unit.cases.is_empty()) {
         return Err(Error::BadItem(item.name.clone()));
     }
@@ -94,8 +96,16 @@ fn load_item(context: &RunContext, item: &Item) -> Result<PlannedItem, Error> {
         None | Some(SandboxKind::Landlock) => digest_of(&(unit, &interpreter, isolation, VERSION)),
         Some(sandbox) => digest_of(&(unit, &interpreter, sandbox, VERSION)),
     };
-    let unit_digests = item.unit_digests().iter().map(with_machine).collect();
+    let mut unit_digests: Vec<_> = item.unit_digests().iter().map(with_machine).collect();
     let loaded = LoadedItem::load(context, item.clone(), Purpose::Grading)?;
+    if let Some(toolchain) = &loaded.toolchain {
+        let unusable = |why| Error::NoTool { spec: item.spec.clone(), why };
+        let identities = toolchain.identify(context, tools).map_err(|error| unusable(error.to_string()))?;
+        let versions: Vec<_> = identities.map_err(unusable)?.into_iter().map(|tool| tool.version).collect();
+        for digest in &mut unit_digests {
+            *digest = digest_of(&(&digest, &versions));
+        }
+    }
     let trial = Trial::new(&context.policies.bundle, &loaded)?;
     Ok(PlannedItem { loaded, trial, unit_digests })
 }

@@ -15,11 +15,22 @@ use std::sync::Arc;
 pub type Files = BTreeMap<String, Arc<[u8]>>;
 
 const FILE_MODE: u32 = 0o600;
+const PROGRAM_MODE: u32 = 0o700;
 const FOLDER_MODE: u32 = 0o700;
 
 /// Whether joining this path to a folder stays inside that folder.
 pub fn stays_inside(path: &str) -> bool {
     !path.is_empty() && Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
+}
+
+/// Whether this is a script, or machine code for Linux or macOS.
+pub fn is_program(content: &[u8]) -> bool {
+    [&b"#!"[..], b"\x7fELF", b"\xcf\xfa\xed\xfe"].iter().any(|start| content.starts_with(start))
+}
+
+/// A sandboxed build cannot set a file's mode, so it follows from the content.
+fn mode_for(content: &[u8]) -> u32 {
+    if is_program(content) { PROGRAM_MODE } else { FILE_MODE }
 }
 
 pub fn create(path: &Path) -> io::Result<()> {
@@ -35,9 +46,33 @@ pub fn stage(root: &Path, files: &Files) -> io::Result<()> {
         if let Some((parent, _)) = name.rsplit_once('/') {
             create(&root.join(parent))?;
         }
-        OpenOptions::new().write(true).create_new(true).mode(FILE_MODE).open(path)?.write_all(content)?;
+        OpenOptions::new().write(true).create_new(true).mode(mode_for(content)).open(path)?.write_all(content)?;
     }
     Ok(())
+}
+
+/// The plain files in `root`, which no process may be using. Those that are still as in `staged` share its memory.
+pub fn collect(root: &Path, staged: &Files) -> io::Result<Files> {
+    let mut files = Files::new();
+    let mut folders = vec![String::new()];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(root.join(&folder))? {
+            let entry = entry?;
+            let Some(name) = entry.file_name().to_str().map(|name| format!("{folder}{name}")) else { continue };
+            let kind = entry.file_type()?;
+            if kind.is_dir() {
+                folders.push(name + "/");
+            } else if kind.is_file() {
+                fs::set_permissions(entry.path(), Permissions::from_mode(FILE_MODE))?;
+                let content = fs::read(entry.path())?;
+                // So that the next `stage` can keep it.
+                fs::set_permissions(entry.path(), Permissions::from_mode(mode_for(&content)))?;
+                let known = staged.get(&name).filter(|known| ***known == *content);
+                files.insert(name, known.map_or_else(|| content.into(), Arc::clone));
+            }
+        }
+    }
+    Ok(files)
 }
 
 pub fn empty(root: &Path) -> io::Result<()> {
@@ -74,7 +109,7 @@ fn has_any_under(files: &Files, prefix: &str) -> bool {
 }
 
 fn is_as_written(path: &Path, found: &Metadata, content: &[u8]) -> io::Result<bool> {
-    let is_plain = found.is_file() && found.mode() & 0o777 == FILE_MODE && found.nlink() == 1;
+    let is_plain = found.is_file() && found.mode() & 0o777 == mode_for(content) && found.nlink() == 1;
     Ok(is_plain && found.len() == content.len() as u64 && fs::read(path)? == content)
 }
 

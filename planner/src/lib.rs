@@ -7,13 +7,14 @@
 //! - `course` works out who owns each file of a course that has test files, from the course and the class.
 //! - `plan_writer` writes the header, and one line for each unit of each student.
 //!
-//! [`text`], [`spreadsheet`] and [`python`] read what people saved. [`rhai`] evaluates a spec's Rhai.
+//! [`text`], [`spreadsheet`], [`python`] and [`c_family`] read what people saved. [`rhai`] evaluates a spec's Rhai.
 //! Other stages use them too.
 
 #![forbid(unsafe_code)]
 
 mod args;
 mod bundle;
+pub mod c_family;
 mod class_finder;
 mod cli;
 mod course;
@@ -32,6 +33,7 @@ pub mod text;
 pub use args::{Args, BundleArgs};
 pub use bundle::changed_tests;
 pub use cli::main;
+pub use tests_folder::sha256_of_file;
 // These moved to `sealmark-formats`, and keep their released paths.
 pub use sealmark_formats::{plan, prepare, stage_exe as sibling};
 

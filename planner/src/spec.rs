@@ -5,6 +5,7 @@
 
 mod advice;
 mod call;
+mod case_folder;
 mod checker;
 mod complexity;
 mod context;
@@ -16,6 +17,7 @@ mod meta;
 mod names;
 mod oracle;
 mod parametrize;
+mod program;
 mod random;
 mod rules_and_lint;
 #[cfg(test)]
@@ -68,8 +70,10 @@ fn read_item(document: Field, folder: &TestsFolder, timeout: f64) -> Option<(Ite
         lint: spec.get("lint").and_then(rules_and_lint::lint),
         ..meta::read(&meta, folder, timeout)
     };
-    let context = Context { folder, item: &item, mentions_function: meta.mentions("function") };
-    item.units = units::read(&spec, &context);
+    if let Some(rules) = spec.get("rules").filter(|_| item.commands.is_some()) {
+        program::refuse_python_key(rules, &item.files);
+    }
+    item.units = units::read(&spec, &meta, &Context::new(&meta, folder, &item));
     if item.whole_course && !item.units.is_empty() {
         meta.whole.report(
             "`suite = true` makes an item of each test file, so it takes no cases: give them a spec of their own",
@@ -83,7 +87,7 @@ fn read_item(document: Field, folder: &TestsFolder, timeout: f64) -> Option<(Ite
     }
     let has_suite = item.whole_course || !item.suite.is_empty();
     if item.units.is_empty() && !has_suite && document.spec_file.mistake_count() == 0 {
-        meta.whole.report("this spec has no cases: add [[cases]], [[scenarios]] or a `suite`");
+        meta.whole.report("this spec has no cases: add [[cases]], [[scenarios]], `cases_from` or a `suite`");
     }
     if item.files.is_empty() && !has_suite {
         // The mistake is reported. A stand-in lets `--prepare` look for the others.

@@ -6,6 +6,8 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
+
 use crate::spelling::closest;
 use crate::text;
 
@@ -42,6 +44,17 @@ pub fn read_decoded(path: &Path) -> io::Result<text::Decoded> {
         return Err(io::Error::other(format!("it {}", text::NOT_TEXT)));
     }
     Ok(decoded)
+}
+
+/// The digest of a file of any size.
+pub fn sha256_of_file(path: &Path) -> io::Result<String> {
+    let mut file = File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = [0; 16 << 10];
+    while let length @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..length]);
+    }
+    Ok(hex::encode(hasher.finalize()))
 }
 
 impl TestsFolder {

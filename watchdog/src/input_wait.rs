@@ -84,6 +84,11 @@ impl InputWait {
         }
     }
 
+    /// For how long the program had to be seen idle, before it could be taken to be waiting.
+    pub fn idle_time(&self) -> Duration {
+        self.idle_since.map_or(Duration::ZERO, |(since, _)| since.elapsed())
+    }
+
     fn has_been_idle(&mut self, cpu: Duration) -> bool {
         match self.idle_since {
             Some((since, cpu_then)) if cpu.saturating_sub(cpu_then) <= IDLE_CPU => since.elapsed() >= IDLE_TIME,

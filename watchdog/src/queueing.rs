@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use crate::group;
 use crate::measure::detail::{children, threads, waited};
 
 /// The time that a process, and those that it has started, have lost since [`Queueing::start`].
@@ -12,6 +13,8 @@ use crate::measure::detail::{children, threads, waited};
 /// passed. Between two samples, only the thread that waited longest counts.
 pub struct Queueing {
     pid: i32,
+    /// The process leads a group, which is how those that it has started are found.
+    is_group: bool,
     /// By each thread's folder in `/proc`, as of the last sample.
     waits: HashMap<PathBuf, Duration>,
     last_sample: Instant,
@@ -20,7 +23,17 @@ pub struct Queueing {
 
 impl Queueing {
     pub fn start(pid: i32) -> Self {
-        Self { pid, waits: waits_in_family(pid), last_sample: Instant::now(), total: Duration::ZERO }
+        Self::start_for(pid, false)
+    }
+
+    pub(crate) fn start_for(pid: i32, is_group: bool) -> Self {
+        Self {
+            pid,
+            is_group,
+            waits: waits_in_family(pid, is_group),
+            last_sample: Instant::now(),
+            total: Duration::ZERO,
+        }
     }
 
     /// Takes a sample, unless the last was less than `interval` ago.
@@ -28,7 +41,7 @@ impl Queueing {
         if self.last_sample.elapsed() < interval {
             return;
         }
-        let waits = waits_in_family(self.pid);
+        let waits = waits_in_family(self.pid, self.is_group);
         let before = |thread| self.waits.get(thread).copied().unwrap_or_default();
         let longest = waits.iter().map(|(thread, waited)| waited.saturating_sub(before(thread))).max();
         self.total += longest.unwrap_or_default();
@@ -46,12 +59,14 @@ pub fn waited_for_cpu(pid: i32) -> Duration {
     threads(pid).filter_map(|thread| waited(&thread)).sum()
 }
 
-fn waits_in_family(pid: i32) -> HashMap<PathBuf, Duration> {
+fn waits_in_family(pid: i32, is_group: bool) -> HashMap<PathBuf, Duration> {
     let mut waits = HashMap::new();
-    let mut processes = vec![pid];
+    let mut processes = if is_group { group::members(pid) } else { vec![pid] };
     while let Some(process) = processes.pop() {
         for thread in threads(process) {
-            processes.extend(children(&thread));
+            if !is_group {
+                processes.extend(children(&thread));
+            }
             let wait = waited(&thread).unwrap_or_default();
             waits.insert(thread, wait);
         }

@@ -118,10 +118,13 @@ pub struct Reaped {
     pub peak_bytes: u64,
 }
 
+impl Reaped {
+    /// The bytes in one unit of `ru_maxrss`.
+    pub const PEAK_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+}
+
 /// Waits for a child to end, and reaps it.
 pub fn reap(pid: i32) -> io::Result<Reaped> {
-    // macOS counts in bytes, and the others in KiB.
-    const PEAK_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
     let mut status = 0;
     // SAFETY: `rusage` holds only integers, for which zero is a valid value.
     let mut usage: libc::rusage = unsafe { mem::zeroed() };
@@ -136,7 +139,7 @@ pub fn reap(pid: i32) -> io::Result<Reaped> {
     Ok(Reaped {
         status: ExitStatus::from_raw(status),
         cpu: duration(usage.ru_utime) + duration(usage.ru_stime),
-        peak_bytes: usage.ru_maxrss as u64 * PEAK_UNIT,
+        peak_bytes: usage.ru_maxrss as u64 * Reaped::PEAK_UNIT,
     })
 }
 

@@ -120,6 +120,14 @@ impl Item {
         self.units[unit].cases.iter().any(|case| self.hides(case))
     }
 
+    /// The inputs and answers of `cases_from`.
+    pub fn case_files(&self) -> impl Iterator<Item = &CaseFile> {
+        self.units.iter().flat_map(|unit| &unit.cases).flat_map(|case| {
+            let input = case.call.as_ref().and_then(|call| call.stdin_file.as_ref());
+            input.into_iter().chain(&case.expect.stdout_file)
+        })
+    }
+
     /// For each unit, a digest of all that the teacher gave it. Editing one case changes that unit's alone.
     pub fn unit_digests(&self) -> Vec<String> {
         let setting = digest_of(&Self { digest: String::new(), units: Vec::new(), ..self.clone() });

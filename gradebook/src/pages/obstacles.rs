@@ -30,7 +30,7 @@ impl<'a> Obstacles<'a> {
                 found.list.push(Obstacle { outcome: *outcome, evidence, cases: 1 });
             }
         }
-        found.list.retain(|obstacle| obstacle.cases > 1);
+        found.list.retain(|obstacle| obstacle.cases > 1 || obstacle.outcome.is_build_error());
         found
     }
 

@@ -33,6 +33,7 @@ pub fn of(evidence: &Evidence, limit: usize) -> Vec<Row> {
         row("Steps before", "steps", evidence.steps_before().as_deref()),
         row("The test ran", "call", evidence.call),
         row("It typed in", "input", evidence.stdin),
+        transcript(evidence, limit),
         expected,
         actual,
         row("Message", "message", evidence.explanation()),
@@ -41,6 +42,13 @@ pub fn of(evidence: &Evidence, limit: usize) -> Vec<Row> {
         row("Error output", "printed", evidence.stderr),
     ];
     rows.into_iter().flatten().collect()
+}
+
+/// What was typed is marked.
+fn transcript(evidence: &Evidence, limit: usize) -> Option<Row> {
+    let runs = evidence.transcript_runs();
+    let share = limit.checked_div(runs.len())?;
+    Some(Row("The dialogue", "dialogue", runs.into_iter().map(|run| excerpt::ends(run, share).into()).collect()))
 }
 
 fn owned(runs: diff::Runs) -> Vec<String> {

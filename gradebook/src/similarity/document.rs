@@ -47,7 +47,7 @@ impl Document {
                 continue;
             }
             bytes_left -= text.len();
-            let tokens = tokenizer.tokens(&text);
+            let tokens = tokenizer.tokens_of_file(&path, &text);
             let lines = tokens.iter().map(|token| token.line).collect();
             let grams = fingerprints::without_starter(&fingerprints::grams(&tokens), starter_grams);
             let shapes = line_shapes(&text, &tokens);

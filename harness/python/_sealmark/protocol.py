@@ -28,6 +28,10 @@ FIGURE = b"P"
 STATEMENT = b"L"
 """Not yet the answer: a notebook is about to run the statement at `LINE PATH`, and waits for any request to go on."""
 
+# The request `run_program` has two answers: `DONE` once the pipe for requests has become stdin, and then how it ended.
+EXITED = b"X"
+"""The program ended without an exception: its status, as one byte."""
+
 # The request `analyse` has many answers, which the host reads itself: `STARTED`, each `FINDING`, then `DONE`.
 STARTED = b"S"
 FINDING = b"F"

@@ -32,6 +32,11 @@ pub const SAMPLE_BYTES: u64 = 2048 * MIB;
 /// The longest message from the teacher side, which may hold all of a case's arguments.
 pub const JUDGE_MESSAGE_BYTES: u64 = 512 * MIB;
 
+/// The memory, the processes at once and the CPU seconds for building a submission.
+pub const BUILD_BYTES: u64 = 2048 * MIB;
+pub const BUILD_PROCESSES: u64 = 64;
+pub const BUILD_SECONDS: f64 = 30.0;
+
 /// CPU seconds for analysing a submission.
 pub const ANALYSIS_SECONDS: f64 = 1.5;
 /// CPU seconds for loading the idle share, for importing the teacher's modules, and for listing a suite's tests.

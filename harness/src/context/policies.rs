@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use sealmark_confine::{Limits, Policy};
+use sealmark_confine::{Limits, Policy, Processes};
 use sealmark_formats::frame::Isolation;
 use sealmark_formats::plan::Item;
 
@@ -37,6 +37,9 @@ const ENVIRONMENT: [(&str, &str); 12] = [
     // Each further arena reserves 64 MiB of the address limit.
     ("MALLOC_ARENA_MAX", "1"),
 ];
+
+/// Where a program finds others, after those that its spec names.
+pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Tells the teacher side where [`Scratch::recoded`] is.
 const RECODED_VARIABLE: &str = "SEALMARK_RECODED";
@@ -115,6 +118,23 @@ impl Policies {
         policy
     }
 
+    /// A Python student side that may start processes. `python` among them is its own interpreter.
+    pub fn student_with_processes(&self, folder: &Path, interpreter: &Interpreter) -> Policy {
+        let mut policy = Policy { processes: Processes::Tree, ..self.student(folder) };
+        let_run_programs(&mut policy, folder, interpreter.executable.parent());
+        policy
+    }
+
+    /// A built program, or its build: the system's programs and `tools` in place of the interpreter.
+    pub fn built<'p>(&self, folder: &Path, tools: &Policy, on_path: impl Iterator<Item = &'p Path>) -> Policy {
+        let mut policy = Policy { read: tools.read.clone(), execute: tools.execute.clone(), ..self.student(folder) };
+        policy.grant_runtime();
+        let_run_programs(&mut policy, folder, on_path);
+        // It pays only in a fork server.
+        policy.env.remove("LD_BIND_NOW");
+        policy
+    }
+
     /// Teacher code has the bundle and a private folder. It never has another submission.
     pub fn teacher(&self, private: &Path) -> Policy {
         let mut policy = self.at_home(private);
@@ -151,6 +171,15 @@ impl Policies {
         self.teacher_files = copies;
         Ok(())
     }
+}
+
+/// Lets the system's programs run, and those in `folder`. `on_path` is searched before the system's folders.
+fn let_run_programs<'p>(policy: &mut Policy, folder: &Path, on_path: impl IntoIterator<Item = &'p Path>) {
+    policy.grant_system_programs();
+    policy.execute.push(folder.to_owned());
+    let mut folders: Vec<_> = on_path.into_iter().filter_map(Path::to_str).collect();
+    folders.push(SYSTEM_PATH);
+    policy.env.insert("PATH".to_owned(), folders.join(":"));
 }
 
 fn real(path: &Path) -> PathBuf {

@@ -6,7 +6,8 @@ use sealmark_formats::blame::{Event, Origin};
 use serde::Serialize;
 
 use super::Job;
-use super::outcome::{CaseOutcome, Failure, cut};
+use super::built::Build;
+use super::outcome::{CaseOutcome, Failure, TEXT_CHARS, cut};
 use super::trace::{Sources, place};
 
 const MAX_IMPORTS: usize = 2000;
@@ -42,9 +43,15 @@ pub struct Analysis {
     broken_rules: Vec<SourceProblem>,
     /// It ran to its end, and no limit cut it short.
     pub is_whole: bool,
+    /// For a built language: the program, or the failure of every case.
+    pub build: Option<Result<Build, Failure>>,
 }
 
 impl Analysis {
+    pub fn of_build(build: Result<Build, Failure>) -> Self {
+        Self { build: Some(build), is_whole: true, ..Self::default() }
+    }
+
     pub fn add(&mut self, finding: Finding) {
         match finding {
             Finding::Import(name) if self.imports.len() < MAX_IMPORTS => self.imports.push(name),
@@ -65,7 +72,12 @@ impl Analysis {
         let problem_bytes: usize = problems.map(|problem| problem.path.len() + problem.message.len()).sum();
         let import_bytes: usize = self.imports.iter().map(String::len).sum();
         let code_bytes: usize = self.bytecode.values().map(Vec::len).sum();
-        size_of::<Self>() + problem_bytes + import_bytes + code_bytes
+        let build_bytes = match &self.build {
+            Some(Ok(build)) => build.files.values().map(|content| content.len()).sum(),
+            Some(Err(_)) => 2 * TEXT_CHARS,
+            None => 0,
+        };
+        size_of::<Self>() + problem_bytes + import_bytes + code_bytes + build_bytes
     }
 
     /// The failure of any case that needs this file, if it does not compile.

@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 
 use super::figures;
 use super::judges::JudgeKind;
-use super::outcome::{CaseOutcome, Failure, TEXT_CHARS, cut};
+use super::outcome::{CaseOutcome, Failure, PASSED_OUTPUT_CHARS, TEXT_CHARS, cut};
 use super::python::protocol;
 use super::requests::{ComposedStep, Errand, Holder, Holders, Request, Ruling};
 use super::unit::{Interruption, RunningUnit, split};
@@ -18,9 +18,6 @@ use crate::context::limits;
 use crate::process::ProcessError;
 use crate::process::judge::messages::Bytes;
 use crate::process::student::{Budget, Observation, Output};
-
-/// Nobody needs much of what a passing case printed.
-const PASSED_OUTPUT_CHARS: usize = 1000;
 
 pub fn run(unit: &mut RunningUnit<'_, '_>) -> Result<(), ProcessError> {
     let steps = steps(unit)?;

@@ -5,11 +5,14 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{fs, io};
 
+use sealmark_formats::language;
 use sealmark_formats::plan::{Item, sha256};
 use sealmark_planner::text;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::analysis::Analysis;
+use super::built::Toolchain;
+use super::case_files::CaseFiles;
 use super::requests::{ComposedStep, IdleShare, Purpose};
 use crate::context::RunContext;
 use crate::context::shutdown::lock;
@@ -31,6 +34,9 @@ pub struct LoadedItem {
     pub staged: Files,
     /// The files that some case expects a call to leave.
     pub outputs: BTreeSet<String>,
+    pub case_files: CaseFiles,
+    /// For an item with commands.
+    pub toolchain: Option<Toolchain>,
     /// From the judge, when the first unit needs it.
     pub idle_share: OnceLock<IdleShare>,
     analyses: Mutex<KeptAnalyses>,
@@ -67,6 +73,9 @@ impl LoadedItem {
             units.push(LoadedUnit { json, steps: OnceLock::new(), skip_reason: OnceLock::new() });
         }
         let outputs = expected_files(&spec);
+        let case_files = CaseFiles::check(&context.policies.bundle, &spec)?;
+        let toolchain =
+            Toolchain::find(context, &spec).map_err(|why| Error::NoTool { spec: spec.spec.clone(), why })?;
         Ok(Self {
             spec,
             purpose,
@@ -74,6 +83,8 @@ impl LoadedItem {
             units,
             staged,
             outputs,
+            case_files,
+            toolchain,
             idle_share: OnceLock::new(),
             analyses: Mutex::default(),
         })
@@ -81,7 +92,9 @@ impl LoadedItem {
 
     /// The size of the arguments and expectations of the unit with this index.
     pub fn spec_bytes(&self, index: usize) -> u64 {
-        (self.settings.get().len() + self.units[index].json.get().len()) as u64
+        let answers = self.spec.units[index].cases.iter().filter_map(|case| case.expect.stdout_file.as_ref());
+        let answer_bytes: u64 = answers.map(|file| file.bytes).sum();
+        (self.settings.get().len() + self.units[index].json.get().len()) as u64 + answer_bytes
     }
 
     /// The size of the teacher's files in a unit's folder.
@@ -117,9 +130,13 @@ fn read_teacher_files(context: &RunContext, item: &Item) -> Result<Files, Error>
     let mut staged = Files::new();
     for (name, digest) in &item.teacher_files {
         let path = context.policies.bundle.join(name);
-        let content = fs::read(&path).map_err(|source| Error::Read { path: path.clone(), source })?;
+        let mut content = fs::read(&path).map_err(|source| Error::Read { path: path.clone(), source })?;
         if sha256(&content) != *digest {
             return Err(Error::Changed(path));
+        }
+        if item.commands.is_some() && language::is_source(name) && !name.ends_with(".py") {
+            // A compiler reads neither UTF-16 nor, in Java, a byte order mark.
+            content = text::decode(&content).text.into_bytes();
         }
         if name.ends_with(".py") {
             let source = text::decode_python(&content).text;

@@ -15,6 +15,8 @@ use crate::process::student::{Output, Spent};
 
 /// The most characters of any one text in a verdict.
 pub const TEXT_CHARS: usize = 4000;
+/// Nobody needs much of what a passing case printed.
+pub const PASSED_OUTPUT_CHARS: usize = 1000;
 /// Room for the words that say how much was cut, so that no text is cut twice.
 const CUT_NOTICE_CHARS: usize = 50;
 const NOTE_CHARS: usize = 500;
@@ -159,7 +161,7 @@ pub fn cut(text: &str, limit: usize) -> String {
 }
 
 /// Like [`cut`]. A byte that is not UTF-8 counts as one character, and is written as `\xNN`.
-fn cut_bytes(bytes: &[u8], limit: usize) -> String {
+pub fn cut_bytes(bytes: &[u8], limit: usize) -> String {
     let mut shown = String::new();
     let mut count = 0;
     for chunk in bytes.utf8_chunks() {

@@ -9,7 +9,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use sealmark_formats::plan::{Item, Memory};
-use tracing::debug;
 
 use self::protocol::AnalysisAnswer;
 use super::Job;
@@ -17,7 +16,6 @@ use super::analysis::Analysis;
 use super::driver::Driver;
 use super::submission::disk_allowance;
 use super::suite::{place_of, together};
-use crate::context::shutdown::lock;
 use crate::context::{RunContext, limits};
 use crate::process::ProcessError;
 use crate::process::fork_server::{ForkServer, Role};
@@ -46,8 +44,7 @@ impl<'a> PythonDriver<'a> {
     }
 
     fn spawn(&mut self, job: Job<'_>, limits: StudentLimits) -> io::Result<StudentProcess<'a>> {
-        let entry = if job.item.spec.suite.is_empty() { CASES_ENTRY } else { SUITE_ENTRY };
-        self.spawn_in(entry, &job.item.spec, &job.submission.files, limits)
+        self.spawn_in(usual_entry(&job.item.spec), &job.item.spec, &job.submission.files, limits)
     }
 
     /// Starts a student side that will also run this file of tests, and so needs the teacher's files.
@@ -71,16 +68,31 @@ impl<'a> PythonDriver<'a> {
         files: &Files,
         limits: StudentLimits,
     ) -> io::Result<StudentProcess<'a>> {
-        // What the server loads depends on the item alone, so the analysis and the unit after it have one server.
-        let mut modules = vec![entry.to_owned()];
-        modules.extend(item.allowed_imports.iter().cloned());
-        let server = self.servers.get(&modules, || {
-            let policy = self.context.policies.student(&self.unit_folder);
-            ForkServer::new(self.context, Role::Student, policy, modules.clone())
-        });
+        let server = self.server(entry, item);
         server.make_ready()?;
         workdir::stage(&self.unit_folder, files)?;
         StudentProcess::spawn(self.context, &server, limits)
+    }
+
+    /// What it loads depends on the item alone, so the analysis and the unit after it have one server.
+    fn server(&mut self, entry: &str, item: &Item) -> Rc<ForkServer<'a>> {
+        let RunContext { policies, interpreter, .. } = self.context;
+        let mut modules = vec![entry.to_owned()];
+        if item.processes > 0 {
+            modules.push("_sealmark.runner.processes".to_owned());
+        }
+        modules.extend(item.allowed_imports.iter().cloned());
+        self.servers.get(&modules, || {
+            let policy = match item.processes {
+                0 => policies.student(&self.unit_folder),
+                _ => policies.student_with_processes(&self.unit_folder, interpreter),
+            };
+            ForkServer::new(self.context, Role::Student, policy, modules.clone())
+        })
+    }
+
+    fn unit_limits(&self, job: Job<'_>, index: usize) -> StudentLimits {
+        self.limits(job, job.item.spec.units[index].memory.clone(), job.item.spec_bytes(index))
     }
 
     fn limits(&self, job: Job<'_>, memory: Memory, spec_bytes: u64) -> StudentLimits {
@@ -90,6 +102,8 @@ impl<'a> PythonDriver<'a> {
             data_bytes: job.item.staged_bytes(),
             answer_bytes: limits::ANSWER_BYTES + 4 * spec_bytes,
             output_bytes: limits::OUTPUT_BYTES + spec_bytes,
+            processes: job.item.spec.processes,
+            overhead: None,
         }
     }
 
@@ -111,20 +125,11 @@ impl<'a> PythonDriver<'a> {
 
 impl<'a> Driver<'a> for PythonDriver<'a> {
     fn analyse(&mut self, job: Job<'_>) -> Result<Arc<Analysis>, ProcessError> {
-        // Another worker that has a unit of the same job waits here.
-        let mut slot = lock(&job.submission.analysis);
-        if let Some(analysis) = &*slot {
-            return Ok(Arc::clone(analysis));
-        }
-        let analysis = Arc::new(self.analyse_in_child(job)?);
-        debug!(is_whole = analysis.is_whole, imports = ?analysis.imports, "analysed a submission");
-        job.item.keep_analysis(&job.submission.digest, &analysis);
-        *slot = Some(Arc::clone(&analysis));
-        Ok(analysis)
+        job.analysis_or(|| self.analyse_in_child(job))
     }
 
     fn start(&mut self, job: Job<'_>, index: usize) -> io::Result<StudentProcess<'a>> {
-        let limits = self.limits(job, job.item.spec.units[index].memory.clone(), job.item.spec_bytes(index));
+        let limits = self.unit_limits(job, index);
         let unit = &job.item.spec.units[index];
         if let Some((file, _)) = place_of(unit).filter(|_| unit.settings.together) {
             return self.spawn_with_tests(job, file, limits);
@@ -138,12 +143,22 @@ impl<'a> Driver<'a> for PythonDriver<'a> {
         }
     }
 
+    fn start_next(&mut self, job: Job<'_>, index: usize, _case: usize) -> io::Result<StudentProcess<'a>> {
+        let server = self.server(usual_entry(&job.item.spec), &job.item.spec);
+        server.make_ready_in_place()?;
+        StudentProcess::spawn(self.context, &server, self.unit_limits(job, index))
+    }
+
     fn discard_spare(&mut self) -> io::Result<()> {
         if let Some(mut spare) = self.spare.take() {
             spare.kill()?;
         }
         Ok(())
     }
+}
+
+fn usual_entry(item: &Item) -> &'static str {
+    if item.suite.is_empty() { CASES_ENTRY } else { SUITE_ENTRY }
 }
 
 /// An analysis that a limit cuts short keeps what it had found.

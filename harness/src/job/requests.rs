@@ -59,14 +59,41 @@ pub enum Request<'a> {
     Explain { answered: Errand, answer: Bytes },
     /// Holds the answer to a step against what is expected, and replies with a [`Ruling`].
     Judge { step: usize, answer: Bytes, stdout: Bytes, holders: &'a Holders, is_retry: bool },
+    /// Holds a whole program's run against what is expected, and replies with a [`Ruling`].
+    JudgeProgram {
+        step: usize,
+        /// What it printed before each line that was typed, and after the last. Just one where nothing was typed.
+        outputs: Vec<Bytes>,
+        stderr: Bytes,
+        ending: Ending,
+        /// The contents of the case's files. The input is there only for a checker script.
+        expected_stdout: Option<Bytes>,
+        stdin: Option<Bytes>,
+    },
     /// Runs these tests of one file in order, on the student side's pipes, with a message after each.
     RunTests { answer_bytes: u64, file: &'a str, tests: Vec<TestToRun<'a>> },
 }
 
 impl Request<'_> {
     pub fn has_students_answer(&self) -> bool {
-        matches!(self, Self::Judge { .. } | Self::Explain { answered: Errand::Load | Errand::Bookkeeping, .. })
+        matches!(
+            self,
+            Self::Judge { .. }
+                | Self::JudgeProgram { .. }
+                | Self::Explain { answered: Errand::Load | Errand::Bookkeeping, .. }
+        )
     }
+}
+
+/// How a program's run ended, if not by a limit or a signal.
+#[derive(PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Exited(i32),
+    /// The dialogue was over, and it was waiting for more input.
+    Waiting,
+    /// The student side's answer, which should describe a Python exception.
+    Answer(Bytes),
 }
 
 /// A request to the student side that is no step.

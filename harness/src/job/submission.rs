@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use sealmark_formats::language;
 use sealmark_formats::plan::Submission;
 use sealmark_planner::intake;
 use sealmark_watchdog::Disk;
@@ -55,7 +56,8 @@ impl LoadedSubmission {
                 continue;
             }
             let content = intake::read(file).map_err(|error| error.to_string())?;
-            if is_graded || file.path.ends_with(".py") {
+            let is_built_source = item.spec.commands.is_some() && language::is_source(&file.path);
+            if is_graded || is_built_source || file.path.ends_with(".py") {
                 let text = String::from_utf8_lossy(&content).into_owned();
                 sources.insert(file.path.clone(), text, file.cells.clone());
             }

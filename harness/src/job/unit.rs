@@ -246,7 +246,7 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
     /// Starts a suite's tests, which talk to the student side directly.
     pub fn lend_student_to_tests(&mut self, request: &Request<'_>, teacher_seconds: f64) -> Result<(), ProcessError> {
         let subject = (!self.judge.is_open()).then(|| subject(self.job, self.index, self.analysis, &self.judge));
-        let pipes: [BorrowedFd<'_>; 4] = self.student.lend_pipes();
+        let pipes: [BorrowedFd<'_>; 4] = self.student.lend_pipes()?;
         self.judge.send(subject, request, &pipes, teacher_seconds)
     }
 

@@ -1,7 +1,7 @@
 //! Walks an item for the things that only Python can check. An item that is data alone has none, and starts no Python.
 //! `judge/validate.py` answers them.
 
-use sealmark_formats::plan::{Call, Check, Expect, Item, Target};
+use sealmark_formats::plan::{Call, Check, Expect, Item, Target, Turn};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -150,6 +150,11 @@ impl<'i> Walk<'i> {
         }
         for line in call.stdin.iter().flat_map(|stdin| stdin.lines()) {
             self.text(line, for_student.then_some("`stdin`"));
+        }
+        for turn in &call.dialogue {
+            if let Turn::Regex { pattern } = turn {
+                self.ask(Topic::Pattern { pattern });
+            }
         }
         match &call.target {
             Target::Teacher { name } => self.ask(Topic::TeacherFunction { name }),

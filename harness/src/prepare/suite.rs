@@ -83,7 +83,8 @@ pub fn add_tests(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Err
         }
     }
     name_uniquely(&mut units, item);
-    let after_cases = item.units.iter().take_while(|unit| unit.kind == UnitKind::Calls).count();
+    let after_cases =
+        item.units.iter().take_while(|unit| matches!(unit.kind, UnitKind::Calls | UnitKind::Program)).count();
     item.units.splice(after_cases..after_cases, units);
     if preparer.mistakes.len() == mistakes_before {
         preparer.listed.whole_items.insert(item.name.clone());

@@ -45,7 +45,7 @@ pub fn validate(preparer: &mut Preparer<'_>, prepared: &mut Prepared) -> Result<
     let findings = find(preparer, &prepared.item)?;
     let item = &mut prepared.item;
     let has_modules = !item.imports.is_empty() || !item.shared.is_empty() || !item.suite.is_empty();
-    for unit in item.units.iter_mut().filter(|unit| unit.kind == UnitKind::Calls) {
+    for unit in item.units.iter_mut().filter(|unit| matches!(unit.kind, UnitKind::Calls | UnitKind::Program)) {
         let judges_with_code = unit.cases.iter().any(|case| needs_teacher_code(&case.expect, &findings.literals));
         unit.teacher_code = has_modules || judges_with_code;
     }

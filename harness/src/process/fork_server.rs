@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 use std::rc::Rc;
 
 use nix::sys::signal::Signal;
-use sealmark_confine::Policy;
+use sealmark_confine::{Policy, Processes};
 use tracing::debug;
 
 use super::python::{Boot, PythonProcess};
@@ -53,7 +53,9 @@ impl<'a> ForkServer<'a> {
     /// Has an interpreter waiting. One that has to be started empties its working folder, so stage files after this.
     pub fn make_ready(&self) -> io::Result<()> {
         while self.waiting.borrow().is_none() {
-            let warm = self.role != Role::ColdTeacher && !self.context.is_cold();
+            // A fork server's child can start no process.
+            let can_fork = self.role != Role::ColdTeacher && self.policy.processes == Processes::Single;
+            let warm = can_fork && !self.context.is_cold();
             match self.start_python(warm) {
                 Ok(python) => *self.waiting.borrow_mut() = Some(python),
                 Err(error) if warm => self.count_death(&format!("the fork server cannot start ({error})")),
@@ -63,11 +65,23 @@ impl<'a> ForkServer<'a> {
         Ok(())
     }
 
+    /// Has an interpreter waiting, and leaves its working folder as it is.
+    pub fn make_ready_in_place(&self) -> io::Result<()> {
+        if self.waiting.borrow().is_none() {
+            *self.waiting.borrow_mut() = Some(self.boot(false)?);
+        }
+        Ok(())
+    }
+
     fn start_python(&self, warm: bool) -> io::Result<PythonProcess> {
         // A child can read its server's memory, so a server must find no submission in its folder.
         if let Some(folder) = &self.policy.folder {
             workdir::empty(folder)?;
         }
+        self.boot(warm)
+    }
+
+    fn boot(&self, warm: bool) -> io::Result<PythonProcess> {
         let side = if self.role == Role::Student { "student" } else { "teacher" };
         PythonProcess::start(self.context, &Boot { side, policy: &self.policy, preload: &self.preload, warm })
     }

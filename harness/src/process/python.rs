@@ -51,7 +51,7 @@ impl PythonProcess {
     pub fn start(context: &RunContext, boot: &Boot<'_>) -> io::Result<Self> {
         let forking = context.sandbox.forking().filter(|_| boot.warm);
         let child_layer = forking.map(|forking| forking.child_layer(boot.policy)).transpose()?;
-        let processes = if child_layer.is_some() { Processes::ForkServer } else { Processes::Single };
+        let processes = if child_layer.is_some() { Processes::ForkServer } else { boot.policy.processes };
         let policy = Policy { processes, ..boot.policy.clone() };
 
         let (requests, stdin) = UnixStream::pair()?;

@@ -3,11 +3,13 @@
 //! The host sends one request at a time, and makes one [`Observation`] of each: an answer, or the reason why there
 //! will be none. It holds the pipes, the stopwatch and the limit on output. [`StudentProcess::stop`] ends a process
 //! that passes one of these. The watchdog ends one that passes its memory, threads or disk, and is asked why.
-//! [`StudentProcess::kill`] is the end of every unit.
+//! [`StudentProcess::kill`] is the end of every unit. A [`ProgramRun`] has it run as a whole program.
 
 mod delivery;
 mod pipes;
+mod program_run;
 mod stop;
+mod terminal;
 
 use std::os::fd::BorrowedFd;
 use std::os::unix::process::ExitStatusExt;
@@ -17,15 +19,18 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use nix::sys::signal::Signal;
+use sealmark_confine::Reaped;
 use sealmark_formats::plan::Memory;
 use sealmark_watchdog::{Allowance, Disk, Overrun, ProcessState, Stopwatch, WatchedProcess, cpu_time};
 use tracing::debug;
 
 pub use self::pipes::Output;
 use self::pipes::Pipes;
+pub use self::program_run::{Halt, ProgramRun};
 pub use self::stop::{Budget, Stop, TOOK_TOO_LONG};
 use super::ProcessError;
 use super::fork_server::{ForkServer, Side};
+use super::program::{self, Launch, Program};
 use crate::context::{RunContext, limits};
 
 /// How long a process gets to print its stack between SIGABRT and SIGKILL.
@@ -50,6 +55,24 @@ pub struct StudentLimits {
     pub data_bytes: u64,
     pub answer_bytes: u64,
     pub output_bytes: u64,
+    /// How many other processes it may have at once. Above 0, every limit is for all of them together.
+    pub processes: u64,
+    /// For a built program, whose idle share cannot be measured because it starts work at once.
+    pub overhead: Option<Overhead>,
+}
+
+/// What a built program's runtime may take, which is not the student's.
+#[derive(Clone, Copy, Default)]
+pub struct Overhead {
+    pub bytes: u64,
+    pub threads: u64,
+    pub cpu_seconds: f64,
+}
+
+enum Child<'a> {
+    /// A Python interpreter that takes requests.
+    Side(Side<'a>),
+    Program(Program),
 }
 
 /// What a student side has used, and how it ended.
@@ -60,14 +83,18 @@ pub struct Spent {
     pub peak_bytes: u64,
     /// It died of a SIGKILL that was neither the host's nor the watchdog's.
     pub killed_from_outside: bool,
+    /// A Python side ended its own process, with this status.
+    pub exit_code: Option<i32>,
+    /// A built program died of this signal.
+    pub signal: Option<i32>,
 }
 
 pub struct StudentProcess<'a> {
     context: &'a RunContext,
-    /// Before `side`, so that the watch is dropped before the process is reaped.
+    /// Before `child`, so that the watch is dropped before the process is reaped.
     watched: Option<WatchedProcess<'a>>,
     /// `None` once it has been killed.
-    side: Option<Side<'a>>,
+    child: Option<Child<'a>>,
     pipes: Pipes,
     pub limits: StudentLimits,
     pub spent: Spent,
@@ -83,11 +110,32 @@ pub struct StudentProcess<'a> {
 impl<'a> StudentProcess<'a> {
     /// Starts a confined process, which is not watched yet.
     pub fn spawn(context: &'a RunContext, server: &Rc<ForkServer<'a>>, limits: StudentLimits) -> io::Result<Self> {
+        if limits.processes > 0 {
+            program::adopt_orphans()?;
+        }
         let (side, pipes) = Pipes::spawn(server)?;
-        Ok(Self {
+        Ok(Self::new(context, Child::Side(side), pipes, limits))
+    }
+
+    /// Starts a built program, or a build, and holds it to its limits from the start.
+    pub fn launch(
+        context: &'a RunContext,
+        launch: Launch,
+        limits: StudentLimits,
+        on_terminal: bool,
+    ) -> io::Result<Self> {
+        let (pipes, its_streams) = Pipes::for_program(on_terminal)?;
+        let child = Child::Program(Program::spawn(context, launch, its_streams)?);
+        let mut process = Self::new(context, child, pipes, limits);
+        process.watch()?;
+        Ok(process)
+    }
+
+    fn new(context: &'a RunContext, child: Child<'a>, pipes: Pipes, limits: StudentLimits) -> Self {
+        Self {
             context,
             watched: None,
-            side: Some(side),
+            child: Some(child),
             pipes,
             limits,
             spent: Spent::default(),
@@ -95,7 +143,7 @@ impl<'a> StudentProcess<'a> {
             cpu_seen: Duration::ZERO,
             cpu_at_lap: Duration::ZERO,
             cpu_taken: Duration::ZERO,
-        })
+        }
     }
 
     /// Makes a process that has run no student code as good as new, under other limits.
@@ -116,9 +164,11 @@ impl<'a> StudentProcess<'a> {
         let looks_like_memory = data_bytes > 0 && self.context.scratch.is_in_memory();
         let allowance = Allowance {
             memory_bytes: memory_bytes.saturating_add(if looks_like_memory { data_bytes } else { 0 }),
-            threads: limits::THREADS,
+            threads: limits::THREADS + self.limits.overhead.unwrap_or_default().threads,
             disk: Some(self.limits.disk.clone()),
             mappable_bytes: if looks_like_memory { 0 } else { data_bytes },
+            processes: self.limits.processes,
+            assumed_idle_bytes: self.limits.overhead.map(|overhead| overhead.bytes),
             ..Allowance::default()
         };
         let watched = self.watched.insert(self.context.sandbox.watch(self.pid()?, allowance)?);
@@ -134,15 +184,24 @@ impl<'a> StudentProcess<'a> {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.side.is_none()
+        self.child.is_none()
     }
 
     fn pid(&self) -> io::Result<i32> {
-        self.side.as_ref().map(Side::pid).ok_or_else(|| io::Error::other("the student side has ended"))
+        match &self.child {
+            Some(Child::Side(side)) => Ok(side.pid()),
+            Some(Child::Program(program)) => Ok(program.pid()),
+            None => Err(io::Error::other("the student side has ended")),
+        }
     }
 
     pub fn start_stopwatch(&self, budget: Budget<'_>) -> io::Result<Stopwatch> {
-        Stopwatch::start(self.pid()?, limits::student_time(budget.cpu_seconds))
+        let limit = limits::student_time(budget.cpu_seconds + self.limits.overhead.unwrap_or_default().cpu_seconds);
+        if self.limits.processes > 0 {
+            Stopwatch::start_for_group(self.pid()?, limit)
+        } else {
+            Stopwatch::start(self.pid()?, limit)
+        }
     }
 
     /// Sends a request that has one answer, and waits for that.
@@ -235,7 +294,7 @@ impl<'a> StudentProcess<'a> {
     /// SIGABRT comes first, on which Python prints the line that it was on.
     pub fn stop(&mut self, reason: Stop) -> io::Result<Stop> {
         let mut state = self.state()?;
-        if let (ProcessState::Running, Some(side)) = (state, &self.side) {
+        if let (ProcessState::Running, Some(Child::Side(side))) = (state, &self.child) {
             side.signal(Signal::SIGABRT);
             let aborted = Instant::now();
             while state == ProcessState::Running && aborted.elapsed() < ABORT_GRACE {
@@ -266,6 +325,7 @@ impl<'a> StudentProcess<'a> {
             ProcessState::Running if by_sigkill => Stop::garbled("it closed the pipe for its answers"),
             ProcessState::Running | ProcessState::Ended => {
                 self.spent.killed_from_outside = by_sigkill;
+                self.spent.exit_code = status.code();
                 Stop::death(status)
             }
         })
@@ -284,7 +344,29 @@ impl<'a> StudentProcess<'a> {
         if !self.has_ended() {
             self.spent.cpu = self.read_cpu().saturating_sub(self.cpu_taken);
         }
-        self.side.take().map(Side::kill).transpose()
+        match self.child.take() {
+            Some(Child::Side(side)) => self.kill_side(side).map(Some),
+            Some(Child::Program(mut program)) => {
+                let reaped = program.kill()?;
+                self.count_whole_run(&reaped);
+                Ok(Some(reaped.status))
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn count_whole_run(&mut self, reaped: &Reaped) {
+        self.cpu_seen = reaped.cpu;
+        self.spent.cpu = reaped.cpu;
+    }
+
+    fn kill_side(&mut self, side: Side<'_>) -> io::Result<ExitStatus> {
+        let pid = side.pid();
+        let status = side.kill();
+        if self.limits.processes > 0 {
+            program::reap_orphans(pid);
+        }
+        status
     }
 
     /// The CPU time that it has used since this was last called.
@@ -294,9 +376,7 @@ impl<'a> StudentProcess<'a> {
     }
 
     fn read_cpu(&mut self) -> Duration {
-        if let Some(side) = &self.side
-            && let Ok(cpu) = cpu_time(side.pid())
-        {
+        if let Ok(cpu) = self.pid().and_then(cpu_time) {
             self.cpu_seen = cpu;
         }
         self.cpu_seen
@@ -320,7 +400,7 @@ impl<'a> StudentProcess<'a> {
     }
 
     /// The pipes for requests, answers, stdout and stderr. Their borrower passes on what is printed.
-    pub fn lend_pipes(&self) -> [BorrowedFd<'_>; 4] {
+    pub fn lend_pipes(&self) -> io::Result<[BorrowedFd<'_>; 4]> {
         self.pipes.descriptors()
     }
 

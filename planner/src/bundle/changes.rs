@@ -6,9 +6,8 @@ use std::path::Path;
 
 use sealmark_formats::plan::{Header, Item};
 
-use super::digests::file_digest;
 use super::spec_names::has_spec_name;
-use crate::tests_folder::is_test_file;
+use crate::tests_folder::{is_test_file, sha256_of_file};
 
 /// A plan's `spec_files`: those of the items, and any other in the folder, so that a new one can be told.
 pub fn spec_files(folder: &Path, items: &[Item]) -> BTreeMap<String, String> {
@@ -26,6 +25,7 @@ pub fn changed_tests(plan: &Header) -> Vec<String> {
     let mut planned = BTreeMap::new();
     for item in &plan.items {
         planned.extend(&item.teacher_files);
+        planned.extend(item.case_files().map(|file| (&file.path, &file.sha256)));
         planned.extend(plan.spec_files.get_key_value(&item.spec));
     }
     planned.retain(|path, digest| regular_file_digest(&plan.bundle.join(path)).as_ref() != Some(*digest));
@@ -44,5 +44,5 @@ fn possible_specs(folder: &Path) -> impl Iterator<Item = String> {
 }
 
 fn regular_file_digest(path: &Path) -> Option<String> {
-    if path.is_file() { file_digest(path).ok() } else { None }
+    if path.is_file() { sha256_of_file(path).ok() } else { None }
 }

@@ -1,15 +1,13 @@
 //! Finds the teacher files that an item's results depend on, and hashes them.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use sealmark_formats::plan::{Check, Item};
-use sha2::{Digest, Sha256};
 
 use crate::course::ItemLayout;
-use crate::tests_folder::{TestsFolder, is_test_file};
+use crate::tests_folder::{TestsFolder, is_test_file, sha256_of_file};
 
 /// Files that pytest or a linter reads without being told to.
 const SETTINGS: &[&str] = &["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "ruff.toml"];
@@ -68,21 +66,10 @@ impl<'a> Digests<'a> {
         if let Some(digest) = self.known.get(path) {
             return Ok(digest.clone());
         }
-        let digest = file_digest(&self.folder.root.join(path))?;
+        let digest = sha256_of_file(&self.folder.root.join(path))?;
         self.known.insert(path.to_owned(), digest.clone());
         Ok(digest)
     }
-}
-
-/// The SHA-256 of a file of any size, in hex.
-pub fn file_digest(path: &Path) -> io::Result<String> {
-    let mut file = File::open(path)?;
-    let mut hasher = Sha256::new();
-    let mut buffer = [0; 16 << 10];
-    while let length @ 1.. = file.read(&mut buffer)? {
-        hasher.update(&buffer[..length]);
-    }
-    Ok(hex::encode(hasher.finalize()))
 }
 
 /// The files that run with the whole bundle to read.

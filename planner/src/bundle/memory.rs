@@ -102,7 +102,8 @@ impl Sizer<'_> {
                 total(
                     arguments
                         .map(|value| self.value(value, Position::WholeArgument))
-                        .chain(call.stdin.as_deref().map(characters)),
+                        .chain(call.stdin.as_deref().map(characters))
+                        .chain(call.stdin_file.as_ref().map(|file| Ok(file.bytes))),
                 )
             }
         }
@@ -116,6 +117,7 @@ impl Sizer<'_> {
         for text in expect.stdout.iter().chain(expect.files.values()) {
             shares.push(characters(text));
         }
+        shares.extend(expect.stdout_file.as_ref().map(|file| Ok(file.bytes)));
         if let Some(code) = &expect.expr {
             shares.push(match self.sizes.get(code) {
                 Some(size) => Ok(*size),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use sealmark_formats::language;
 use sealmark_formats::plan::{Input, Item, Student, Submission};
 use tracing::debug;
 
@@ -132,9 +133,10 @@ impl Class {
         staging::submissions(&member.file_list.files, &member.student.id, items, &self.wanted, &self.overlays)
     }
 
-    /// The path and text of each Python file and notebook of one student that can be read.
+    /// The path and text of each source file and notebook of one student that can be read.
     pub fn sources(&self, student: usize) -> Vec<(String, String)> {
-        let files = self.members[student].file_list.files.iter().filter(|file| name_match::is_python(&file.path));
+        let is_source = |path: &str| name_match::is_code(path, &self.wanted) || language::is_source(path);
+        let files = self.members[student].file_list.files.iter().filter(|file| is_source(&file.path));
         files
             .filter_map(|file| Some((file.path.clone(), python_file::load(file, &file.path).ok()?.decoded.text)))
             .collect()

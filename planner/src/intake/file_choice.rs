@@ -80,14 +80,14 @@ impl<'a> Chooser<'a> {
         let mut close = Vec::new();
         let mut loose = Vec::new();
         let mut unrelated = Vec::new();
-        let mut python_files = 0;
+        let mut source_files = 0;
         for file in self.files.iter().filter(|file| !self.belongs_to_another(file, name)) {
-            let is_python = name_match::is_python(&file.path);
-            python_files += usize::from(is_python);
+            let is_source = name_match::is_in_language_of(&file.path, name);
+            source_files += usize::from(is_source);
             match compare(&file.path, name) {
                 Some(NameMatch::Exact | NameMatch::Respelt | NameMatch::Copy) => close.push(file),
                 Some(NameMatch::Loose) => loose.push(file),
-                None if is_python && !name_match::is_another_exercise(&file.path, name) => unrelated.push(file),
+                None if is_source && !name_match::is_another_exercise(&file.path, name) => unrelated.push(file),
                 None => {}
             }
         }
@@ -96,10 +96,10 @@ impl<'a> Chooser<'a> {
         }
 
         let targets = self.targets(name);
-        let is_only_python = |file: &ListedFile| python_files == 1 && name_match::is_python(&file.path);
+        let is_only_source = |file: &ListedFile| source_files == 1 && name_match::is_in_language_of(&file.path, name);
         let mut found = close;
         for file in loose.into_iter().take(MAX_READ) {
-            if defines_any(file, name, &targets) || (targets.is_empty() && is_only_python(file)) {
+            if defines_any(file, name, &targets) || (targets.is_empty() && is_only_source(file)) {
                 found.push(file);
             }
         }
@@ -107,12 +107,13 @@ impl<'a> Chooser<'a> {
             return found;
         }
 
-        // Whatever it defines, `<id>.py` will do for the only exercise.
+        // Whatever it defines, `<id>.py` will do for the only exercise. Editors for other languages choose the name
+        // themselves, such as `main.c`, so there any will.
+        let takes_any_name = !name.ends_with(".py");
         let is_only_exercise = self.wanted.iter().all(|other| other == name);
         for file in unrelated.into_iter().take(MAX_READ) {
-            let is_named_after_student = compare(&file.path, self.student) == Some(NameMatch::Respelt);
-            if (is_only_exercise && is_only_python(file) && is_named_after_student) || defines_any(file, name, &targets)
-            {
+            let is_name_taken = takes_any_name || name_match::is_named_after(&file.path, self.student, name);
+            if (is_only_exercise && is_only_source(file) && is_name_taken) || defines_any(file, name, &targets) {
                 found.push(file);
             }
         }

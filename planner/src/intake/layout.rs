@@ -38,7 +38,7 @@ pub struct Findings {
 /// `wanted` names the files under test. They and the roster's ids help to split `<id>_<file>`.
 pub fn find_submissions(given: &[PathBuf], wanted: &[String], roster_ids: &[String]) -> Result<Findings, Error> {
     let mut finder = Finder { wanted, roster_ids, findings: Findings::default() };
-    // Python files that are given one by one, as by `*.py`, are read together as if they lay in one folder.
+    // Source files that are given one by one, as by `*.py`, are read together as if they lay in one folder.
     let mut loose_paths = Vec::new();
     let mut loose_files = Vec::new();
     for input in given {
@@ -46,7 +46,7 @@ pub fn find_submissions(given: &[PathBuf], wanted: &[String], roster_ids: &[Stri
         if finder.findings.inputs.iter().any(|seen| seen.path == path) || loose_paths.contains(&path) {
             continue;
         }
-        if name_match::is_python(&node.name) && !node.is_folder() {
+        if name_match::is_code(&node.name, wanted) && !node.is_folder() {
             loose_paths.push(path);
             loose_files.push(node);
         } else {

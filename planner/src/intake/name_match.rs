@@ -1,10 +1,11 @@
 //! Ranks how closely a file's name matches the name that a spec asks for.
 
+use sealmark_formats::language::Language;
 use unicode_normalization::UnicodeNormalization;
 
 use super::file_names::{self, strip_ending};
 
-const ENDINGS: [&str; 5] = [".py", ".ipynb", ".pyw", ".py3", ".txt"];
+const PYTHON_ENDINGS: [&str; 4] = [".py", ".ipynb", ".pyw", ".py3"];
 /// What file managers add to a copy's name, in several languages.
 const COPY_WORDS: [&str; 9] =
     [" copy", "-copy", "_copy", " (copy)", "-copy1", " - 副本", " - kopie", " - copia", " - copie"];
@@ -25,25 +26,49 @@ pub enum NameMatch {
     Loose,
 }
 
-pub fn is_python(path: &str) -> bool {
-    python_stem(path).is_some()
+/// Whether the file is in the language of the `wanted` one.
+pub fn is_in_language_of(path: &str, wanted: &str) -> bool {
+    source_stem(path, &endings_like(wanted)).is_some()
 }
 
-/// The name without all its endings, if one of them is Python's or a notebook's.
-fn python_stem(name: &str) -> Option<&str> {
-    let mut stem = name.trim_end_matches([' ', '.']);
-    let mut is_python = false;
-    while let Some(ending) = ENDINGS.into_iter().find(|ending| strip_ending(stem, ending).is_some()) {
-        is_python |= ending != ".txt";
-        stem = &stem[..stem.len() - ending.len()];
-        // `lab.py (1).txt`
-        if let Some(unmarked) = without_copy_mark(stem)
-            && strip_ending(unmarked, ".py").is_some()
-        {
-            stem = unmarked;
-        }
+/// Whether the file is code that could be a student's work: Python, or in the language of a wanted file, if any is.
+pub fn is_code(path: &str, wanted: &[String]) -> bool {
+    let is_like_wanted = match wanted {
+        [] => Language::of(path).is_some(),
+        _ => wanted.iter().any(|wanted| is_in_language_of(path, wanted)),
+    };
+    is_like_wanted || source_stem(path, &PYTHON_ENDINGS).is_some()
+}
+
+/// The endings that a file in the language of `wanted` may have.
+fn endings_like(wanted: &str) -> Vec<&str> {
+    let name = file_names::split(wanted).1;
+    match Language::of(name) {
+        Some(Language::Python) => PYTHON_ENDINGS.to_vec(),
+        Some(language) => language.endings().to_vec(),
+        None => name.rfind('.').map(|dot| &name[dot..]).into_iter().collect(),
     }
-    is_python.then_some(stem)
+}
+
+/// The name without all its endings, if one of them is among `endings`.
+fn source_stem<'a>(name: &'a str, endings: &[&str]) -> Option<&'a str> {
+    let without_ending = |stem| endings.iter().find_map(|ending| strip_ending(stem, ending));
+    let mut stem = name.trim_end_matches([' ', '.']);
+    let mut is_source = false;
+    loop {
+        is_source |= without_ending(stem).is_some();
+        let Some(rest) = without_ending(stem).or_else(|| strip_ending(stem, ".txt")) else {
+            return is_source.then_some(stem);
+        };
+        // `lab.py (1).txt`
+        stem = without_copy_mark(rest).filter(|unmarked| without_ending(unmarked).is_some()).unwrap_or(rest);
+    }
+}
+
+/// Whether the file's name is the student's id, with an ending like that of `wanted`.
+pub fn is_named_after(path: &str, id: &str, wanted: &str) -> bool {
+    let stem = source_stem(file_names::split(path).1, &endings_like(wanted));
+    stem.is_some_and(|stem| squashed(stem) == squashed(id))
 }
 
 /// Compares the file names of two paths.
@@ -53,8 +78,9 @@ pub fn compare(path: &str, wanted: &str) -> Option<NameMatch> {
     if name == wanted {
         return Some(NameMatch::Exact);
     }
-    let target = squashed(python_stem(wanted).unwrap_or(wanted));
-    let Some(mut stem) = python_stem(name) else {
+    let endings = endings_like(wanted);
+    let target = squashed(source_stem(wanted, &endings).unwrap_or(wanted));
+    let Some(mut stem) = source_stem(name, &endings) else {
         let stem = strip_ending(name, ".txt").unwrap_or(name);
         return (!stem.contains('.') && squashed(stem) == target).then_some(NameMatch::Loose);
     };
@@ -80,7 +106,8 @@ pub fn compare(path: &str, wanted: &str) -> Option<NameMatch> {
 
 /// `lab2.py` is another exercise than `lab1.py`, whatever it defines.
 pub fn is_another_exercise(path: &str, wanted: &str) -> bool {
-    let stem = |path| squashed(python_stem(file_names::split(path).1).unwrap_or_default());
+    let endings = endings_like(wanted);
+    let stem = |path| squashed(source_stem(file_names::split(path).1, &endings).unwrap_or_default());
     let is_digit = |c: char| c.is_ascii_digit();
     let name = stem(path);
     let wanted = stem(wanted);
@@ -130,6 +157,21 @@ pub fn squashed(text: &str) -> String {
 mod tests {
     use super::NameMatch::*;
     use super::*;
+
+    #[test]
+    fn only_a_file_of_the_wanted_language_matches() {
+        for (name, wanted, rank) in [
+            ("Sum.C", "sum.c", Some(Respelt)),
+            ("sum.c.txt", "sum.c", Some(Respelt)),
+            ("sum (1).cc", "sum.cpp", Some(Copy)),
+            ("sum-1.rs", "sum.rs", Some(Copy)),
+            ("sum.h", "sum.c", None),
+            ("sum.py", "sum.c", None),
+            ("Sum.class", "Sum.java", None),
+        ] {
+            assert_eq!(compare(name, wanted), rank, "{name}");
+        }
+    }
 
     #[test]
     fn names_are_ranked() {

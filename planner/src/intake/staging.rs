@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::ptr;
 
+use sealmark_formats::language;
 use sealmark_formats::plan::{self, Content, Item, Obstacle, Submission, SubmittedFile};
 use tracing::debug;
 
@@ -67,10 +68,10 @@ pub fn read(file: &SubmittedFile) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
-/// Python is staged as UTF-8 text, and data as it is. [`stage_companion`] took the digest of the same bytes.
+/// Source code is staged as UTF-8 text, and data as it is. [`stage_companion`] took the digest of the same bytes.
 fn read_companion(origin: &plan::Origin, path: &str) -> Result<Vec<u8>, FileError> {
     let bytes = origin::read(origin, limits::FILE)?;
-    if path.ends_with(".py") {
+    if language::is_source(path) {
         Ok(python_file::from_script(&bytes, path)?.decoded.text.into_bytes())
     } else {
         Ok(bytes)
@@ -317,7 +318,7 @@ impl<'a> Stager<'a> {
                 placements.push(Placement { file, path, is_from_outside: !file.path.starts_with(root) });
             }
         }
-        placements.sort_by_key(|placed| (placed.is_from_outside, !placed.path.ends_with(".py"), placed.file.size));
+        placements.sort_by_key(|placed| (placed.is_from_outside, !language::is_source(&placed.path), placed.file.size));
         placements
     }
 
@@ -403,7 +404,7 @@ fn stage_companion(file: &ListedFile, path: &str) -> Result<StagedFile, String> 
     let mut bytes = file.read()?;
     let mut code = None;
     let mut notes = Vec::new();
-    if path.ends_with(".py") {
+    if language::is_source(path) {
         let decoded = python_file::from_script(&bytes, path).map_err(|error| file.explain(error))?.decoded;
         if !decoded.is_certain() {
             notes.push(format!("read \"{}\" as {}", file.path, decoded.read_as()));

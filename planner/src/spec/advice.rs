@@ -12,6 +12,12 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("error", "expect_error"),
     ("stdout", "expected_stdout"),
     ("output", "expected_stdout"),
+    ("stderr", "expected_stderr"),
+    ("status", "expect_status"),
+    ("exit", "expect_status"),
+    ("exit_code", "expect_status"),
+    ("compile", "build"),
+    ("pattern", "regex"),
     ("input", "stdin"),
     ("arguments", "args"),
     ("checker", "check"),
@@ -37,8 +43,8 @@ const HOMES: &[(&[&str], &str)] = &[
     (&["weight", "points"], "an item's `points` and `lint_points` go in assignment.toml, and `weight` on a case"),
     (&["copy_refs"], "every case gets fresh values already, so remove it"),
     (&["forbid", "require", "forbid_calls", "forbid_imports"], "put it under [rules]"),
-    (keys::META, "put it under [meta]"),
     (keys::EXPECT, "put it on a case or a step"),
+    (keys::META, "put it under [meta]"),
 ];
 
 /// The known key that an unknown one is a synonym of, or a slip for.

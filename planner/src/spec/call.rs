@@ -5,12 +5,16 @@ use sealmark_formats::plan::{Call, Target};
 use super::advice::quoted;
 use super::context::Context;
 use super::names::is_identifier;
+use super::program;
 use super::timeout::Timeout;
 use super::toml_reader::{Field, Table};
 use crate::spelling::closest;
 
 /// The keys that say what is called.
 const TARGETS: &[&str] = &["function", "method", "attribute", "call", "script", "teacher"];
+
+/// The keys that only a whole program can take.
+const PROGRAM_KEYS: &[&str] = &["dialogue", "expect_status", "expected_stderr"];
 
 /// What a call inherits from those around and before it.
 #[derive(Clone)]
@@ -54,6 +58,10 @@ pub fn read(table: &Table, context: &Context, scope: &mut Scope) -> Option<Call>
     let args = table.get("args").map_or(Some(Vec::new()), Field::arguments);
     let kwargs = table.get("kwargs").filter(|field| field.entries().is_some()).and_then(Field::argument);
     let stdin = table.get("stdin").and_then(stdin);
+    let dialogue = table.get("dialogue").map_or(Some(Vec::new()), program::dialogue);
+    if let [_, second] = table.present(&["stdin", "dialogue"])[..] {
+        second.report(format_args!("{} has both `stdin` and `dialogue`: keep one", table.place));
+    }
     let timeout = scope.timeout.within(table);
     let id = table.get("id").and_then(|field| id(field, context));
     if let Some(id) = &id {
@@ -62,10 +70,14 @@ pub fn read(table: &Table, context: &Context, scope: &mut Scope) -> Option<Call>
     }
     let target = target?;
     report_unused_arguments(table, &target);
+    let by_default = context.ignore_prompts && target == Target::Script;
+    let ignore_prompts = table.get("ignore_prompts").and_then(Field::flag).unwrap_or(by_default);
     Some(Call {
         args: args?,
         kwargs,
         stdin,
+        dialogue: dialogue?,
+        ignore_prompts,
         id,
         line: Some(table.whole.line()),
         auto_timeout: timeout.auto,
@@ -103,6 +115,10 @@ fn target(table: &Table, context: &Context, scope: &Scope) -> Option<Target> {
             .reject("`object` needs a `method` or an `attribute`: to pass it to a function, use \"$id\" in `args`");
     }
     let Some(&field) = given.first() else { return default_target(table, context) };
+    if context.item.commands.is_some() && field.key != "script" {
+        program::refuse_python_key(field, &context.item.files);
+        return None;
+    }
     let object = || scope.object(table.require("object", "\"the id of an earlier call\"")?);
     match field.key {
         "function" => field.python_name().map(|name| Target::Function { name }),
@@ -115,6 +131,9 @@ fn target(table: &Table, context: &Context, scope: &Scope) -> Option<Target> {
 }
 
 fn default_target(table: &Table, context: &Context) -> Option<Target> {
+    if context.item.commands.is_some() || PROGRAM_KEYS.iter().any(|key| table.mentions(key)) {
+        return Some(Target::Script);
+    }
     if !context.mentions_function {
         let place = table.place;
         table.whole.report(format_args!(

@@ -3,15 +3,15 @@
 use sealmark_formats::plan::Check;
 
 use super::advice::not_among;
-use super::context::Context;
 use super::meta;
 use super::toml_reader::Field;
 use crate::rhai;
+use crate::tests_folder::TestsFolder;
 
-const BUILTINS: &[&str] = &["exact", "approx", "set_eq", "multiset_eq", "contains", "text", "sorted"];
+const BUILTINS: &[&str] = &["exact", "approx", "set_eq", "multiset_eq", "contains", "text", "tokens", "sorted"];
 const CHECKERS: &[&str] = &["builtin", "regex", "expr", "function", "python", "rhai"];
 
-pub fn read(field: Field, context: &Context) -> Option<Check> {
+pub fn read(field: Field, folder: &TestsFolder) -> Option<Check> {
     if field.value.is_str() {
         return builtin(field, None);
     }
@@ -26,9 +26,9 @@ pub fn read(field: Field, context: &Context) -> Option<Check> {
         return Some(Check::Builtin { name: "approx".to_owned(), tolerance });
     }
     let checker = table.exactly_one(CHECKERS)?;
-    let is_approx = checker.key == "builtin" && checker.value.as_str() == Some("approx");
-    if !is_approx && let Some(field) = tolerance_field {
-        field.report("only `builtin = \"approx\"` takes a `tolerance`: remove it");
+    let takes_tolerance = checker.key == "builtin" && matches!(checker.value.as_str(), Some("approx" | "tokens"));
+    if !takes_tolerance && let Some(field) = tolerance_field {
+        field.report("only `builtin = \"approx\"` or `\"tokens\"` takes a `tolerance`: remove it");
     }
     match checker.key {
         "builtin" => builtin(checker, tolerance),
@@ -36,7 +36,18 @@ pub fn read(field: Field, context: &Context) -> Option<Check> {
         "expr" => checker.trimmed_text().map(|code| Check::Expr { code }),
         "function" => checker.python_name().map(|name| Check::Function { name }),
         "rhai" => rhai_check(checker),
-        _ => meta::code_file(checker, context.folder).map(|path| Check::Python { path }),
+        _ => meta::code_file(checker, folder).map(|path| Check::Python { path }),
+    }
+}
+
+/// A program's output is text, so numbers that are nearly right have to be found among its tokens.
+pub fn for_output(check: Check) -> Check {
+    const APPROX_TOLERANCE: f64 = 1e-6;
+    match check {
+        Check::Builtin { name, tolerance } if name == "approx" => {
+            Check::Builtin { name: "tokens".to_owned(), tolerance: tolerance.or(Some(APPROX_TOLERANCE)) }
+        }
+        other => other,
     }
 }
 

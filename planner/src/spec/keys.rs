@@ -21,6 +21,12 @@ pub const META: &[&str] = &[
     "strict_load",
     "trust_eq",
     "hidden",
+    "cases_from",
+    "check",
+    "ignore_prompts",
+    "build",
+    "run",
+    "processes",
 ];
 
 /// On `[meta]`, a case or a scenario.
@@ -31,8 +37,21 @@ pub const CALL: &[&str] =
     &["function", "method", "attribute", "object", "call", "script", "args", "kwargs", "stdin", "id", "timeout"];
 
 /// On a case or a step: what it expects.
-pub const EXPECT: &[&str] =
-    &["expect", "expect_expr", "expect_args", "expect_error", "expected_stdout", "expect_files", "check", "oracle"];
+pub const EXPECT: &[&str] = &[
+    "expect",
+    "expect_expr",
+    "expect_args",
+    "expect_error",
+    "expected_stdout",
+    "expected_stderr",
+    "expect_status",
+    "expect_files",
+    "check",
+    "oracle",
+];
+
+/// On a case or a step: how a program is given its input.
+pub const TYPING: &[&str] = &["dialogue", "ignore_prompts"];
 
 /// On a case, a scenario or a step: how its result is named and scored.
 pub const RESULT: &[&str] = &["name", "hidden", "hint", "weight"];

@@ -2,35 +2,36 @@
 
 use std::path::Path;
 
+use sealmark_formats::language::{self, Language};
 use sealmark_formats::plan::{Budget, Item, Value};
 
 use super::advice::quoted;
 use super::complexity::Complexity;
 use super::course_paths::{is_area, is_solution_folder, is_whole_course, test_patterns};
 use super::names::{is_dotted, is_identifier};
+use super::program;
 use super::timeout::Timeout;
 use super::toml_reader::{Field, Table};
 use crate::tests_folder::TestsFolder;
 
 pub const MIN_MEMORY_MB: u64 = 16;
 const MAX_MEMORY_MB: u64 = 65_536;
+const MAX_PROCESSES: u64 = 256;
 
 /// An item with no units yet.
 pub fn read(meta: &Table, folder: &TestsFolder, default_timeout: f64) -> Item {
-    if let Some(language) = meta.get("language")
-        && language.text().is_some_and(|name| !name.eq_ignore_ascii_case("python"))
-    {
-        language.must_be::<()>("\"python\", the only one that sealmark grades");
-    }
     let spec = meta.whole.spec_file.name;
     let timeout = Timeout { seconds: default_timeout, auto: None }.within(meta);
     let code = |field| code_file(field, folder);
     let files = student_files(meta, folder);
     let whole_course = is_whole_course(meta);
     let name = if whole_course { meta.get("name") } else { meta.require("name", "\"lab1\"") };
+    check_language(meta, &files);
     Item {
         name: name.and_then(Field::label).unwrap_or_else(|| spec.to_owned()),
         spec: spec.to_owned(),
+        commands: program::commands(meta, &files),
+        processes: meta.get("processes").and_then(|field| field.integer(0, MAX_PROCESSES)).unwrap_or(0),
         function: meta.get("function").and_then(Field::python_name),
         imports: distinct(meta.one_or_many("imports").into_iter().filter_map(code)),
         shared: shared(meta, folder, &files),
@@ -53,6 +54,17 @@ pub fn read(meta: &Table, folder: &TestsFolder, default_timeout: f64) -> Item {
         files,
         ..Item::default()
     }
+}
+
+/// The file's ending decides the language, so `language` can only agree with it.
+fn check_language(meta: &Table, files: &[String]) -> Option<()> {
+    let field = meta.get("language")?;
+    let given = field.text()?.to_lowercase().replace("cpp", "c++");
+    let language = files.first().map_or(Some(Language::Python), |file| Language::of(file))?;
+    if given != language.name().to_lowercase() {
+        return field.must_be(&format!("\"{}\", as the ending of `file` says", language.name().to_lowercase()));
+    }
+    Some(())
 }
 
 pub fn vars(field: Field) -> Option<Value> {
@@ -100,29 +112,38 @@ pub fn module_name(field: Field) -> Option<String> {
     ))
 }
 
-/// A suite may test several files, or leave them to be found from its imports. Any other spec tests one.
+/// A suite may test several files, or leave them to be found from its imports. A built program may be made of several.
+/// Any other spec tests one.
 fn student_files(meta: &Table, folder: &TestsFolder) -> Vec<String> {
     let has_suite = meta.mentions("suite");
     let field = if has_suite { meta.get("file") } else { meta.require("file", "\"lab1.py\"") };
     let Some(field) = field else { return Vec::new() };
     let names = field.one_or_many();
-    if !has_suite && names.len() != 1 {
+    let has_commands = program::has_commands(meta);
+    let named_files = names.iter().filter(|&&name| !(has_suite && is_area(name, folder)));
+    let files = distinct(named_files.filter_map(|&name| student_file(name, has_commands)));
+    let is_built = has_commands || files.iter().any(|file| !file.ends_with(".py"));
+    if names.is_empty() && !has_suite || names.len() > 1 && !has_suite && !is_built {
         field.report("`file` names one student file: write a spec for each, or use a `suite`");
     }
-    distinct(names.into_iter().filter(|name| !(has_suite && is_area(*name, folder))).filter_map(student_file))
+    let languages = files.iter().filter_map(|file| Language::of(file));
+    if is_built && !has_commands && languages.clone().min().is_none_or(|first| languages.max() != Some(first)) {
+        field.report("`file` needs source files of one language, or else `build` and `run` to say what to do with it");
+    }
+    files
 }
 
-/// `lab1`, `lab1.py` and `lab1.ipynb` all name `lab1.py`.
-fn student_file(field: Field) -> Option<String> {
+/// `lab1`, `lab1.py` and `lab1.ipynb` all name `lab1.py`. A spec with commands of its own may name any file.
+fn student_file(field: Field, has_commands: bool) -> Option<String> {
     let path = field.path("the submission")?;
-    if is_identifier(&path) {
+    if has_commands || language::is_source(&path) {
+        Some(path)
+    } else if is_identifier(&path) {
         Some(format!("{path}.py"))
     } else if let Some(stem) = path.strip_suffix(".ipynb") {
         Some(format!("{stem}.py"))
-    } else if path.ends_with(".py") {
-        Some(path)
     } else {
-        field.must_be("a Python file, such as \"lab1.py\"")
+        field.must_be("a Python file such as \"lab1.py\", a C, C++ or Java file, or one that `run` says how to start")
     }
 }
 

@@ -24,7 +24,7 @@ pub fn add_to(expect: &mut Expect, field: Field, is_script: bool, context: &Cont
     let report_clash = |key: &str| kind.report(format_args!("both the oracle and `{key}` give this answer: keep one"));
     match kind.key {
         "check" if expect.check.is_some() => report_clash("check"),
-        "check" => expect.check = checker::read(kind, context),
+        "check" => expect.check = checker::read(kind, context.folder),
         // Rhai stands in `expr` until `settle` has the case's arguments.
         "expr" | "rhai" => match key_that_gives_the_value(expect) {
             Some(key) => report_clash(key),

@@ -58,21 +58,28 @@ pub fn lint(field: Field) -> Option<Lint> {
 }
 
 fn command(field: Field) -> Option<Vec<String>> {
-    let mut words: Vec<String> = if field.value.is_array() {
-        field.one_or_many().into_iter().map(|word| word.text().map(str::to_owned)).collect::<Option<_>>()?
-    } else {
-        shlex::split(field.text()?).or_else(|| field.reject("`command` has a quote that is never closed"))?
-    };
-    if words.first().is_none_or(String::is_empty) || words.iter().any(|word| word.contains('\0')) {
-        return field.must_be("a command such as \"ruff check {file}\"");
-    }
-    if let Some(operator) = words.iter().find(|word| SHELL_OPERATORS.contains(&word.as_str())) {
-        return field.reject(format_args!(
-            "`command` is not run by a shell, so `{operator}` has no effect: put it in a script"
-        ));
-    }
+    let mut words = words(field, "\"ruff check {file}\"")?;
     if !words.iter().any(|word| word.contains("{file}")) {
         words.push("{file}".to_owned());
+    }
+    Some(words)
+}
+
+/// A command that no shell runs, given as a line or as a list of words.
+pub fn words(field: Field, example: &str) -> Option<Vec<String>> {
+    let key = field.key;
+    let words: Vec<String> = if field.value.is_array() {
+        field.one_or_many().into_iter().map(|word| word.text().map(str::to_owned)).collect::<Option<_>>()?
+    } else {
+        shlex::split(field.text()?)
+            .or_else(|| field.reject(format_args!("`{key}` has a quote that is never closed")))?
+    };
+    if words.first().is_none_or(String::is_empty) || words.iter().any(|word| word.contains('\0')) {
+        return field.must_be(&format!("a command such as {example}"));
+    }
+    if let Some(operator) = words.iter().find(|word| SHELL_OPERATORS.contains(&word.as_str())) {
+        return field
+            .reject(format_args!("`{key}` is not run by a shell, so `{operator}` has no effect: put it in a script"));
     }
     Some(words)
 }

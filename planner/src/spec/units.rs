@@ -1,4 +1,4 @@
-//! Turns `[[cases]]` and `[[scenarios]]` into units, each with the spec's `[[setup]]` before it.
+//! Turns `cases_from`, `[[cases]]` and `[[scenarios]]` into units, each with the spec's `[[setup]]` before it.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use super::call::{self, Scope};
 use super::context::Context;
 use super::timeout::Timeout;
 use super::toml_reader::{Field, Table};
-use super::{expect, keys, meta, oracle, parametrize};
+use super::{case_folder, expect, keys, meta, oracle, parametrize, program};
 
 const MAX_WEIGHT: f64 = 1e6;
 /// Of one item's units as JSON. Setup and a generated case's other keys are repeated in each unit.
@@ -27,11 +27,15 @@ struct Units<'a> {
 }
 
 /// The spec's units, in the order written.
-pub fn read(spec: &Table, context: &Context) -> Vec<Unit> {
+pub fn read(spec: &Table, meta: &Table, context: &Context) -> Vec<Unit> {
     let mut scope = Scope::new(Timeout::of(context.item));
     let setup = setup(spec, context, &mut scope);
     let names = spec.present(&["rules", "lint"]).iter().map(|field| (field.key.to_owned(), field.line())).collect();
     let mut units = Units { context, setup, scope, units: Vec::new(), names, bytes: 0 };
+    let folders = meta.one_or_many("cases_from");
+    for &folder in &folders {
+        units.add_folder(folder, folders.len() == 1);
+    }
     let mut entries = [spec.one_or_many("cases"), spec.one_or_many("scenarios")].concat();
     entries.sort_by_key(|entry| entry.line());
     for entry in entries {
@@ -51,8 +55,21 @@ fn setup(owner: &Table, context: &Context, scope: &mut Scope) -> Vec<Call> {
 }
 
 impl Units<'_> {
+    fn add_folder(&mut self, field: Field, is_alone: bool) -> Option<()> {
+        let cases = case_folder::read(field, is_alone, self.context)?;
+        if !self.setup.is_empty() {
+            return field.reject("setup calls cannot prepare the programs of `cases_from`: give it a spec of its own");
+        }
+        for case in cases {
+            let memory = Memory { declared: self.context.item.memory.clone(), ..Memory::default() };
+            self.add_single(field, case, memory)?;
+        }
+        Some(())
+    }
+
     fn add_case(&mut self, field: Field) -> Option<()> {
-        let table = field.table("a case", &[keys::RESULT, keys::CALL, keys::EXPECT, keys::MEMORY, &["parametrize"]])?;
+        let table = field
+            .table("a case", &[keys::RESULT, keys::CALL, keys::TYPING, keys::EXPECT, keys::MEMORY, &["parametrize"]])?;
         let template = table.get("parametrize").and_then(parametrize::table);
         let oracle = match (table.get("oracle"), template.as_ref().and_then(|template| template.get("oracle"))) {
             (Some(_), Some(second)) => return second.reject("this case has two oracles: keep one"),
@@ -102,7 +119,7 @@ impl Units<'_> {
             field.report("this scenario has no steps: add [[scenarios.steps]] below it");
         }
         let step = |field: Field| {
-            let step = field.table("a step", &[keys::RESULT, keys::CALL, keys::EXPECT])?;
+            let step = field.table("a step", &[keys::RESULT, keys::CALL, keys::TYPING, keys::EXPECT])?;
             let mut case = self.case(&step, step.get("oracle"), &outer, &mut scope);
             oracle::settle(&mut case, step.get("oracle"))?;
             self.checked(field, Case { name: format!("{} / {}", outer.name, case.name), ..case })
@@ -120,7 +137,7 @@ impl Units<'_> {
 
     fn case(&self, table: &Table, oracle: Option<Field>, outer: &Case, scope: &mut Scope) -> Case {
         let call = call::read(table, self.context, scope);
-        let expect = expect::read(table, oracle, call.as_ref().map(|call| &call.target), self.context);
+        let expect = expect::read(table, oracle, call.as_ref(), self.context);
         Case { call, expect, ..labels(table, outer) }
     }
 
@@ -157,10 +174,11 @@ impl Units<'_> {
     }
 
     /// Adds the unit, unless the item has grown too large. That is reported once.
-    fn push(&mut self, at: Field, unit: Unit) -> Option<()> {
+    fn push(&mut self, at: Field, mut unit: Unit) -> Option<()> {
         if self.bytes > MAX_BYTES {
             return None;
         }
+        program::settle_kind(&mut unit, at, self.context.item);
         self.bytes += serde_json::to_vec(&unit).ok()?.len();
         if self.bytes > MAX_BYTES {
             self.units.clear();

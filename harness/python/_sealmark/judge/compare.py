@@ -3,9 +3,10 @@
 Each checker returns None if it accepts the actual value, and otherwise the message for the student.
 """
 
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Hashable
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 from ..wire import Yielded
@@ -22,6 +23,7 @@ MISSING = object()
 
 DEFAULT_TOLERANCE = 1e-6
 _MAX_SHOWN_CHARACTERS = 300
+_NUMBER = r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?"
 # How far into a value its fingerprint goes.
 _FINGERPRINT_DEPTH = 2
 _FINGERPRINT_PARTS = 32
@@ -38,9 +40,11 @@ def equal(actual: object, expected: object) -> bool:
 
 
 def builtin(name: str, actual: object, expected: object, tolerance: float | None, same: Same) -> str | None:
-    """Runs the built-in checker called `name`. Only `approx` uses `tolerance`."""
+    """Runs the built-in checker called `name`. Only `approx` and `tokens` use `tolerance`."""
     if name == "approx":
         return _check_approx(actual, expected, same, DEFAULT_TOLERANCE if tolerance is None else tolerance)
+    if name == "tokens":
+        return _check_tokens(actual, expected, tolerance)
     return _CHECKERS[name](actual, expected, same)
 
 
@@ -92,6 +96,32 @@ def _trimmed_lines(text: str) -> list[str]:
     if not text:
         return []
     return [line.rstrip() for line in text.split("\n")]
+
+
+def _check_tokens(actual: object, expected: object, tolerance: float | None) -> str | None:
+    """The same words, apart from the space between them and the case of their letters."""
+    if not isinstance(actual, str):
+        return _mismatch(f"the text {_brief(expected)}", actual)
+    for number, (word, wanted) in enumerate(zip_longest(actual.split(), _as_text(expected).split()), 1):
+        if word == wanted:
+            continue
+        if word is None:
+            return f"word {number}: expected {_brief(wanted)}, but the text ends before it"
+        if wanted is None:
+            return f"word {number}: {_mismatch('the end of the text', word)}"
+        if tolerance is not None and re.fullmatch(_NUMBER, wanted):
+            if not (re.fullmatch(_NUMBER, word) and _is_near(float(word), float(wanted), tolerance)):
+                return f"word {number}: {_mismatch(f'{wanted} within {tolerance:g}', word)}"
+        elif word.lower() != wanted.lower():
+            return f"word {number}: {_mismatch(_brief(wanted), word)}"
+    return None
+
+
+def _is_near(actual: float, expected: float, tolerance: float) -> bool:
+    """The tolerance is absolute for a small number, and relative for a large one."""
+    allowed = tolerance * max(1, abs(expected))
+    # In binary, 0.31 - 0.3 is a little more than 0.01.
+    return abs(actual - expected) <= allowed * (1 + 1e-9) < float("inf")
 
 
 def _check_contains(actual: object, expected: object, same: Same) -> str | None:

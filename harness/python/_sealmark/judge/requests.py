@@ -55,6 +55,23 @@ class Judge(TypedDict):
     is_retry: bool
 
 
+class _Ended(TypedDict, total=False):
+    exited: int
+    answer: Base64
+
+
+Ending = Literal["waiting"] | _Ended
+
+
+class JudgeProgram(TypedDict):
+    step: int
+    outputs: list[Base64]
+    stderr: Base64
+    ending: Ending
+    expected_stdout: Base64 | None
+    stdin: Base64 | None
+
+
 class TestToRun(TypedDict):
     id: str
     trust_eq: bool

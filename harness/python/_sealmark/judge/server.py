@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from . import calls, compose, validate
+from . import calls, compose, program, validate
 from .failure import Failure
 from .host import Host
 from .scenario import Scenario
@@ -24,6 +24,7 @@ HANDLERS: dict[str, Handler] = {
     "run_teacher_step": calls.run_teacher_step,
     "explain": calls.explain,
     "judge": calls.judge,
+    "judge_program": program.judge,
 }
 _MAX_INT_DIGITS = 100_000
 

@@ -21,6 +21,16 @@ class Target(_Target, total=False):
     code: str
 
 
+class _Turn(TypedDict):
+    kind: Literal["send", "end_input", "expect", "regex", "asks_again", "ends"]
+
+
+class Turn(_Turn, total=False):
+    line: str
+    text: str
+    pattern: str
+
+
 class _Call(TypedDict):
     target: Target
     timeout: float
@@ -30,6 +40,8 @@ class Call(_Call, total=False):
     args: list[PlanValue]
     kwargs: PlanValue
     stdin: str
+    dialogue: list[Turn]
+    ignore_prompts: bool
     id: str
 
 
@@ -58,6 +70,13 @@ class StoredAnswer(TypedDict):
     size: int
 
 
+class _ExactStatus(TypedDict):
+    exactly: int
+
+
+ExpectedStatus = Literal["nonzero"] | _ExactStatus
+
+
 class Expect(TypedDict, total=False):
     value: PlanValue
     expr: str
@@ -65,6 +84,8 @@ class Expect(TypedDict, total=False):
     args: list[PlanValue]
     error: str
     stdout: str
+    stderr: str
+    status: ExpectedStatus
     files: dict[str, str]
     check: Check
     reference: Reference

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from ..protocol import MAX_FRAMES, MAX_TEXT
 
 TYPE_CHECKING = False
@@ -56,3 +58,14 @@ def frames(error: BaseException, folder: str) -> Frames:
         innermost_frames = MAX_FRAMES - _OUTERMOST_FRAMES
         return found[:_OUTERMOST_FRAMES] + found[-innermost_frames:]
     return found
+
+
+def exit_status(error: BaseException) -> int:
+    """Prints what Python prints when this ends a program, and returns the status that it then ends with."""
+    if not isinstance(error, SystemExit):
+        sys.excepthook(type(error), error, error.__traceback__)
+        return 1
+    if error.code is None or isinstance(error.code, int):
+        return (error.code or 0) & 0xFF
+    print(error.code, file=sys.stderr)
+    return 1

@@ -76,6 +76,7 @@ class Session:
             return self._raised(error, None)
 
     def _raised(self, error: BaseException, arguments: list[object] | None) -> Answer:
+        link.end_if_forked(error)
         starved = isinstance(error, stdin.Starved) or (isinstance(error, EOFError) and stdin.source.ends > 0)
         stdin.source.settle()
         names, text, frames = errors.describe(error, self.modules.folder)
@@ -195,6 +196,19 @@ class Session:
         if wants_arguments:
             return protocol.VALUE, self._encode((value if yields else None, args), yields)
         return (protocol.VALUE, self._encode(value, yields)) if yields else _DONE
+
+    def run_program(self, args: list[str], is_typed: bool) -> Answer:
+        """Runs the graded file as a program, on input that the host streams or types. No request can follow."""
+        link.make_requests_stdin()
+        if is_typed:
+            stdin.act_as_terminal()
+        link.send(protocol.DONE)
+        try:
+            self._run_program(args)
+        except SystemExit as error:
+            link.end_if_forked(error)
+            return protocol.EXITED, bytes([errors.exit_status(error)])
+        return protocol.EXITED, bytes([0])
 
     def _run(self, target: dict[str, Any], args: list[Any], kwargs: dict[str, Any]) -> object:
         kind = target["kind"]

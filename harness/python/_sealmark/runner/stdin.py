@@ -72,6 +72,8 @@ class _RawStdin(io.RawIOBase):
     ends = 0
     # The line that the innermost module's top level had reached at the last read while loading.
     top_level_line = 0
+    # The host types each line only when it is asked for, and has to see the prompt first.
+    is_typed = False
     # What has happened since the last call began.
     was_read = False
     was_closed = False
@@ -88,6 +90,8 @@ class _RawStdin(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         self.was_read = True
+        if self.is_typed and sys.__stdout__ and not sys.__stdout__.closed:
+            sys.__stdout__.flush()
         if not self.loading:
             count = os.readv(0, [buffer])
             if count > 0:
@@ -131,6 +135,12 @@ def install() -> None:
     global _text_stream
     _text_stream = io.TextIOWrapper(io.BufferedReader(source), encoding="utf-8", errors="surrogateescape")
     sys.stdin = sys.__stdin__ = _text_stream  # type: ignore[misc]
+
+
+def act_as_terminal() -> None:
+    """Has what is printed come out by each line's end, and before each read."""
+    source.is_typed = True
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
 
 
 def give(text: str | None) -> None:

@@ -20,6 +20,7 @@ use crate::process::judge::messages::Bytes;
 /// The whole answer when there is nothing to report.
 pub const DONE: &[u8] = b"D";
 const VALUE: u8 = b'V';
+const EXITED: u8 = b'X';
 const STARTED: u8 = b'S';
 const FINDING: u8 = b'F';
 const FIGURE: u8 = b'P';
@@ -161,6 +162,19 @@ pub fn hold(call: &[u8]) -> Vec<u8> {
 
 pub fn call_held() -> Vec<u8> {
     request("call_held", Vec::new())
+}
+
+/// Runs the graded file as a program. The first answer is `DONE`, after which the pipe for requests is its stdin.
+pub fn run_program(args: &[&str], is_typed: bool) -> Vec<u8> {
+    request("run_program", vec![("args", Value::texts(args.iter().copied())), ("is_typed", Value::Bool(is_typed))])
+}
+
+/// The status in the last answer to [`run_program`], unless the program ended with an exception.
+pub fn exit_status(answer: &[u8]) -> Option<i32> {
+    match answer {
+        [EXITED, status] => Some(i32::from(*status)),
+        _ => None,
+    }
 }
 
 /// Whether this answer to a call says that the call returned.

@@ -1,8 +1,11 @@
 //! The host's ends of the student side's four pipes.
+//!
+//! A whole program reads its input from the pipe for requests. A built one has no pipe for answers.
 
+use std::fs::{File, Metadata};
 use std::io::{self, PipeReader, PipeWriter, Write};
 use std::mem;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -10,6 +13,7 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags};
 use nix::sys::stat::{Mode, fchmod};
 
+use super::terminal::{END_OF_INPUT, Terminal};
 use crate::process::fork_server::{ForkServer, Side};
 use crate::process::inbox::{self, Inbox};
 
@@ -21,11 +25,16 @@ pub struct Output {
 }
 
 pub struct Pipes {
-    requests: PipeWriter,
+    /// `None` once a program's input has ended.
+    requests: Option<PipeWriter>,
+    /// The requests are over, and their pipe is a program's stdin.
+    carries_input: bool,
+    /// The program's end of the terminal, if it has one in place of two of the pipes.
+    terminal: Option<OwnedFd>,
     /// The request that is on its way, and how much of it has been written.
     request: Vec<u8>,
     sent: usize,
-    answers: PipeReader,
+    answers: Option<PipeReader>,
     pub inbox: Inbox,
     /// The student side has closed the pipe for requests or the one for answers.
     pub hung_up: bool,
@@ -59,8 +68,34 @@ impl Pipes {
         let _ = fchmod(&stderr, Mode::S_IWUSR | Mode::S_IWOTH);
 
         let side = server.spawn([its_stdout.as_fd(), its_stderr.as_fd(), its_requests.as_fd(), its_answers.as_fd()])?;
-        let pipes = Self {
-            requests,
+        Ok((side, Self::new(requests, Some(answers), stdout, stderr)))
+    }
+
+    /// Also returns a built program's stdin, stdout and stderr.
+    pub fn for_program(on_terminal: bool) -> io::Result<(Self, [OwnedFd; 3])> {
+        let (stderr, its_stderr) = io::pipe()?;
+        let _ = fchmod(&stderr, Mode::S_IWUSR);
+        let (mut pipes, its_input, its_stdout) = if on_terminal {
+            let Terminal { hosts_end, programs_end } = Terminal::open()?;
+            let mut pipes = Self::new(hosts_end.try_clone()?.into(), None, hosts_end.into(), stderr);
+            pipes.terminal = Some(programs_end.try_clone()?);
+            (pipes, programs_end.try_clone()?, programs_end)
+        } else {
+            let (its_input, input) = io::pipe()?;
+            let (stdout, its_stdout) = io::pipe()?;
+            let _ = fchmod(&stdout, Mode::S_IWUSR);
+            (Self::new(input, None, stdout, stderr), its_input.into(), its_stdout.into())
+        };
+        fcntl(pipes.input()?, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        pipes.carry_input()?;
+        Ok((pipes, [its_input, its_stdout, its_stderr.into()]))
+    }
+
+    fn new(requests: PipeWriter, answers: Option<PipeReader>, stdout: PipeReader, stderr: PipeReader) -> Self {
+        Self {
+            requests: Some(requests),
+            carries_input: false,
+            terminal: None,
             request: Vec::new(),
             sent: 0,
             answers,
@@ -69,30 +104,84 @@ impl Pipes {
             stdout: OutputPipe::new(stdout),
             stderr: OutputPipe::new(stderr),
             printed_bytes: 0,
-        };
-        Ok((side, pipes))
+        }
     }
 
     /// Requests, answers, stdout and stderr, to lend to a suite's test.
-    pub fn descriptors(&self) -> [BorrowedFd<'_>; 4] {
-        [self.requests.as_fd(), self.answers.as_fd(), self.stdout.reader.as_fd(), self.stderr.reader.as_fd()]
+    pub fn descriptors(&self) -> io::Result<[BorrowedFd<'_>; 4]> {
+        let answers = self.answers.as_ref().ok_or_else(|| io::Error::other("a built program takes no requests"))?;
+        Ok([self.input()?, answers.as_fd(), self.stdout.reader.as_fd(), self.stderr.reader.as_fd()])
     }
 
-    /// Starts sending a request. [`Self::pump`] sends what does not fit in the pipe.
-    pub fn send(&mut self, body: &[u8]) -> io::Result<()> {
-        self.request = inbox::with_length(body)?;
+    fn input(&self) -> io::Result<BorrowedFd<'_>> {
+        self.requests.as_ref().map(AsFd::as_fd).ok_or_else(|| io::Error::other("the program's input has ended"))
+    }
+
+    /// From here on, the pipe for requests is a program's stdin, which it may also open as `/dev/stdin`.
+    pub fn carry_input(&mut self) -> io::Result<()> {
+        self.carries_input = true;
+        if self.terminal.is_none() {
+            let _ = fchmod(self.input()?, Mode::S_IRUSR);
+        }
+        Ok(())
+    }
+
+    /// Starts sending a piece of a program's input.
+    pub fn feed(&mut self, piece: Vec<u8>) -> io::Result<()> {
+        self.request = piece;
         self.sent = 0;
         self.write_more()
     }
 
+    /// On a terminal this ends one read, and the next waits again.
+    pub fn end_input(&mut self) -> io::Result<()> {
+        if self.terminal.is_some() {
+            return self.feed(vec![END_OF_INPUT]);
+        }
+        self.requests = None;
+        Ok(())
+    }
+
+    pub fn takes_input(&self) -> bool {
+        self.requests.is_some()
+    }
+
+    /// Describes what the program reads as its stdin.
+    pub fn input_metadata(&self) -> io::Result<Metadata> {
+        let input = self.terminal.as_ref().map_or_else(|| self.input(), |terminal| Ok(terminal.as_fd()))?;
+        File::from(input.try_clone_to_owned()?).metadata()
+    }
+
+    pub fn has_unread_input(&self) -> io::Result<bool> {
+        let is_on_its_way = match &self.terminal {
+            // The kernel passes a terminal's input on in the background. A poll waits for that, and a count does not.
+            Some(terminal) => ready([Some(PollFd::new(terminal.as_fd(), PollFlags::POLLIN))], Duration::ZERO)?[0],
+            None => rustix::io::ioctl_fionread(self.input()?)? > 0,
+        };
+        Ok(is_on_its_way || self.is_sending())
+    }
+
+    /// A process closes its stderr as it ends, a moment before its status can be had.
+    pub fn has_closed_stderr(&self) -> bool {
+        !self.stderr.is_open
+    }
+
+    /// Starts sending a request. [`Self::pump`] sends what does not fit in the pipe.
+    pub fn send(&mut self, body: &[u8]) -> io::Result<()> {
+        self.feed(inbox::with_length(body)?)
+    }
+
     pub fn is_sending(&self) -> bool {
-        self.sent < self.request.len()
+        self.requests.is_some() && self.sent < self.request.len()
     }
 
     fn write_more(&mut self) -> io::Result<()> {
-        match self.requests.write(&self.request[self.sent..]) {
+        let Some(requests) = &mut self.requests else { return Ok(()) };
+        match requests.write(&self.request[self.sent..]) {
             Ok(count) => self.sent += count,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            // A program need not read all of its input.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.carries_input => self.requests = None,
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.hung_up = true,
             Err(error) => return Err(error),
         }
@@ -101,17 +190,21 @@ impl Pipes {
 
     /// Waits up to `longest`, moves what is ready through the pipes, and says whether anything was printed.
     pub fn pump(&mut self, longest: Duration) -> io::Result<bool> {
+        let unsent = self.requests.as_ref().filter(|_| self.is_sending());
         // Answers are polled first. So a poll that finds an answer also finds what was printed before it.
         let [can_read, can_write, has_stdout, has_stderr] = ready(
             [
-                Some(PollFd::new(self.answers.as_fd(), PollFlags::POLLIN)),
-                self.is_sending().then(|| PollFd::new(self.requests.as_fd(), PollFlags::POLLOUT)),
+                self.answers.as_ref().map(|answers| PollFd::new(answers.as_fd(), PollFlags::POLLIN)),
+                unsent.map(|requests| PollFd::new(requests.as_fd(), PollFlags::POLLOUT)),
                 self.stdout.to_poll(),
                 self.stderr.to_poll(),
             ],
             longest,
         )?;
-        if can_read && !self.inbox.fill(&self.answers)? {
+        if can_read
+            && let Some(answers) = &self.answers
+            && !self.inbox.fill(answers)?
+        {
             self.hung_up = true;
         }
         if can_write {

@@ -62,7 +62,7 @@ fn classroom_login<'a>(parent: &str, clone: &'a str) -> Option<&'a str> {
     clone.strip_prefix(slug)?.strip_prefix('-').filter(|login| !login.is_empty())
 }
 
-/// The submission that is one folder, archive or Python file, whose name is the student's id.
+/// The submission that is one folder, archive or source file, whose name is the student's id.
 pub fn named_after_student(node: Node) -> FoundSubmission {
     let name = node.name.clone();
     let mut submission = FoundSubmission::default();
@@ -76,12 +76,9 @@ pub fn named_after_student(node: Node) -> FoundSubmission {
     submission
 }
 
-/// The name of an archive or a Python file, without its ending.
+/// The name of an archive or a source file, without its ending.
 fn work_stem(name: &str) -> Option<&str> {
-    match archive_stem(name) {
-        None if name_match::is_python(name) => Some(name.rsplit_once('.')?.0),
-        stem => stem,
-    }
+    archive_stem(name).or_else(|| Some(name.rsplit_once('.')?.0))
 }
 
 pub fn is_wanted(name: &str, wanted: &[String]) -> bool {
@@ -125,7 +122,7 @@ fn is_teachers(folder: &Node, wanted: &[String]) -> bool {
     match folder.name.as_str() {
         "tests" => holds(&|name| name.ends_with(".toml") || name.starts_with("test")),
         name if name == "results" || folder.holds("record.jsonl") || folder.holds(".record.draft") => {
-            !holds(&|name| is_wanted(name, wanted) || name_match::is_python(name))
+            !holds(&|name| is_wanted(name, wanted) || name_match::is_code(name, wanted))
         }
         _ => false,
     }
@@ -148,7 +145,7 @@ fn read_files(
             strays.push(name.clone());
         } else if let Some(underscore) = splitter.split(&file) {
             by_id.entry(&name[..underscore]).or_default().add(file, &name[underscore + 1..]);
-        } else if is_work(&file) && !is_wanted(name, wanted) {
+        } else if is_work(&file, wanted) && !is_wanted(name, wanted) {
             submissions.push(named_after_student(file));
         } else {
             strays.push(name.clone());
@@ -161,8 +158,8 @@ fn read_files(
     (submissions, strays)
 }
 
-fn is_work(file: &Node) -> bool {
-    name_match::is_python(&file.name) || file.is_archive()
+fn is_work(file: &Node, wanted: &[String]) -> bool {
+    name_match::is_code(&file.name, wanted) || file.is_archive()
 }
 
 /// Finds the underscore that splits `<id>_<file>`, where both may hold underscores, from all the names in the folder.
@@ -220,10 +217,10 @@ impl<'a> IdSplitter<'a> {
 
     /// `ann_lee_lab_final.py`, where `lab.py` is wanted.
     fn before_wanted_stem(&self, file: &Node) -> Option<usize> {
-        if !is_work(file) {
+        if !is_work(file, self.wanted) {
             return None;
         }
-        let stems: Vec<_> = self.wanted.iter().map(|name| format!("{}_", name.trim_end_matches(".py"))).collect();
+        let stems: Vec<_> = self.wanted.iter().map(|name| format!("{}_", work_stem(name).unwrap_or(name))).collect();
         underscores(&file.name)
             .find(|underscore| stems.iter().any(|stem| file.name[underscore + 1..].starts_with(stem)))
     }
@@ -237,7 +234,7 @@ impl<'a> IdSplitter<'a> {
         if file.is_archive() && (count == 1 || count * 2 <= self.file_count) {
             return None;
         }
-        let is_students = is_work(file) || (self.is_class_layout && !is_class_document(file));
+        let is_students = is_work(file, self.wanted) || (self.is_class_layout && !is_class_document(file));
         is_students.then_some(underscore)
     }
 }
@@ -253,7 +250,9 @@ fn split_before_wanted(name: &str, wanted: &[String]) -> Option<usize> {
     exact.or_else(|| {
         underscores(name).find(|at| {
             let file = &name[at + 1..];
-            is_wanted(&archive_stem(file).map_or(file.to_owned(), |stem| format!("{stem}.py")), wanted)
+            let Some(stem) = archive_stem(file) else { return is_wanted(file, wanted) };
+            let mut endings = wanted.iter().filter_map(|wanted| Some(wanted.rsplit_once('.')?.1));
+            endings.any(|ending| is_wanted(&format!("{stem}.{ending}"), wanted))
         })
     })
 }

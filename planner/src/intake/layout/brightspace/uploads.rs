@@ -82,7 +82,7 @@ fn has_code(node: &Node) -> bool {
 /// What cannot be searched may be code. It is then the student's latest, and its fault is reported.
 fn has_code_within(node: &Node, depth: usize) -> bool {
     if !is_container(node) {
-        return name_match::is_python(&node.name);
+        return name_match::is_code(&node.name, &[]);
     }
     // An archive inside another is not opened here, where the limits on unpacking do not apply.
     let may_be_code = |inner: &Node| inner.is_archive() || has_code_within(inner, depth - 1);

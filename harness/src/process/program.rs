@@ -1,0 +1,107 @@
+//! A program that the host starts itself, in a sandbox of its own: a student's, or the compiler that builds it.
+
+use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::signal::Signal;
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+use sealmark_confine::{Policy, Processes, Reaped};
+use tracing::debug;
+
+use crate::context::RunContext;
+use crate::context::shutdown::ProcessGroup;
+
+/// What to start, and under which rules.
+pub struct Launch {
+    pub policy: Policy,
+    /// The program's path, then its arguments.
+    pub words: Vec<OsString>,
+}
+
+/// How a program ended, as seen before it is reaped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    BySigkill,
+    Otherwise,
+}
+
+/// Dropping it kills it, with all that it started.
+pub struct Program {
+    pid: Pid,
+    /// `None` once it has been reaped.
+    group: Option<ProcessGroup>,
+    /// Only the launcher knows this, and prints it if it cannot start the program.
+    failure_tag: String,
+}
+
+impl Program {
+    pub fn spawn(context: &RunContext, launch: Launch, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<Self> {
+        let Launch { mut policy, words } = launch;
+        let (path, arguments) = words.split_first().ok_or_else(|| io::Error::other("there is no command to run"))?;
+        let failure_tag = format!("[{:016x}]", RandomState::new().hash_one(()));
+        policy.failure_tag = Some(failure_tag.clone());
+        if policy.processes == Processes::Tree {
+            adopt_orphans()?;
+        }
+        let mut command = context.sandbox.command(&policy, Path::new(path))?;
+        let child = command.args(arguments).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
+        debug!(pid = child.id(), ?words, "started a program");
+        Ok(Self { pid: Pid::from_child(&child), group: Some(ProcessGroup::led_by(child.id() as i32)), failure_tag })
+    }
+
+    pub fn pid(&self) -> i32 {
+        self.pid.as_raw_nonzero().get()
+    }
+
+    /// Does not wait, and leaves the program unreaped, so that its pid still names its group.
+    pub fn exit(&self) -> io::Result<Option<Exit>> {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
+        let status = retry_on_intr(|| waitid(WaitId::Pid(self.pid), options))?;
+        Ok(status.map(|status| match status.terminating_signal() {
+            Some(signal) if signal == Signal::SIGKILL as i32 => Exit::BySigkill,
+            _ => Exit::Otherwise,
+        }))
+    }
+
+    /// Kills whatever is left of it. The peak is 0 where the kernel's figure may be the host's own, from before exec.
+    pub fn kill(&mut self) -> io::Result<Reaped> {
+        self.group.take().ok_or_else(|| io::Error::other("the program has been reaped"))?;
+        let mut reaped = sealmark_confine::reap(self.pid())?;
+        reap_orphans(self.pid());
+        if reaped.peak_bytes <= getrusage(UsageWho::RUSAGE_SELF)?.max_rss() as u64 * Reaped::PEAK_UNIT {
+            reaped.peak_bytes = 0;
+        }
+        debug!(pid = self.pid(), status = %reaped.status, "ended a program");
+        Ok(reaped)
+    }
+
+    /// Why the program never started, if that is what `stderr` says.
+    pub fn launch_failure(&self, stderr: &[u8]) -> Option<String> {
+        let said = stderr.trim_ascii_end().strip_suffix(self.failure_tag.as_bytes())?;
+        Some(String::from_utf8_lossy(said).trim().to_owned())
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        let _ = self.kill();
+    }
+}
+
+/// Makes the host the parent of any process whose own has ended, so that its time counts and its end can be waited for.
+pub fn adopt_orphans() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_child_subreaper(true)?;
+    Ok(())
+}
+
+/// Waits until nothing is left of a group that has been killed, so that none of it can touch the next unit's folder.
+pub fn reap_orphans(leader: i32) {
+    let Some(group) = Pid::from_raw(leader) else { return };
+    while retry_on_intr(|| waitid(WaitId::Pgid(Some(group)), WaitIdOptions::EXITED)).is_ok() {}
+}
