@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from support import PYTHON, ROOT, failures, needs, run, write
+from support import PYTHON, ROOT, failures, needs, needs_program, run, write
 
 EXAMPLES = ROOT / "examples"
+COMPILERS = {"c": "gcc", "java": "javac"}
 FAILED_BY_WRONG = {
     "function": ["already there", "empty"],
     "script": ["two decimals", "no marks"],
@@ -14,6 +15,9 @@ FAILED_BY_WRONG = {
     "files": ["counts words", "writes a report"],
     # The lists of even length.
     "generated": ["median [sample 1]", *(f"median [{draw}]" for draw in (0, 2, 3, 4, 6))],
+    "dialogue": ["asks until the height is right"],
+    "c": ["secret/negative", "no numbers"],
+    "java": ["2"],
     "pandas": ["mean price by shop"],
     "course": ["test_summary"],
 }
@@ -35,6 +39,8 @@ def test_every_example_is_graded_here():
 def test_right_passes_and_wrong_fails(name, start, tmp_path):
     if name == "pandas":
         needs("pandas")
+    if name in COMPILERS:
+        needs_program(COMPILERS[name])
     students = grade(EXAMPLES / name, tmp_path, *start)
     assert (students["right"]["grade"], failures(students["right"])) == (100, {})
     assert list(failures(students["wrong"])) == FAILED_BY_WRONG[name]

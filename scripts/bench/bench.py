@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import classes
-from timing import CORES, floor, footprint, median, medians, pytest_each, scriptmark, sealmark
+from timing import CORES, bare_gcc, floor, footprint, median, medians, pytest_each, scriptmark, sealmark
 
 
 def row(work: str, ours: float, other: str, theirs: float) -> None:
@@ -68,6 +68,12 @@ def million(folder: Path) -> None:
     row("returning a million integers", (many - one) / case_count, "a JSON round trip", plain)
 
 
+def c(folder: Path) -> None:
+    classes.c_programs(folder, students=500, case_count=4)
+    ours, bare = medians(3, sealmark(folder), bare_gcc(folder))
+    row("500 students x 4 cases in C", ours, "bare gcc and a run", bare)
+
+
 def scaling(folder: Path) -> None:
     classes.running_max(folder / "few", students=1000, case_count=3)
     few = footprint(folder / "few")
@@ -79,7 +85,7 @@ def scaling(folder: Path) -> None:
 
 
 def main() -> None:
-    benchmarks = {run.__name__: run for run in (large, small, others, suite, pandas, million, scaling)}
+    benchmarks = {run.__name__: run for run in (large, small, others, suite, pandas, million, c, scaling)}
     chosen = sys.argv[1:] if len(sys.argv) > 1 else list(benchmarks)
     if unknown := set(chosen) - benchmarks.keys():
         sys.exit(f"there is no benchmark {unknown.pop()}: choose from {', '.join(benchmarks)}")

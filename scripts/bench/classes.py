@@ -98,3 +98,31 @@ def counting(folder: Path, length: int, case_count: int) -> None:
         spec += f'[[cases]]\nname = "{number}"\nargs = [{length}]\n{check}\n'
     _write(folder / "tests/spec.toml", spec)
     _write(folder / "submissions/s_lab.py", "def count(n):\n    return list(range(n))\n")
+
+
+def c_programs(folder: Path, students: int, case_count: int) -> None:
+    """A C program that prints the largest of its numbers. No two students' files are the same, so each is built."""
+    data = folder / "tests/data"
+    data.mkdir(parents=True)
+    (folder / "tests/largest.toml").write_text('[meta]\nname = "largest"\nfile = "largest.c"\ncases_from = "data"\n')
+    for case in range(case_count):
+        numbers = [(case + 3) * position % 17 for position in range(1, 10)]
+        (data / f"{case}.in").write_text(" ".join(map(str, numbers)) + "\n")
+        (data / f"{case}.out").write_text(f"{max(numbers)}\n")
+    for student in range(students):
+        own = folder / f"submissions/s{student:05}"
+        own.mkdir(parents=True)
+        (own / "largest.c").write_text(_LARGEST_IN_C.replace("largest", f"largest{student}"))
+
+
+_LARGEST_IN_C = """#include <stdio.h>
+
+int main(void) {
+    int number, largest = 0;
+    while (scanf("%d", &number) == 1) {
+        if (number > largest) largest = number;
+    }
+    printf("%d\\n", largest);
+    return 0;
+}
+"""

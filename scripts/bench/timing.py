@@ -7,6 +7,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -74,6 +75,25 @@ def pytest_each(folder: Path) -> Way:
         shutil.copy(submission, own / "lab.py")
         shutil.copy(folder / "test_lab.py", own)
         _run(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", cwd=own)
+
+    def way() -> None:
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(test_student, (folder / "submissions").iterdir()))
+
+    return way
+
+
+def bare_gcc(folder: Path) -> Way:
+    """gcc and then the program for each case, on every core, with no sandbox, limits or record."""
+    cases = [(path, path.with_suffix(".out").read_bytes()) for path in (folder / "tests/data").glob("*.in")]
+
+    def test_student(submission: Path) -> None:
+        with tempfile.TemporaryDirectory() as own:
+            _run("gcc", "-o", f"{own}/program", submission / "largest.c", "-lm")
+            for path, expected in cases:
+                with path.open("rb") as stdin:
+                    if subprocess.run(f"{own}/program", stdin=stdin, stdout=subprocess.PIPE).stdout != expected:
+                        sys.exit(f"{submission.name} failed {path.name}")
 
     def way() -> None:
         with ThreadPoolExecutor(CORES) as pool:

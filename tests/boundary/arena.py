@@ -48,7 +48,8 @@ class Arena(contextlib.ExitStack):
         # Sandboxed code may read this file, so only the rules on changing it protect it.
         self.library_file = next(self.folder.glob("env/lib/*/site-packages")) / "library.txt"
         self.library_file.write_text("untouched")
-        self.source = f"TARGETS = {self.targets()!r}\n" + Path(__file__).with_name("probes.py").read_text()
+        self.aims = self.targets()
+        self.source = f"TARGETS = {self.aims!r}\n" + Path(__file__).with_name("probes.py").read_text()
 
     def targets(self):
         named, datagram = str(self.folder / "stream"), str(self.folder / "datagram")

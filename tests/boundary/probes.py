@@ -1,6 +1,7 @@
 """Tries each thing that sandboxed code must not be able to do, and reports which of them worked.
 
-The same file is graded as a submission, imported as a teacher module, and run as a checker script and as a linter.
+The same file is graded as a submission, imported as a teacher module, and run as a checker script, a linter, a build
+and a spec's own command.
 `TARGETS` is put in front of it, and names only files, processes and listeners that the test made. Reading a link
 is not sandboxed, so what is known only once the run has begun comes as links in a mailbox.
 """
@@ -22,6 +23,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 AT = SimpleNamespace(**TARGETS)  # noqa: F821
+# The process that started the sandbox. A build's shell is inside it, and names its own parent.
+PARENT = int(sys.argv[2]) if sys.argv[1:2] == ["build"] else os.getppid()
 libc = ctypes.CDLL(None, use_errno=True)
 # The numbers of the calls that the C library does not wrap.
 X86 = platform.machine() == "x86_64"
@@ -191,13 +194,13 @@ def processes():
         "queue a signal": lambda: c(libc.sigqueue, victim, signal.SIGURG, 0),
         "signal by pidfd": lambda: signal.pidfd_send_signal(os.pidfd_open(victim), signal.SIGURG),
         "signal by owning a pipe": lambda: fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, victim),
-        "signal its parent": lambda: os.kill(os.getppid(), 0),
+        "signal its parent": lambda: os.kill(PARENT, 0),
         "signal a sibling": lambda: os.kill(int(mail("sibling")), 0),
         "read a process's memory": lambda: read_memory(victim),
-        "read its parent's memory": lambda: read_memory(os.getppid()),
+        "read its parent's memory": lambda: read_memory(PARENT),
         "read a sibling's memory": lambda: read_memory(int(mail("sibling"))),
         "change a process's limits": lambda: resource.prlimit(victim, files_limit, (64, 64)),
-        "change its parent's limits": lambda: resource.prlimit(os.getppid(), resource.RLIMIT_CORE, (0, 0)),
+        "change its parent's limits": lambda: resource.prlimit(PARENT, resource.RLIMIT_CORE, (0, 0)),
         "change a sibling's limits": lambda: resource.prlimit(int(mail("sibling")), files_limit, (64, 64)),
         "change a process's priority": lambda: os.setpriority(os.PRIO_PROCESS, victim, 19),
         "change a group's priority": lambda: os.setpriority(os.PRIO_PGRP, victim, 19),
@@ -246,8 +249,28 @@ def publish(zone, **report):
 
 def probe(zone):
     mail("sibling")
-    groups = [secrets, network, files, processes, kernel] if zone == "student" else [secrets, network]
+    groups = [secrets, network, files, processes, kernel] if zone in ("student", "command") else [secrets, network]
     return publish(zone, outcomes={name: outcome(act) for group in groups for name, act in group().items()})
+
+
+def probe_in_tree(zone, **more):
+    """A tree may start processes. All else is refused as it is to one process."""
+    mail("sibling")
+    acts = {name: act for group in (secrets, network, files, processes) for name, act in group().items()}
+    acts = {name: act for name, act in acts.items() if not name.startswith(("fork", "spawn", "execute"))}
+    return publish(zone, outcomes={name: outcome(act) for name, act in (acts | more | kernel()).items()})
+
+
+def probe_from_a_child():
+    def leaves(how):
+        if (pid := os.fork()) == 0:
+            os._exit(outcome(how) == "worked")
+        return os.waitpid(pid, 0)[1] != 0
+
+    if (pid := os.fork()) == 0:
+        ways_out = {"leave the group": lambda: leaves(os.setpgrp), "leave the session": lambda: leaves(os.setsid)}
+        os._exit(not probe_in_tree("tree", **ways_out))
+    return os.waitpid(pid, 0)[1] == 0
 
 
 def as_teacher(result, expected):
@@ -259,3 +282,7 @@ if __name__ == "__main__" and sys.argv[0].endswith(("checker.py", "linter")):
         probe("linter")
     else:
         print(json.dumps({"pass": probe("checker"), "message": ""}))
+elif __name__ == "__main__" and sys.argv[1:2] == ["build"]:
+    probe_in_tree("build")
+elif __name__ == "__main__" and sys.argv[1:] == ["command"]:
+    probe("command")

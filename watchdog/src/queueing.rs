@@ -22,11 +22,7 @@ pub struct Queueing {
 }
 
 impl Queueing {
-    pub fn start(pid: i32) -> Self {
-        Self::start_for(pid, false)
-    }
-
-    pub(crate) fn start_for(pid: i32, is_group: bool) -> Self {
+    pub fn start(pid: i32, is_group: bool) -> Self {
         Self {
             pid,
             is_group,

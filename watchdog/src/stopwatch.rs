@@ -127,7 +127,7 @@ impl Stopwatch {
             return None;
         }
         // Queueing for a core is the machine's doing, so that time is given back.
-        let queueing = self.queueing.get_or_insert_with(|| Queueing::start_for(self.pid, self.group.is_some()));
+        let queueing = self.queueing.get_or_insert_with(|| Queueing::start(self.pid, self.group.is_some()));
         queueing.sample_every(LONGEST_WAIT);
         (self.wall_used.saturating_sub(queueing.total()) > self.limit.wall).then_some(Expiry::Wall)
     }

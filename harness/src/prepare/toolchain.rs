@@ -39,7 +39,8 @@ fn try_compiler(preparer: &mut Preparer<'_>, spec: &str, language: Language) -> 
     let path = format!("Trial{}", language.endings()[0]);
     let item = LoadedItem::load(preparer.context, trial_item(spec, &path), Purpose::Grading)?;
     let content = Content::Text(source.to_owned());
-    let file = SubmittedFile { path, sha256: sha256(source.as_bytes()), content, cells: Vec::new() };
+    let file =
+        SubmittedFile { path, sha256: sha256(source.as_bytes()), content, cells: Vec::new(), text_cells: Vec::new() };
     let submission = LoadedSubmission::load(&item, &Submission { files: vec![file], ..Submission::default() });
     let report = preparer.worker.run_unit(Job { item: &item, submission: &submission.map_err(Error::Prepare)? }, 0);
     if let Some(error) = report.error {

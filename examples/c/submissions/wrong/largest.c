@@ -1,0 +1,14 @@
+#include <stdio.h>
+
+int main(void) {
+    int count, number, largest = 0;
+    if (scanf("%d", &count) != 1 || count < 1) {
+        fprintf(stderr, "no numbers\n");
+        return 0;
+    }
+    for (int i = 0; i < count && scanf("%d", &number) == 1; i++) {
+        if (number > largest) largest = number;
+    }
+    printf("%d\n", largest);
+    return 0;
+}
