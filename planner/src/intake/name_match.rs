@@ -26,6 +26,10 @@ pub enum NameMatch {
     Loose,
 }
 
+pub fn is_python(path: &str) -> bool {
+    source_stem(path, &PYTHON_ENDINGS).is_some()
+}
+
 /// Whether the file is in the language of the `wanted` one.
 pub fn is_in_language_of(path: &str, wanted: &str) -> bool {
     source_stem(path, &endings_like(wanted)).is_some()
@@ -37,7 +41,7 @@ pub fn is_code(path: &str, wanted: &[String]) -> bool {
         [] => Language::of(path).is_some(),
         _ => wanted.iter().any(|wanted| is_in_language_of(path, wanted)),
     };
-    is_like_wanted || source_stem(path, &PYTHON_ENDINGS).is_some()
+    is_like_wanted || is_python(path)
 }
 
 /// The endings that a file in the language of `wanted` may have.
