@@ -171,7 +171,7 @@ def test_what_cannot_cross_is_named_and_is_the_teachers_fault(course):
         import lab
 
         def test_process():
-            subprocess.run([sys.executable, "lab.py"])
+            subprocess.run([sys.executable, "key.py"])
 
         def test_path():
             lab.add(os.path.join(os.path.dirname(__file__), "data.txt"), "")
@@ -192,7 +192,7 @@ def test_what_cannot_cross_is_named_and_is_the_teachers_fault(course):
     student = course.grade(status=1)["ada"]
     assert (student["grade"], set(by_name(student, "fault").values())) == (None, {"teacher"})
     checked = run("sealmark", "check", "-t", course.tests, "--python", PYTHON, status=1)
-    for words in ("starts a process", "data_files", "TestCase", "doctest", "no fixture named unknown"):
+    for words in ("the path of key.py", "the path of data.txt", "TestCase", "doctest", "no fixture named unknown"):
         assert words in checked.stdout + checked.stderr
 
 

@@ -5,8 +5,8 @@
 //! case: see `Sides::run_units`.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, DirBuilder, DirEntry, Metadata, OpenOptions, Permissions};
-use std::io::{self, Write};
+use std::fs::{self, DirBuilder, DirEntry, File, Metadata, OpenOptions, Permissions};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path};
 use std::sync::Arc;
@@ -31,6 +31,13 @@ pub fn is_program(content: &[u8]) -> bool {
 /// A sandboxed build cannot set a file's mode, so it follows from the content.
 fn mode_for(content: &[u8]) -> u32 {
     if is_program(content) { PROGRAM_MODE } else { FILE_MODE }
+}
+
+/// Gives a file that a sandboxed process has written the mode that its content calls for.
+pub fn allow_to_run(path: &Path) -> io::Result<()> {
+    let mut start = Vec::new();
+    File::open(path)?.take(4).read_to_end(&mut start)?;
+    if is_program(&start) { fs::set_permissions(path, Permissions::from_mode(PROGRAM_MODE)) } else { Ok(()) }
 }
 
 pub fn create(path: &Path) -> io::Result<()> {

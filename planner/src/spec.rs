@@ -79,6 +79,11 @@ fn read_item(document: Field, folder: &TestsFolder, timeout: f64) -> Option<(Ite
             "`suite = true` makes an item of each test file, so it takes no cases: give them a spec of their own",
         );
     }
+    let is_python = item.files.iter().all(|file| file.ends_with(".py"));
+    if !is_python && item.commands.is_none() && (!item.units.is_empty() || item.rules.is_some()) {
+        meta.whole
+            .report("a `suite` builds this program by itself: put cases in a spec of their own, and leave out [rules]");
+    }
     if item.rules.is_some() {
         item.units.push(unscored_unit("rules", UnitKind::Rules));
     }

@@ -84,6 +84,11 @@ impl Stopwatch {
         self.cpu_now.saturating_sub(self.cpu_at_start)
     }
 
+    /// How long the process has been seen to wait for a core.
+    pub fn queued(&self) -> Duration {
+        self.queueing.as_ref().map_or(Duration::ZERO, Queueing::total)
+    }
+
     /// How long the owner may wait before the next check.
     pub fn next_check(&self) -> Duration {
         let cpu_left = self.limit.cpu.saturating_sub(self.cpu_used());

@@ -37,6 +37,8 @@ pub const BUILD_BYTES: u64 = 2048 * MIB;
 pub const BUILD_PROCESSES: u64 = 64;
 pub const BUILD_SECONDS: f64 = 30.0;
 
+/// CPU seconds that a program of a suite's gets for starting an interpreter.
+pub const PYTHON_START_SECONDS: f64 = 0.25;
 /// CPU seconds for analysing a submission.
 pub const ANALYSIS_SECONDS: f64 = 1.5;
 /// CPU seconds for loading the idle share, for importing the teacher's modules, and for listing a suite's tests.

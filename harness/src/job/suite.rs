@@ -1,9 +1,11 @@
 //! Runs some of one test file's tests in one pair of processes, with a report for each.
 //!
 //! [`across`] is the usual way, with the tests on the teacher side. [`together`] runs them in the student's process.
-//! [`stand_in`] runs a file with no submission at all. `worker/test_file.rs` decides which tests run with which.
+//! [`stand_in`] runs a file with no submission at all. What a test starts is one of the [`programs`].
+//! `worker/test_file.rs` decides which tests run with which.
 
 mod across;
+mod programs;
 pub mod stand_in;
 pub mod together;
 

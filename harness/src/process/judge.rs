@@ -158,8 +158,12 @@ impl<'a> JudgeProcess<'a> {
 
     /// Answers a message that waits for the host. That wait is not the teacher side's time.
     pub fn answer(&mut self, answer: &impl Serialize) -> Result<(), ProcessError> {
+        self.answer_with(answer, &[])
+    }
+
+    pub fn answer_with(&mut self, answer: &impl Serialize, descriptors: &[BorrowedFd<'_>]) -> Result<(), ProcessError> {
         self.stopwatch.skip_wait();
-        match self.write(answer, &[]) {
+        match self.write(answer, descriptors) {
             Ok(()) => Ok(()),
             Err(_) => Err(self.lose(self.last_words())),
         }

@@ -58,6 +58,12 @@ impl Program {
         self.pid.as_raw_nonzero().get()
     }
 
+    pub fn signal(&self, signal: Signal) {
+        if let Some(group) = &self.group {
+            group.signal(signal);
+        }
+    }
+
     /// Does not wait, and leaves the program unreaped, so that its pid still names its group.
     pub fn exit(&self) -> io::Result<Option<Exit>> {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;

@@ -183,6 +183,10 @@ impl<'a> StudentProcess<'a> {
         Spent { cpu, ..self.spent }
     }
 
+    pub fn context(&self) -> &'a RunContext {
+        self.context
+    }
+
     pub fn has_ended(&self) -> bool {
         self.child.is_none()
     }

@@ -127,7 +127,11 @@ fn student_files(meta: &Table, folder: &TestsFolder) -> Vec<String> {
         field.report("`file` names one student file: write a spec for each, or use a `suite`");
     }
     let languages = files.iter().filter_map(|file| Language::of(file));
-    if is_built && !has_commands && languages.clone().min().is_none_or(|first| languages.max() != Some(first)) {
+    if is_built
+        && !has_commands
+        && !has_suite
+        && languages.clone().min().is_none_or(|first| languages.max() != Some(first))
+    {
         field.report("`file` needs source files of one language, or else `build` and `run` to say what to do with it");
     }
     files

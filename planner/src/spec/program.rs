@@ -20,7 +20,8 @@ const PYTHON_META: &[&str] = &["function", "shared", "prelude", "strict_load", "
 /// `None` for a Python file that sealmark runs itself.
 pub fn commands(meta: &Table, files: &[String]) -> Option<Commands> {
     let is_python = files.iter().all(|file| Language::of(file) == Some(Language::Python));
-    if is_python && !has_commands(meta) {
+    // A suite builds and starts the student's program by itself.
+    if (is_python || meta.mentions("suite")) && !has_commands(meta) {
         return None;
     }
     for field in meta.present(PYTHON_META) {

@@ -49,6 +49,13 @@ class TestEnd(TypedDict):
     changed_data: str | None
 
 
+class ProgramToStart(TypedDict):
+    words: list[str]
+    folder: str
+    variables: dict[str, str]
+    merges_stderr: bool
+
+
 class Host:
     def __init__(self) -> None:
         self._requests = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, _REQUESTS)
@@ -151,6 +158,13 @@ class Host:
     def test_ended(self, end: TestEnd) -> None:
         texts = {key: _as_utf8(value) for key, value in end.items() if isinstance(value, str)}
         self._ask({"test_ended": {**end, **texts}})
+
+    def start_program(self, program: ProgramToStart) -> Any:
+        """`Answer` in `job/suite/programs.rs` describes the result."""
+        return self._ask({"start_program": program})
+
+    def signal_program(self, pid: int, signal: int) -> None:
+        self._send({"signal_program": {"pid": pid, "signal": signal}})
 
     def hung_up(self) -> NoReturn:
         self._send("hung_up")

@@ -5,12 +5,14 @@
 
 use std::time::Duration;
 
+use sealmark_formats::blame::Origin;
 use sealmark_watchdog::Stopwatch;
 
+use super::programs::TestPrograms;
 use super::{Tests, place_of, skipped};
 use crate::context::limits;
 use crate::job::judges::JudgeKind;
-use crate::job::outcome::CaseOutcome;
+use crate::job::outcome::{CaseOutcome, Failure};
 use crate::job::requests::{Request, TestToRun};
 use crate::job::unit::{Interruption, RunningUnit, failure_of_overrun};
 use crate::process::ProcessError;
@@ -33,11 +35,13 @@ pub(super) fn run(tests: &mut Tests<'_, '_, '_>) -> Result<(), Interruption> {
     let answer_bytes = tests.unit.student.limits.answer_bytes;
     let request = Request::RunTests { answer_bytes, file: tests.file(), tests: to_run.collect() };
     let mut clocks = Clocks::start(tests.unit, item.timeout)?;
+    let mut programs = TestPrograms::new(tests.unit.student.context(), item.timeout);
     tests.unit.lend_student_to_tests(&request, limits::test_seconds(longest))?;
     loop {
-        match clocks.serve_next_message(tests.unit)? {
+        match clocks.serve_next_message(tests.unit, &mut programs)? {
             None => {
                 clocks.check_student_limits(tests.unit)?;
+                check_programs(tests.unit, &mut programs)?;
                 continue;
             }
             Some(Milestone::FileLoaded) => tests.note_loaded(),
@@ -51,8 +55,15 @@ pub(super) fn run(tests: &mut Tests<'_, '_, '_>) -> Result<(), Interruption> {
             Some(Milestone::GaveUp) => return Ok(()),
         }
         clocks = Clocks::start(tests.unit, tests.timeout_of(tests.unit.spec))?;
+        programs.begin_test(tests.timeout_of(tests.unit.spec))?;
         tests.unit.judge.process()?.answer(&())?;
     }
+}
+
+fn check_programs(unit: &mut RunningUnit<'_, '_>, programs: &mut TestPrograms<'_>) -> Result<(), Interruption> {
+    let Some(stop) = programs.look(unit)? else { return Ok(()) };
+    unit.judge.close()?;
+    Err(Failure::of(stop.event, Origin::StudentCall, format!("the program {}", stop.message)).into())
 }
 
 fn accept(unit: &mut RunningUnit<'_, '_>, end: TestEnd) -> Result<CaseOutcome, Interruption> {
@@ -102,8 +113,12 @@ impl Clocks {
         Ok(Self { work, paused: Vec::new(), is_students_turn: false })
     }
 
-    fn serve_next_message(&mut self, unit: &mut RunningUnit<'_, '_>) -> Result<Option<Milestone>, Interruption> {
-        let heard = unit.judge.listen(self.work.stopwatch.next_check())?;
+    fn serve_next_message(
+        &mut self,
+        unit: &mut RunningUnit<'_, '_>,
+        programs: &mut TestPrograms<'_>,
+    ) -> Result<Option<Milestone>, Interruption> {
+        let heard = unit.judge.listen(self.work.stopwatch.next_check().min(programs.next_look()))?;
         if !self.is_students_turn {
             self.work.stopwatch.skip_wait();
         }
@@ -131,6 +146,8 @@ impl Clocks {
             }
             Message::Loading(file) => self.start_loading(unit, file)?,
             Message::Loaded => self.end_loading(unit)?,
+            Message::StartProgram(request) => programs.start(unit, request)?,
+            Message::SignalProgram { pid, signal } => programs.signal(pid, signal),
             Message::HungUp => {
                 let stop = unit.student.explain_hang_up()?;
                 return Err(unit.failure_of_stop(stop).into());

@@ -1,5 +1,8 @@
 //! What the teacher side sends to the host, as JSON. `judge/host.py` has the same types.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sealmark_formats::blame::{Event, Fact, Origin};
@@ -54,6 +57,12 @@ pub enum Message {
     FileLoaded,
     /// Waits for the host, before the file's next test.
     TestEnded(Box<TestEnd>),
+    /// Waits for the host. A suite's test starts a program.
+    StartProgram(ProgramToStart),
+    SignalProgram {
+        pid: i32,
+        signal: i32,
+    },
     /// The student side has closed its pipes on a suite's test.
     HungUp,
 }
@@ -62,6 +71,18 @@ impl Message {
     pub fn ends_request(&self) -> bool {
         matches!(self, Self::Reply(_) | Self::Failed(_))
     }
+}
+
+#[derive(Deserialize)]
+pub struct ProgramToStart {
+    /// Its name or path, then its arguments.
+    pub words: Vec<String>,
+    /// Its working folder.
+    pub folder: PathBuf,
+    /// Those that the test has set.
+    pub variables: BTreeMap<String, String>,
+    /// Its stderr is to be its stdout.
+    pub merges_stderr: bool,
 }
 
 /// How one of a suite's tests ended. With neither a failure nor a skip, it passed.

@@ -54,11 +54,14 @@ class Channel:
         for descriptor in (self._answers, self._stdout, self._stderr):
             self._poll.register(descriptor, select.POLLIN)
 
-    def exchange(self, message: bytes) -> bytes:
-        """Sends a message, and returns the student side's next. Ends the test if none comes."""
+    def mark_used(self) -> None:
         if not self.used:
             self.used = True
             self._on_first_use()
+
+    def exchange(self, message: bytes) -> bytes:
+        """Sends a message, and returns the student side's next. Ends the test if none comes."""
+        self.mark_used()
         self._untold_messages += 1
         self._untold_bytes += len(message)
         if self._untold_messages >= _BATCH_MESSAGES or self._untold_bytes >= _BATCH_BYTES:

@@ -67,6 +67,10 @@ class TeacherConnection(Connection):
         """Whether any message has crossed. A failure before that cannot be the student's doing."""
         return self._channel.used
 
+    def mark_used(self) -> None:
+        """The student's code is about to run in another way than by a message."""
+        self._channel.mark_used()
+
     def is_at_rest(self) -> bool:
         """Whether every request has had its answer, so that another test can begin."""
         return not self._is_exchanging and not self._depth

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import functools
-import os
 import sys
 from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+from typing import Any
 
 from ...judge.answers import has_shape
 from ...rpc.proxies import is_proxy
 from ...wire.layout import BUILTINS
 from .connection import TeacherConnection
+from .processes import Processes
 
 __builtins__ = BUILTINS
 
@@ -20,20 +20,23 @@ _FIGURE_FUNCTIONS = ("figure", "gcf", "close", "get_fignums", "get_figlabels", "
 
 
 class LibraryHooks:
-    def __init__(self, connection: TeacherConnection, sources: Mapping[str, str]) -> None:
+    def __init__(self, connection: TeacherConnection, sources: Mapping[str, str], processes: Processes) -> None:
+        self._processes = processes
         self._connection = connection
         self._sources = sources
         self._hooks: dict[str, Callable[[Any], None]] = {
             "typing": self._hook_typing,
             "inspect": self._hook_inspect,
+            "subprocess": processes.hook_subprocess,
             "doctest": self._hook_doctest,
             "matplotlib.pyplot": self._hook_pyplot,
         }
 
     def install(self) -> None:
-        vars(os)["system"] = self._refuse_process
-        if subprocess := sys.modules.get("subprocess"):
-            subprocess.Popen._execute_child = self._refuse_process
+        self._processes.install()
+        # A library may have imported it, and start a program for the test.
+        if "subprocess" in sys.modules:
+            self.on_import("subprocess")
 
     def on_import(self, name: str) -> None:
         """Called for each library that a test imports."""
@@ -91,6 +94,3 @@ class LibraryHooks:
             return real_find(finder, value, *args, **kwargs)
 
         doctest.DocTestFinder.find = find
-
-    def _refuse_process(self, *_: object) -> NoReturn:
-        self._connection.end_as_unsupported("it starts a process. Use `runpy.run_path`, or a case with `script = true`")

@@ -24,7 +24,7 @@ from .importer import StudentImporter
 from .listing_importers import NeedsSolution, PlaceholderImporter, SolutionImporter, answer_every_question
 from .outcome import FoundTest
 from .owners import StudentPaths
-from .places import Places
+from .places import Places, exists
 from .suite_file import SuiteFile, is_installed, suite_file
 
 _MAX_MESSAGE = 4000
@@ -37,6 +37,7 @@ _SLOW_LIBRARIES = frozenset("numpy pandas scipy matplotlib sklearn sympy network
 _KNOWN_LIBRARIES = _SLOW_LIBRARIES.union(
     "pytest requests hypothesis mock nose parameterized freezegun timeout_decorator pytest_mock yaml torch".split()
 )
+_SCRIPT_NAME = re.compile(r"(?<![^\s/])\w[\w-]*\.py\b")
 _WEIGHT_DECORATOR = re.compile(r"(max_|test_)?(score|points?|weight|marks|grade|worth)")
 
 
@@ -177,7 +178,17 @@ def _further_files(item: Item, file: SuiteFile) -> list[str]:
         unfound.append(name)
     unfound = [name for name in unfound if not file.can_do_without(name)] or unfound[:1]
     modules = [name for name in unfound if not any(other.startswith(name + ".") for other in unfound)]
+    if not modules and not item["files"]:
+        return _programs_started(file)
     return [name.replace(".", "/") + ".py" for name in modules]
+
+
+def _programs_started(file: SuiteFile) -> list[str]:
+    """The scripts that the tests name, if they start programs, and that are not the teacher's."""
+    if "subprocess" not in file.imports and file.identifiers.isdisjoint(("system", "popen")):
+        return []
+    named = {name for each in file.sources for text in each.strings for name in _SCRIPT_NAME.findall(text)}
+    return sorted(name for name in named if not exists(file.places.in_bundle(name)))[:1]
 
 
 def _slow_libraries(file: SuiteFile) -> list[str]:

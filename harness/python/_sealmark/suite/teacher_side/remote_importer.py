@@ -22,6 +22,7 @@ from .connection import TeacherConnection
 from .importer import StudentImporter
 from .library_hooks import LibraryHooks
 from .module_search import FoundModule
+from .processes import Processes
 from .remote_code import CodeRedirector
 from .suite_file import SuiteFile
 
@@ -44,7 +45,7 @@ class RemoteImporter(StudentImporter):
         self._host = scenario.host
         self._connection = connection
         self._redirector = CodeRedirector(self, connection)
-        self._library_hooks = LibraryHooks(connection, self.course.sources)
+        self._library_hooks = LibraryHooks(connection, self.course.sources, Processes(self._host, connection))
         self._ever_created: set[str] = set()
         self._just_created: set[str] = set()
         """The modules for which the import system's call of `exec_module` is still to come."""
