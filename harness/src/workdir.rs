@@ -68,6 +68,7 @@ pub fn collect(root: &Path, staged: &Files) -> io::Result<Files> {
             let Some(name) = entry.file_name().to_str().map(|name| format!("{folder}{name}")) else { continue };
             let kind = entry.file_type()?;
             if kind.is_dir() {
+                fs::set_permissions(entry.path(), Permissions::from_mode(entry.metadata()?.mode() | FOLDER_MODE))?;
                 folders.push(name + "/");
             } else if kind.is_file() {
                 fs::set_permissions(entry.path(), Permissions::from_mode(FILE_MODE))?;

@@ -29,7 +29,7 @@ class _UnnamedSemaphore:
 
     SEM_VALUE_MAX = _NamedSemaphore.SEM_VALUE_MAX
     # A process may still use a semaphore that another has let go of, so none is ever freed.
-    _pages: list[mmap.mmap] = []  # noqa: RUF012
+    _pages: list[mmap.mmap] = []
 
     def __new__(cls, kind: int, value: int, maxvalue: int, name: str, unlink: bool) -> _UnnamedSemaphore:
         page = mmap.mmap(-1, _SEMAPHORE_BYTES)

@@ -43,10 +43,9 @@ impl<'s, 'a> ProgramRun<'s, 'a> {
 
     /// Sends a Python side its last request. It answers once it has made the pipe for requests its stdin.
     pub fn request(&mut self, request: &[u8]) -> io::Result<Observation> {
-        self.student.send(request)?;
-        let observation = self.student.receive(&mut self.stopwatch, self.budget)?;
         self.student.pipes.carry_input()?;
-        Ok(observation)
+        self.student.send(request)?;
+        self.student.receive(&mut self.stopwatch, self.budget)
     }
 
     /// Streams all of `input` to the program, and waits for its end.

@@ -1,7 +1,8 @@
 """Has the host start a test's programs, in the student's sandbox. The teacher side itself can start nothing.
 
 `subprocess.Popen` stays the real class, and only the methods that reach the kernel are replaced. So `run`,
-`check_output`, `communicate`, `os.popen` and the rest work as they always do. `job/suite/programs.rs` is the host's half.
+`check_output`, `communicate`, `os.popen` and the rest work as they always do.
+`job/suite/programs.rs` is the host's half.
 """
 
 from __future__ import annotations
