@@ -24,8 +24,6 @@ const SANITIZER_OPTIONS: [(&str, &str); 2] = [
     ("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0:quarantine_size_mb=16:allocator_may_return_null=1:color=never"),
     ("UBSAN_OPTIONS", "abort_on_error=1:halt_on_error=1:print_stacktrace=1:color=never"),
 ];
-/// The C and C++ libraries' own pages.
-const NATIVE_BYTES: u64 = 4 * MIB;
 /// For a runtime that nothing is known of.
 const UNKNOWN_RUNTIME_BYTES: u64 = 64 * MIB;
 
@@ -154,7 +152,7 @@ impl Runtime {
             Self::Jvm => return java::adapt(launch, memory),
             Self::Native => {
                 launch.policy.limits.address_bytes = Some(limits::address_bytes(memory));
-                NATIVE_BYTES
+                0
             }
             // These two may reserve terabytes of addresses, so only the watchdog limits them.
             Self::Sanitized => {
