@@ -103,6 +103,7 @@ pub struct StudentProcess<'a> {
     /// Its CPU time when it was last read, and when [`Self::lap`] was last called.
     cpu_seen: Duration,
     cpu_at_lap: Duration,
+    cpu_of_programs: Duration,
     /// The CPU time that [`Self::take_spent`] has given out.
     cpu_taken: Duration,
 }
@@ -142,6 +143,7 @@ impl<'a> StudentProcess<'a> {
             held_before_watch: 0,
             cpu_seen: Duration::ZERO,
             cpu_at_lap: Duration::ZERO,
+            cpu_of_programs: Duration::ZERO,
             cpu_taken: Duration::ZERO,
         }
     }
@@ -376,7 +378,12 @@ impl<'a> StudentProcess<'a> {
     /// The CPU time that it has used since this was last called.
     pub fn lap(&mut self) -> Duration {
         let now = self.read_cpu();
-        now.saturating_sub(std::mem::replace(&mut self.cpu_at_lap, now))
+        now.saturating_sub(std::mem::replace(&mut self.cpu_at_lap, now)) + std::mem::take(&mut self.cpu_of_programs)
+    }
+
+    /// Adds to the present lap the time of a program that a suite's test has run.
+    pub fn count_program(&mut self, cpu: Duration) {
+        self.cpu_of_programs += cpu;
     }
 
     fn read_cpu(&mut self) -> Duration {

@@ -1,5 +1,7 @@
 //! Reads what a suite's `[meta]` says about the course as a whole: who owns which paths, and which tests run how.
 
+use sealmark_formats::language;
+
 use super::advice::quoted;
 use super::toml_reader::{Field, Table};
 use crate::paths::{is_covered, is_glob};
@@ -45,12 +47,12 @@ pub fn is_whole_course(meta: &Table) -> bool {
     meta.get("suite").is_some_and(|field| field.value.as_bool() == Some(true))
 }
 
-/// Whether this entry of a suite's `file` is a folder, a glob or a data file, and not one Python file.
+/// Whether this entry of a suite's `file` is a folder, a glob or a data file, and not one source file.
 pub fn is_area(field: Field, folder: &TestsFolder) -> bool {
     let Some(text) = field.value.as_str().map(str::trim) else { return false };
-    let is_python = text.ends_with(".py") || text.ends_with(".ipynb");
+    let is_source = language::is_source(text) || text.ends_with(".ipynb");
     let is_folder = folder.root.join(text).is_dir() && !folder.has_file(&format!("{text}.py"));
-    is_glob(text) || (!is_python && (is_folder || text.contains(['/', '.'])))
+    is_glob(text) || (!is_source && (is_folder || text.contains(['/', '.'])))
 }
 
 pub fn is_solution_folder(meta: &Table, field: Field, folder: &TestsFolder) -> bool {

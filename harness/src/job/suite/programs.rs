@@ -210,6 +210,7 @@ impl<'a> TestPrograms<'a> {
                 self.running.push(each);
                 continue;
             }
+            unit.student.count_program(each.stopwatch.cpu_used());
             let is_left_over = each.is_left_over;
             let memory_limit = format!("the memory limit is {}", limits::show_bytes(unit.student.limits.memory.bytes));
             let stop = each.end(exit, timeout, &memory_limit)?;
