@@ -21,6 +21,8 @@ FAILED_BY_WRONG = {
     "pandas": ["mean price by shop"],
     "course": ["test_summary"],
 }
+# By test_other_graders.py.
+GRADED_ELSEWHERE = ("otter", "nbgrader", "ok", "doctest")
 
 
 def grade(folder, results, *flags):
@@ -31,7 +33,7 @@ def grade(folder, results, *flags):
 
 
 def test_every_example_is_graded_here():
-    assert {path.name for path in EXAMPLES.iterdir() if path.is_dir()} == {*FAILED_BY_WRONG, "class"}
+    assert {path.name for path in EXAMPLES.iterdir() if path.is_dir()} == {*FAILED_BY_WRONG, *GRADED_ELSEWHERE, "class"}
 
 
 @pytest.mark.everywhere

@@ -2,6 +2,7 @@
 //!
 //! Every optional field is left out when unset, so that a key added later changes no existing digest.
 
+mod grader;
 mod item;
 mod program;
 mod student;
@@ -15,6 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+pub use self::grader::{Grader, GraderTests};
 pub use item::*;
 pub use program::*;
 pub use student::*;

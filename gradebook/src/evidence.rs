@@ -186,7 +186,7 @@ impl Compared {
 /// They matter only to a failure in the case's own call.
 fn earlier_steps<'a>(outcome: &Outcome<'a>) -> (&'a [plan::Call], &'a [plan::Case]) {
     let was_reached = !matches!(outcome.case.cause, Some(Cause::NotRun | Cause::Dependency));
-    if outcome.failed() && was_reached && !outcome.never_started() {
+    if outcome.failed() && outcome.planned_case.call.is_some() && was_reached && !outcome.never_started() {
         (&outcome.planned_unit.setup, &outcome.planned_unit.cases[..outcome.step])
     } else {
         (&[], &[])

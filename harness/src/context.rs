@@ -57,7 +57,7 @@ impl RunContext {
     pub fn new(options: &Options, course: &Course<'_>) -> Result<Self, Error> {
         let room = Room::measure(course.bundle, course.items)?;
         let mut sandbox = sandbox::choose(options)?;
-        let has_suites = course.items.iter().any(|item| !item.suite.is_empty());
+        let has_suites = course.items.iter().any(Item::has_test_code);
         let scratch = Scratch::new()?;
         let mut interpreter = Interpreter::probe(course.python)?;
         if course.needs_sides {

@@ -51,4 +51,6 @@ pub enum Error {
     Output(#[source] io::Error),
     #[error("cannot start a thread: {0}")]
     Thread(#[source] io::Error),
+    #[error(transparent)]
+    GraderFiles(#[from] sealmark_planner::graders::contents::Error),
 }

@@ -42,6 +42,7 @@ use self::judges::Judges;
 use self::outcome::UnitReport;
 use self::python::PythonDriver;
 use self::submission::LoadedSubmission;
+use self::suite::other_grader;
 use self::unit::RunningUnit;
 use crate::context::RunContext;
 use crate::context::shutdown::lock;
@@ -172,6 +173,15 @@ impl<'a> Sides<'a> {
             UnitKind::Calls => self.with_student_side(job, index, report, calls::run),
             UnitKind::Test { .. } => {
                 self.with_student_side(job, index, report, |unit| suite::run(unit, indices, earlier))
+            }
+            UnitKind::OtherGrader => {
+                let unit = &job.item.spec.units[index];
+                let mut progress = other_grader::Progress::default();
+                while !progress.is_complete(unit) {
+                    self.with_student_side(job, index, report, |unit| other_grader::run(unit, &mut progress))?;
+                }
+                report.outcomes = progress.into_outcomes(unit);
+                Ok(())
             }
         }
     }

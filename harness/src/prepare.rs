@@ -2,6 +2,7 @@
 //!
 //! It finds the mistakes in each item, runs its references, lists its suites' tests, and times its solution.
 
+mod other_grader;
 mod questions;
 mod reference;
 mod suite;
@@ -51,6 +52,7 @@ pub fn run(options: &Options) -> Result<(), Error> {
     }
     let installed = request.modules.into_iter().filter(|name| context.interpreter.has_module(name)).collect();
     suite::finish(&mut preparer, &mut items);
+    other_grader::name_manual_items_uniquely(&mut items);
     let reply = Reply {
         python: context.interpreter.executable.clone(),
         items,
@@ -65,7 +67,7 @@ pub fn run(options: &Options) -> Result<(), Error> {
 }
 
 fn needs_python(item: &Item) -> bool {
-    !item.suite.is_empty() || item.has_auto_timeout() || reference::has_any(item) || !questions::about(item).is_empty()
+    item.has_test_code() || item.has_auto_timeout() || reference::has_any(item) || !questions::about(item).is_empty()
 }
 
 struct Preparer<'a> {
@@ -92,6 +94,7 @@ impl Preparer<'_> {
         reference::add_answers(self, &mut prepared, &found)?;
         if found.is_empty() {
             suite::add_tests(self, &mut prepared.item)?;
+            other_grader::add_tests(self, &mut prepared.item)?;
         }
         if found.is_empty() && self.mistakes.is_empty() {
             timing::set_limits(self, &mut prepared.item)?;

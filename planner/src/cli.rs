@@ -90,7 +90,8 @@ fn run(options: &Options) -> Result<(), Error> {
 fn plan_class(options: &Options) -> Result<(), Error> {
     let args = &options.args;
     let mut bundle = load(args, absolute_inputs(args))?;
-    let finder = ClassFinder::new(&bundle, |wanted| find_class(args, wanted));
+    let assignment = bundle.nbgrader_assignment();
+    let finder = ClassFinder::new(&bundle, |wanted| find_class(args, assignment.as_deref(), wanted));
     let settled = settle(&mut bundle, &finder.sample(), args)?;
     let mut header = prepared_header(bundle, args)?;
     let summary = (!settled.layouts.is_empty()).then(|| settled.report.summary());
@@ -133,7 +134,8 @@ fn plan_solutions(args: &Args) -> Result<(), Error> {
 /// `--scan`, which runs no Python.
 fn scan_class(args: &Args) -> Result<(), Error> {
     let mut bundle = load(args, absolute_inputs(args))?;
-    let finder = ClassFinder::new(&bundle, |wanted| find_class(args, wanted));
+    let assignment = bundle.nbgrader_assignment();
+    let finder = ClassFinder::new(&bundle, |wanted| find_class(args, assignment.as_deref(), wanted));
     let settled = bundle.settle(&finder.sample(), &|_| None, args.roster.as_deref());
     stop_on_mistakes(&mut bundle.mistakes)?;
     let owners = settled.report.lines();
@@ -190,8 +192,9 @@ fn absolute_inputs(args: &Args) -> Vec<PathBuf> {
     args.submissions.iter().filter_map(|path| path.canonicalize().ok()).collect()
 }
 
-fn find_class(args: &Args, wanted: &[String]) -> Result<Class, intake::Error> {
-    let mut class = Class::find(&args.submissions, args.roster.as_deref(), wanted)?;
+/// `assignment` is nbgrader's name for it.
+fn find_class(args: &Args, assignment: Option<&str>, wanted: &[String]) -> Result<Class, intake::Error> {
+    let mut class = Class::find_for(assignment, &args.submissions, args.roster.as_deref(), wanted)?;
     class.exclude(&args.bundle.tests);
     Ok(class)
 }

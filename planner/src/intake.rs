@@ -37,6 +37,7 @@ pub use class::Class;
 pub use error::Error;
 pub use layout::canvas_pull::{RECEIPTS, Receipt};
 pub use notebook::handed_in_name;
+pub(crate) use notebook::own_code as notebook_code;
 pub(crate) use overlay::{Guess, Overlay};
 pub(crate) use sample::{Copies, MAX_COMPARED_BYTES, Sample, fingerprint};
 pub use scan::scan;

@@ -2,7 +2,8 @@
 //!
 //! Four parts do the work, and `cli` calls them in this order:
 //!
-//! - `bundle` reads the tests folder into items, with `spec` reading each TOML spec in it.
+//! - `bundle` reads the tests folder into items, with `spec` reading each TOML spec in it, and [`graders`]
+//!   recognising an assignment of otter's, nbgrader's or ok's.
 //! - [`intake`] finds the students and their files, and stages those for each item.
 //! - `course` works out who owns each file of a course that has test files, from the course and the class.
 //! - `plan_writer` writes the header, and one line for each unit of each student.
@@ -18,8 +19,10 @@ pub mod c_family;
 mod class_finder;
 mod cli;
 mod course;
+pub mod graders;
 pub mod intake;
 mod paths;
+mod plan_value;
 mod plan_writer;
 pub mod python;
 pub mod rhai;

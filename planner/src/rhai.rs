@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rhai::{Array, Dynamic, Engine, EvalAltResult, Map, Scope};
 use serde_json::{Value as Json, json};
 
-use crate::spec::value::{MAX_DEPTH, table};
+use crate::plan_value::{MAX_DEPTH, table};
 
 const MAX_OPERATIONS: u64 = 1_000_000;
 const MAX_ELEMENTS: usize = 2_000_000;

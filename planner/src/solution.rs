@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use sealmark_formats::plan::{Content, Item, Obstacle, Origin, Student, Submission, SubmittedFile, digest_of, sha256};
 
+use crate::graders::contents;
 use crate::python;
 use crate::tests_folder::{TestsFolder, is_test_file, read_text};
 
@@ -20,7 +21,7 @@ pub fn submission(bundle: &Path, item: &Item, file: &str) -> io::Result<Submissi
     // `key/shop/main.py` stands for `shop/main.py`, whose package lies in `key/`.
     let in_shape = item.files.iter().find_map(|name| Some((name.as_str(), folder_before(file, name)?)));
     let (graded_name, root) = in_shape.unwrap_or((item.files.first().map_or(own_name, String::as_str), folder));
-    let source = read_text(&bundle.join(file))?;
+    let source = contents::code(file, &read_text(&bundle.join(file))?).map_err(io::Error::other)?;
     let mut wanted = item.files.clone();
     wanted.extend(python::imported_files(&source));
     let mut files = vec![submitted(graded_name, source)];
@@ -44,6 +45,9 @@ pub fn sample(bundle: &Path, item: &Item) -> io::Result<Option<Submission>> {
         return submission(bundle, item, file).map(Some);
     }
     let Some(folder) = &item.sample_folder else { return Ok(None) };
+    if let Some(copy) = item.grader_tests.as_ref().and_then(|tests| tests.copies.first()) {
+        return submission(bundle, item, copy).map(Some);
+    }
     let mut files = Vec::new();
     for name in &item.files {
         // A solution's folder often leaves out the `src/` that the student's files lie in.

@@ -25,7 +25,7 @@ mod tests;
 mod timeout;
 mod toml_reader;
 mod units;
-pub mod value;
+mod value;
 
 pub use complexity::Complexity;
 use context::Context;
@@ -90,7 +90,7 @@ fn read_item(document: Field, folder: &TestsFolder, timeout: f64) -> Option<(Ite
     if item.lint.is_some() {
         item.units.push(unscored_unit("lint", UnitKind::Lint));
     }
-    let has_suite = item.whole_course || !item.suite.is_empty();
+    let has_suite = item.whole_course || item.has_test_code();
     if item.units.is_empty() && !has_suite && document.spec_file.mistake_count() == 0 {
         meta.whole.report("this spec has no cases: add [[cases]], [[scenarios]], `cases_from` or a `suite`");
     }

@@ -3,6 +3,7 @@
 Name benchmarks as arguments to run only those.
 """
 
+import importlib.util
 import json
 import platform
 import shutil
@@ -11,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import classes
+import notebooks
 from timing import CORES, bare_gcc, floor, footprint, median, medians, pytest_each, scriptmark, sealmark
 
 
@@ -55,6 +57,16 @@ def pandas(folder: Path) -> None:
     row("100 students x 5 cases with pandas", ours, "--cold", median(1, sealmark(folder, "--cold")))
 
 
+def otter(folder: Path) -> None:
+    if not importlib.util.find_spec("otter"):
+        print("otter is not installed: pip install otter-grader ipykernel")
+        return
+    students = 50
+    notebooks.write_class(folder, students)
+    ours, one = medians(3, sealmark(folder), lambda: notebooks.otter_run(folder, "s0"))
+    row("50 pandas notebooks x 10 otter tests", ours, "50 x one `otter run`", students * one)
+
+
 def million(folder: Path) -> None:
     case_count = 10
     length = 1_000_000
@@ -85,7 +97,7 @@ def scaling(folder: Path) -> None:
 
 
 def main() -> None:
-    benchmarks = {run.__name__: run for run in (large, small, others, suite, pandas, million, c, scaling)}
+    benchmarks = {run.__name__: run for run in (large, small, others, suite, pandas, otter, million, c, scaling)}
     chosen = sys.argv[1:] if len(sys.argv) > 1 else list(benchmarks)
     if unknown := set(chosen) - benchmarks.keys():
         sys.exit(f"there is no benchmark {unknown.pop()}: choose from {', '.join(benchmarks)}")

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CaseFile, Commands, ExpectedStatus, Turn, Value, digest_of};
+use super::{CaseFile, Commands, ExpectedStatus, GraderTests, Turn, Value, digest_of};
 use crate::is_default;
 
 /// One spec. Paths of teacher files are relative to the bundle.
@@ -54,6 +54,8 @@ pub struct Item {
     pub prelude: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suite: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grader_tests: Option<GraderTests>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub solution: Option<String>,
     /// With no `solution`: where the bundle has its own version of `files`, which may be a solution or only a starter.
@@ -126,6 +128,11 @@ impl Item {
             let input = case.call.as_ref().and_then(|call| call.stdin_file.as_ref());
             input.into_iter().chain(&case.expect.stdout_file)
         })
+    }
+
+    /// Whether any of its tests are Python that runs on the teacher side, and uses the student's code from there.
+    pub fn has_test_code(&self) -> bool {
+        !self.suite.is_empty() || self.grader_tests.is_some()
     }
 
     /// For each unit, a digest of all that the teacher gave it. Editing one case changes that unit's alone.
@@ -211,6 +218,8 @@ pub enum UnitKind {
         file: String,
         id: String,
     },
+    /// The visible, or the hidden, of the item's `grader_tests`.
+    OtherGrader,
     Rules,
     Lint,
 }

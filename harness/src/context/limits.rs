@@ -54,6 +54,8 @@ pub const JUDGE_SECONDS: f64 = 150.0;
 pub const FIGURE_MEMORY_BYTES: u64 = 256 * MIB;
 pub const FIGURE_SECONDS: f64 = 3.0;
 
+/// A statement of another grader's notebook has this many times `timeout`. nbgrader gives a cell 30 s, and otter any.
+pub const CELL_TIMEOUTS: f64 = 3.0;
 /// A notebook's statements together have this many times the budget of one.
 pub const NOTEBOOK_BUDGETS: f64 = 10.0;
 /// How many of a notebook's cells may pass a limit before the whole load fails.

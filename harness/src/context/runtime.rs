@@ -19,7 +19,7 @@ use crate::workdir;
 
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python");
 /// Only a run with suites needs these.
-const SUITE_PACKAGES: [&str; 2] = ["_sealmark/suite", "_sealmark/rpc"];
+const SUITE_PACKAGES: [&str; 3] = ["_sealmark/suite", "_sealmark/rpc", "_sealmark/graders"];
 
 struct Module {
     /// Within the runtime folder.

@@ -198,14 +198,14 @@ impl Scenario<'_, '_, '_> {
     fn load(&mut self) -> Result<(), Interruption> {
         self.unit.activity = Origin::StudentLoad;
         self.has_run_student_code = true;
-        let cpu_seconds = limits::load_seconds(self.unit.job.item.spec.timeout);
+        let cpu_seconds = self.unit.load_seconds(self.unit.graded_file());
         let budget = Budget { cpu_seconds, loading: Some(self.unit.graded_file()) };
         let mut answer = self.unit.ask_student(&protocol::load(), budget)?;
         while let Some(statement) = protocol::read_statement(&answer) {
             self.unit.begin_statement(statement)?;
             answer = self.unit.ask_student(&protocol::go_on(), Budget::seconds(cpu_seconds))?;
         }
-        self.unit.end_notebook()?;
+        self.unit.end_statement()?;
         self.unit.report.cpu_to_load = self.unit.student.lap();
         self.unit.expect_done(Errand::Load, answer)?;
         self.take_output();

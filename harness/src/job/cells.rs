@@ -7,24 +7,16 @@
 use std::sync::Mutex;
 
 use sealmark_formats::blame::Event;
-use sealmark_watchdog::Stopwatch;
 
 use crate::context::limits;
 use crate::context::shutdown::lock;
 use crate::process::student::Stop;
 
 /// A top-level statement of a notebook.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Statement {
     pub path: String,
     pub line: u32,
-}
-
-/// A notebook that is being loaded.
-pub struct NotebookLoad {
-    /// For all of its statements together.
-    pub stopwatch: Stopwatch,
-    pub running: Statement,
 }
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use std::io;
 
 use sealmark_formats::figure::{self, Figure};
-use sealmark_formats::plan::{Item, Unit};
+use sealmark_formats::plan::{Item, Unit, UnitKind};
 
 use super::python::protocol;
 use super::unit::RunningUnit;
@@ -27,7 +27,9 @@ impl Wanted {
         let is_visible = |unit: &Unit| unit.cases.iter().all(|case| !case.hidden);
         if item.allowed_imports.is_empty() && !item.whole_course {
             Self::None
-        } else if index == item.units.iter().position(is_visible).unwrap_or(0) {
+        } else if item.units[index].kind != UnitKind::Calls
+            || index == item.units.iter().position(is_visible).unwrap_or(0)
+        {
             Self::All
         } else if index < UNITS_WITH_FIGURES {
             Self::AfterLoading

@@ -7,13 +7,14 @@ use std::{fs, io};
 
 use sealmark_formats::language;
 use sealmark_formats::plan::{Item, sha256};
+use sealmark_planner::graders::contents::{self, Source};
 use sealmark_planner::text;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::analysis::Analysis;
 use super::built::Toolchain;
 use super::case_files::CaseFiles;
-use super::requests::{ComposedStep, IdleShare, Purpose};
+use super::requests::{ComposedStep, GraderFiles, IdleShare, Purpose};
 use crate::context::RunContext;
 use crate::context::shutdown::lock;
 use crate::error::Error;
@@ -37,6 +38,7 @@ pub struct LoadedItem {
     pub case_files: CaseFiles,
     /// For an item with commands.
     pub toolchain: Option<Toolchain>,
+    grader_sources: BTreeMap<String, Source>,
     /// From the judge, when the first unit needs it.
     pub idle_share: OnceLock<IdleShare>,
     analyses: Mutex<KeptAnalyses>,
@@ -61,7 +63,10 @@ impl LoadedItem {
     /// Reads the teacher's files, and refuses any that is not what the plan was made from.
     pub fn load(context: &RunContext, spec: Item, purpose: Purpose) -> Result<Self, Error> {
         let bad_item = || Error::BadItem(spec.name.clone());
-        let staged = read_teacher_files(context, &spec)?;
+        let mut staged = read_teacher_files(context, &spec)?;
+        let read_contents = |tests| contents::read(&context.policies.bundle, tests);
+        let contents = spec.grader_tests.as_ref().map(read_contents).transpose()?.unwrap_or_default();
+        staged.extend(contents.given.into_iter().map(|(path, content)| (path, content.into())));
         if !staged.keys().all(|name| workdir::stays_inside(name)) {
             return Err(bad_item());
         }
@@ -85,6 +90,7 @@ impl LoadedItem {
             outputs,
             case_files,
             toolchain,
+            grader_sources: contents.sources,
             idle_share: OnceLock::new(),
             analyses: Mutex::default(),
         })
@@ -100,6 +106,10 @@ impl LoadedItem {
     /// The size of the teacher's files in a unit's folder.
     pub fn staged_bytes(&self) -> u64 {
         self.staged.values().map(|content| content.len() as u64).sum()
+    }
+
+    pub fn grader_files(&self) -> GraderFiles<'_> {
+        GraderFiles { sources: &self.grader_sources, given: self.staged.keys().collect() }
     }
 
     pub fn analysis_of(&self, digest: &str) -> Option<Arc<Analysis>> {

@@ -28,6 +28,7 @@ use crate::workdir;
 
 const JUDGE_ENTRY: &str = "_sealmark.judge.server";
 const SUITE_ENTRY: &str = "_sealmark.suite.teacher_side.server";
+const OTHER_GRADER_ENTRY: &str = "_sealmark.suite.teacher_side.other_graders.server";
 /// Tells a fork server which test files to compile.
 const SUITES_VARIABLE: &str = "SEALMARK_SUITES";
 
@@ -50,6 +51,8 @@ pub enum JudgeKind<'i> {
     ForCalls(&'i Item),
     /// A fresh one for this item's test files.
     ForSuite(&'i Item),
+    /// A fresh one for this item's `grader_tests`.
+    ForOtherGrader(&'i Item),
 }
 
 pub struct Judges<'a> {
@@ -90,6 +93,7 @@ impl<'a> Judges<'a> {
             JudgeKind::Bare => Rc::clone(&self.cold_server),
             JudgeKind::ForCalls(item) => self.server(JUDGE_ENTRY, item),
             JudgeKind::ForSuite(item) => self.server(SUITE_ENTRY, item),
+            JudgeKind::ForOtherGrader(item) => self.server(OTHER_GRADER_ENTRY, item),
         };
         JudgeProcess::spawn(self.context, &server, Some(&self.private_folder))
     }

@@ -158,7 +158,7 @@ impl<'a> Driver<'a> for PythonDriver<'a> {
 }
 
 fn usual_entry(item: &Item) -> &'static str {
-    if item.suite.is_empty() { CASES_ENTRY } else { SUITE_ENTRY }
+    if item.has_test_code() { SUITE_ENTRY } else { CASES_ENTRY }
 }
 
 /// An analysis that a limit cuts short keeps what it had found.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use sealmark_formats::plan::Answer;
+use sealmark_planner::graders::contents::Source;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -72,6 +73,18 @@ pub enum Request<'a> {
     },
     /// Runs these tests of one file in order, on the student side's pipes, with a message after each.
     RunTests { answer_bytes: u64, file: &'a str, tests: Vec<TestToRun<'a>> },
+    /// Replies with another grader's tests.
+    ListGraderTests { files: GraderFiles<'a> },
+    /// Runs those, on the student side's pipes, and replies when no more are due.
+    RunGraderTests {
+        answer_bytes: u64,
+        files: GraderFiles<'a>,
+        /// The unit's cases that have no outcome yet.
+        wanted: Vec<&'a str>,
+        /// The tests that must not run again.
+        stopped: &'a [String],
+        runs_hidden: bool,
+    },
 }
 
 impl Request<'_> {
@@ -165,4 +178,12 @@ pub struct TestToRun<'a> {
     pub id: &'a str,
     pub trust_eq: bool,
     pub pristine_data: bool,
+}
+
+/// The files of another grader's assignment.
+#[derive(Serialize)]
+pub struct GraderFiles<'a> {
+    pub sources: &'a BTreeMap<String, Source>,
+    /// The paths of those that students are given.
+    pub given: Vec<&'a String>,
 }

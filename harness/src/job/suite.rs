@@ -1,19 +1,23 @@
 //! Runs some of one test file's tests in one pair of processes, with a report for each.
 //!
 //! [`across`] is the usual way, with the tests on the teacher side. [`together`] runs them in the student's process.
+//! [`other_grader`] runs the tests of otter, nbgrader, ok and doctest in the same way as the first.
 //! [`stand_in`] runs a file with no submission at all. What a test starts is one of the [`programs`].
 //! `worker/test_file.rs` decides which tests run with which.
 
 mod across;
+mod clocks;
+pub mod other_grader;
 mod programs;
 pub mod stand_in;
 pub mod together;
 
-use std::mem;
+use std::{io, mem};
 
 use sealmark_formats::frame::Detail;
 use sealmark_formats::plan::{Unit, UnitKind};
 
+use super::figures;
 use super::outcome::{CaseOutcome, Judgement, TEXT_CHARS, UnitReport};
 use super::unit::{RunningUnit, split};
 use crate::process::ProcessError;
@@ -90,6 +94,15 @@ impl<'u> Tests<'_, 'u, '_> {
         Ok(self.unit.finish_case(outcome)?)
     }
 
+    /// The last test gets the figures of all, unless that would show a student what a hidden one led to.
+    fn collect_figures(&mut self) -> io::Result<()> {
+        let is_hidden = |test: &Unit| test.cases.iter().any(|case| case.hidden);
+        if is_hidden(self.unit.spec) || !self.specs().any(is_hidden) {
+            figures::collect(self.unit)?;
+        }
+        Ok(())
+    }
+
     /// Moves on to the next test, unless there is none or the student side has ended.
     fn advance(&mut self) -> bool {
         let Some(&index) = self.indices.get(self.earlier.len() + 1) else { return false };
@@ -99,6 +112,7 @@ impl<'u> Tests<'_, 'u, '_> {
         self.unit.report.spent = self.unit.student.take_spent();
         let next_report = UnitReport { student_ran: true, ..UnitReport::default() };
         self.earlier.push(mem::replace(self.unit.report, next_report));
+        self.unit.notebook_stopwatch = None;
         self.unit.index = index;
         self.unit.spec = &self.unit.job.item.spec.units[index];
         true

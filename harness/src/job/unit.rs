@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use sealmark_formats::blame::{Event, Fact, Origin};
 use sealmark_formats::plan::Unit;
+use sealmark_watchdog::Stopwatch;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::Job;
 use super::analysis::Analysis;
-use super::cells::{NotebookLoad, Statement, StoppedStatement};
+use super::cells::{Statement, StoppedStatement};
 use super::figures::Wanted;
 use super::judges::{JudgeKind, JudgeSession, Judges};
 use super::outcome::{CaseOutcome, Failure, Judgement, UnitReport};
@@ -76,7 +77,9 @@ pub struct RunningUnit<'u, 'a> {
     pub report: &'u mut UnitReport,
     /// What the student side is doing, or did last.
     pub activity: Origin,
-    notebook: Option<NotebookLoad>,
+    /// For all of a notebook's statements together, from the first that runs.
+    pub notebook_stopwatch: Option<Stopwatch>,
+    running_statement: Option<Statement>,
     unset_names: UnsetNames,
 }
 
@@ -94,7 +97,19 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
         judge.value_limits = Some(ValueLimits::new(&spec.memory, job.item.spec.timeout));
         let activity = Origin::StudentCall;
         let unset_names = UnsetNames::default();
-        Self { job, index, spec, analysis, student, judge, report, activity, notebook: None, unset_names }
+        Self {
+            job,
+            index,
+            spec,
+            analysis,
+            student,
+            judge,
+            report,
+            activity,
+            notebook_stopwatch: None,
+            running_statement: None,
+            unset_names,
+        }
     }
 
     /// The file that calls go to.
@@ -162,42 +177,43 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
         }
     }
 
+    /// CPU seconds for the top level of this file or, if it is a notebook, for each statement there.
+    pub fn load_seconds(&self, path: &str) -> f64 {
+        let item = &self.job.item.spec;
+        let is_course_notebook = item.grader_tests.is_some() && self.job.submission.sources.is_notebook(path);
+        limits::load_seconds(item.timeout * if is_course_notebook { limits::CELL_TIMEOUTS } else { 1.0 })
+    }
+
     /// Holds a notebook's last statement, and all of them together, to the limits before the next one runs.
     pub fn begin_statement(&mut self, statement: Statement) -> Result<(), Interruption> {
-        self.check_last_statement()?;
-        let cpu_seconds = limits::NOTEBOOK_BUDGETS * limits::load_seconds(self.job.item.spec.timeout);
+        self.end_statement()?;
+        let cpu_seconds = limits::NOTEBOOK_BUDGETS * self.load_seconds(&statement.path);
         let budget = Budget { cpu_seconds, loading: Some(&statement.path) };
-        let mut stopwatch = match self.notebook.take() {
-            Some(load) => load.stopwatch,
-            None => self.student.start_stopwatch(budget)?,
+        let stopwatch = match &mut self.notebook_stopwatch {
+            Some(stopwatch) => stopwatch,
+            empty => empty.insert(self.student.start_stopwatch(budget)?),
         };
-        let reason = if self.job.submission.sources.is_notebook(&statement.path) {
-            stopwatch.check().map(|expiry| Stop::timeout(expiry, budget))
-        } else {
-            Some(Stop::garbled("it announced a cell of a file that is no notebook"))
-        };
-        if let Some(reason) = reason {
-            let stop = self.student.stop(reason)?;
+        if let Some(expiry) = stopwatch.check() {
+            let stop = self.student.stop(Stop::timeout(expiry, budget))?;
             return Err(self.failure_of_stop(stop).into());
         }
-        self.notebook = Some(NotebookLoad { stopwatch, running: statement });
+        self.running_statement = Some(statement);
         Ok(())
     }
 
-    /// A load is over. If it was a notebook's, what happens from here on is none of its cells' doing.
-    pub fn end_notebook(&mut self) -> Result<(), Interruption> {
-        self.check_last_statement()?;
-        self.notebook = None;
-        Ok(())
-    }
-
-    fn check_last_statement(&mut self) -> Result<(), Interruption> {
-        if self.notebook.is_some()
+    /// What happens from here on is not the doing of the statement that was running, if one was.
+    pub fn end_statement(&mut self) -> Result<(), Interruption> {
+        if self.is_in_statement()
             && let Some(stop) = self.student.check_limits()?
         {
             return Err(self.failure_of_stop(stop).into());
         }
+        self.running_statement = None;
         Ok(())
+    }
+
+    pub fn is_in_statement(&self) -> bool {
+        self.running_statement.is_some()
     }
 
     pub fn expect_done(&mut self, errand: Errand, answer: Vec<u8>) -> Result<(), Interruption> {
@@ -295,8 +311,8 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
 
     /// The failure of the case during which the student side was stopped, with the lines that it was on.
     pub fn failure_of_stop(&mut self, stop: Stop) -> Failure {
-        if let Some(load) = self.notebook.take().filter(|_| stop.event != Event::Garbled) {
-            self.report.stopped_statement = Some(StoppedStatement::new(load.running, &stop, self.spec.memory.bytes));
+        if let Some(statement) = self.running_statement.take().filter(|_| stop.event != Event::Garbled) {
+            self.report.stopped_statement = Some(StoppedStatement::new(statement, &stop, self.spec.memory.bytes));
         }
         let stack = take_dumped_stack(self.student.unclaimed_stderr());
         let mut failure = Failure::of(stop.event, self.activity, stop.message);

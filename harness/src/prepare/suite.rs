@@ -61,6 +61,9 @@ pub struct Listed {
 
 /// Adds the tests after the item's cases, and the modules that they import to its files.
 pub fn add_tests(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Error> {
+    if item.grader_tests.is_some() && item.suite.is_empty() {
+        return Ok(());
+    }
     let mistakes_before = preparer.mistakes.len();
     let mut units = Vec::new();
     for file in item.suite.clone() {

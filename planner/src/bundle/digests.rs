@@ -7,6 +7,7 @@ use std::path::Path;
 use sealmark_formats::plan::{Check, Item};
 
 use crate::course::ItemLayout;
+use crate::graders;
 use crate::tests_folder::{TestsFolder, is_test_file, sha256_of_file};
 
 /// Files that pytest or a linter reads without being told to.
@@ -37,6 +38,7 @@ impl<'a> Digests<'a> {
         files.extend(item.prelude.iter().chain(&item.solution).chain(&item.shared).chain(&item.starter_files).cloned());
         files.extend(layout.iter().flat_map(|layout| layout.answers.clone()));
         files.extend(item.data_files.iter().flat_map(|path| self.folder.expand(path).unwrap_or_default()));
+        files.extend(item.grader_tests.iter().flat_map(|tests| graders::teacher_files(self.folder, tests)));
         let mut digests = BTreeMap::new();
         for path in files {
             let digest = self.digest(&path).map_err(|error| (path.clone(), error))?;

@@ -12,6 +12,7 @@ use super::digests::Digests;
 use super::owners::{self, SuiteGroup};
 use super::spec_names::{ASSIGNMENT, has_spec_name, specs_in};
 use crate::course::{self, Contents, Installed, Settled};
+use crate::graders;
 use crate::intake::Sample;
 use crate::paths::{folder_of, name_of};
 use crate::spec::{self, Declared, Spec};
@@ -62,6 +63,8 @@ impl Bundle {
         let without_spec = Item { timeout, ..Item::default() };
         if !specs.is_empty() {
             bundle.add_specs(&specs, timeout);
+        } else if bundle.add_other_graders(only_file.as_deref(), timeout) {
+            debug!("read another grader's assignment");
         } else if let Some(name) = only_file {
             bundle.add_items(owners::items_for(vec![name], &without_spec, None), Declared::default());
         } else if has_specs_in_tests_subfolder(&bundle.folder) {
@@ -75,6 +78,19 @@ impl Bundle {
         bundle.add_assignment();
         debug!(path = ?bundle.folder.root, items = bundle.items.len(), "read the bundle");
         Ok(bundle)
+    }
+
+    /// Whether the folder or the file is an assignment of otter's, nbgrader's or ok's.
+    fn add_other_graders(&mut self, only_file: Option<&str>, timeout: f64) -> bool {
+        match graders::find(&self.folder, only_file) {
+            Ok(None) => return false,
+            Ok(Some(found)) => {
+                self.folder = found.folder;
+                self.items.extend(found.items.into_iter().map(|item| Item { timeout, ..item }));
+            }
+            Err(mistake) => self.mistakes.push(mistake),
+        }
+        true
     }
 
     fn add_specs(&mut self, names: &[String], timeout: f64) {
@@ -136,6 +152,10 @@ impl Bundle {
             self.suites.push(SuiteGroup { items: self.items.len()..self.items.len() + items.len(), declared });
         }
         self.items.extend(items);
+    }
+
+    pub fn nbgrader_assignment(&self) -> Option<String> {
+        self.items.iter().find_map(|item| item.grader_tests.as_ref()?.assignment.clone())
     }
 
     pub fn has_suites(&self) -> bool {

@@ -20,7 +20,7 @@ pub fn set_limits(item: &mut Item, data_bytes: u64, sizes: &BTreeMap<String, u64
             UnitKind::Calls => Sizer { unit, vars, sizes }.unit().map(|n| n.saturating_add(data_bytes)),
             UnitKind::Program if unit.memory.declared == Budget::Undeclared => Err("it runs a whole program"),
             UnitKind::Program => Sizer { unit, vars, sizes }.unit().map(|n| n.saturating_add(data_bytes)),
-            UnitKind::Test { .. } => {
+            UnitKind::Test { .. } | UnitKind::OtherGrader => {
                 unit.memory.declared = item.memory.clone();
                 Err("it is a suite's test")
             }

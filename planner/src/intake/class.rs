@@ -33,9 +33,19 @@ pub struct Class {
 impl Class {
     /// Reads each `SUBMISSIONS` argument. `wanted` names the files under test, of every item.
     pub fn find(inputs: &[PathBuf], roster: Option<&Path>, wanted: &[String]) -> Result<Self, Error> {
+        Self::find_for(None, inputs, roster, wanted)
+    }
+
+    /// The same for an nbgrader assignment of this name, whose students may each have a folder for every assignment.
+    pub fn find_for(
+        assignment: Option<&str>,
+        inputs: &[PathBuf],
+        roster: Option<&Path>,
+        wanted: &[String],
+    ) -> Result<Self, Error> {
         let roster = roster.map(Roster::read).transpose()?;
         let roster_ids = roster.as_ref().map(Roster::ids).unwrap_or_default();
-        let mut found = layout::find_submissions(inputs, wanted, &roster_ids)?;
+        let mut found = layout::find_submissions(inputs, wanted, &roster_ids, assignment)?;
         let mut members = found.submissions.into_iter().map(|submission| Member::new(submission, wanted)).collect();
         duplicate_ids::merge(&mut members);
         if let Some(roster) = roster {

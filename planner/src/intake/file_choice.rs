@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use sealmark_formats::plan::{Item, Obstacle, Target, Unit};
+use sealmark_formats::plan::{Grader, Item, Obstacle, Target, Unit};
 
 use super::file_list::ListedFile;
 use super::file_names::{self, listed};
@@ -95,6 +95,15 @@ impl<'a> Chooser<'a> {
             return close;
         }
 
+        if close.is_empty() && self.takes_any_notebook() {
+            let (notebooks, scripts): (Vec<_>, Vec<_>) = loose
+                .into_iter()
+                .chain(unrelated)
+                .filter(|file| name_match::is_python(&file.path))
+                .partition(|file| file_names::strip_ending(&file.path, ".ipynb").is_some());
+            return if notebooks.is_empty() { scripts } else { notebooks };
+        }
+
         let targets = self.targets(name);
         let is_only_source = |file: &ListedFile| source_files == 1 && name_match::is_in_language_of(&file.path, name);
         let mut found = close;
@@ -118,6 +127,11 @@ impl<'a> Chooser<'a> {
             }
         }
         found
+    }
+
+    /// otter grades the one notebook that was handed in, or else the one Python file, whatever it is called.
+    fn takes_any_notebook(&self) -> bool {
+        self.items.iter().flat_map(|item| &item.grader_tests).any(|tests| tests.grader == Grader::Otter)
     }
 
     /// The file is at least as close to a name that another item wants, or is a copy of one of the teacher's.

@@ -11,6 +11,7 @@ mod found;
 mod gradescope;
 mod handmade;
 mod moodle;
+mod nbgrader;
 
 use std::path::{Path, PathBuf};
 
@@ -36,8 +37,14 @@ pub struct Findings {
 }
 
 /// `wanted` names the files under test. They and the roster's ids help to split `<id>_<file>`.
-pub fn find_submissions(given: &[PathBuf], wanted: &[String], roster_ids: &[String]) -> Result<Findings, Error> {
-    let mut finder = Finder { wanted, roster_ids, findings: Findings::default() };
+/// `assignment` is nbgrader's name for it.
+pub fn find_submissions(
+    given: &[PathBuf],
+    wanted: &[String],
+    roster_ids: &[String],
+    assignment: Option<&str>,
+) -> Result<Findings, Error> {
+    let mut finder = Finder { wanted, roster_ids, assignment, findings: Findings::default() };
     // Source files that are given one by one, as by `*.py`, are read together as if they lay in one folder.
     let mut loose_paths = Vec::new();
     let mut loose_files = Vec::new();
@@ -71,6 +78,7 @@ pub fn find_submissions(given: &[PathBuf], wanted: &[String], roster_ids: &[Stri
 struct Finder<'a> {
     wanted: &'a [String],
     roster_ids: &'a [String],
+    assignment: Option<&'a str>,
     findings: Findings,
 }
 
@@ -111,6 +119,11 @@ impl Finder<'_> {
     /// Adds the submissions among the nodes of the folder `name`, and returns the name of their layout.
     fn read_class_folder(&mut self, path: &Path, name: &str, mut nodes: Vec<Node>) -> Result<&'static str, Error> {
         let lms = Lms::detect(&nodes);
+        if let Some(assignment) = self.assignment.filter(|name| lms.is_none() && nbgrader::recognises(&nodes, name)) {
+            let submissions = nbgrader::read(nodes, assignment).map_err(|reason| Error::input(path, reason))?;
+            self.findings.submissions.extend(submissions);
+            return Ok("nbgrader");
+        }
         if let Some(lms) = lms {
             let recognised = lms.read(nodes, self.roster_ids).map_err(|reason| Error::input(path, reason))?;
             self.findings.submissions.extend(recognised.submissions);

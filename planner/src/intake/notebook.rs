@@ -89,6 +89,12 @@ pub fn read(json: &str, name: &str, handed_in: &str) -> Result<Contents, serde_j
     Ok(Contents { code, cells, text_cells: text_cells::of(&notebook_cells) })
 }
 
+/// The text of a notebook of the teacher's, which lies at `path`.
+pub fn own_code(json: &str, path: &str) -> Result<String, serde_json::Error> {
+    let name = format!("{}.py", path.trim_end_matches(".ipynb"));
+    Ok(read(json, &name, path)?.code)
+}
+
 /// What the student called the notebook, if this is the text of one.
 pub fn handed_in_name(text: &str) -> Option<String> {
     serde_json::from_str(text.strip_prefix(HEADING)?.lines().next()?).ok()

@@ -117,7 +117,7 @@ impl<'a> Parser<'a> {
                     parser.expect(':')?;
                     Ok((key, parser.literal(depth + 1)?))
                 })?;
-                Ok(value::table(entries.into_iter().collect()))
+                Ok(plan_value::table(entries.into_iter().collect()))
             }
             _ => match self.word() {
                 "None" => Ok(Json::Null),

@@ -17,6 +17,7 @@ pub const META: &[&str] = &[
     "together",
     "exclude",
     "private",
+    "doctest",
     "solution",
     "strict_load",
     "trust_eq",

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use sealmark_formats::language::{self, Language};
-use sealmark_formats::plan::{Budget, Item, Value};
+use sealmark_formats::plan::{Budget, Grader, GraderTests, Item, Value};
 
 use super::advice::quoted;
 use super::complexity::Complexity;
@@ -23,7 +23,11 @@ pub fn read(meta: &Table, folder: &TestsFolder, default_timeout: f64) -> Item {
     let spec = meta.whole.spec_file.name;
     let timeout = Timeout { seconds: default_timeout, auto: None }.within(meta);
     let code = |field| code_file(field, folder);
-    let files = student_files(meta, folder);
+    let doctest = meta.get("doctest").and_then(code);
+    let files = match doctest.as_deref().filter(|_| !meta.mentions("file")) {
+        Some(copy) => vec![copy.rsplit('/').next().unwrap_or(copy).to_owned()],
+        None => student_files(meta, folder),
+    };
     let whole_course = is_whole_course(meta);
     let name = if whole_course { meta.get("name") } else { meta.require("name", "\"lab1\"") };
     check_language(meta, &files);
@@ -45,6 +49,8 @@ pub fn read(meta: &Table, folder: &TestsFolder, default_timeout: f64) -> Item {
         together: test_patterns(meta, "together"),
         exclude: test_patterns(meta, "exclude"),
         solution: meta.get("solution").filter(|field| !is_solution_folder(meta, *field, folder)).and_then(code),
+        grader_tests: doctest
+            .map(|copy| GraderTests { copies: vec![copy.clone()], ..GraderTests::new(Grader::Doctest, vec![copy]) }),
         strict_load: meta.flag("strict_load"),
         trust_eq: meta.flag("trust_eq"),
         timeout: timeout.seconds,
@@ -116,7 +122,8 @@ pub fn module_name(field: Field) -> Option<String> {
 /// Any other spec tests one.
 fn student_files(meta: &Table, folder: &TestsFolder) -> Vec<String> {
     let has_suite = meta.mentions("suite");
-    let field = if has_suite { meta.get("file") } else { meta.require("file", "\"lab1.py\"") };
+    let field =
+        if has_suite || meta.mentions("doctest") { meta.get("file") } else { meta.require("file", "\"lab1.py\"") };
     let Some(field) = field else { return Vec::new() };
     let names = field.one_or_many();
     let has_commands = program::has_commands(meta);

@@ -1,15 +1,13 @@
 //! Converts a spec's TOML values into the JSON that a plan holds.
 
 use sealmark_formats::plan::Value;
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 use toml::de::DeValue;
 
 use super::advice::quoted;
 use super::names::is_identifier;
 use super::toml_reader::Field;
-
-/// Keeps a plan within what every stage's JSON parser takes.
-pub const MAX_DEPTH: usize = 50;
+use crate::plan_value::{MAX_DEPTH, table};
 
 impl Field<'_> {
     /// A value whose strings are all plain text.
@@ -39,12 +37,6 @@ pub fn argument_text(text: &str) -> Result<Json, String> {
             Err(format!("{} is not a `$name`: for this very text write {}", quoted(text), quoted(&format!("${text}"))))
         }
     }
-}
-
-/// Wraps a table that would otherwise read as one of the special forms of [`Value`].
-pub fn table(entries: Map<String, Json>) -> Json {
-    let special = entries.len() == 1 && entries.keys().all(|key| key.starts_with('$'));
-    if special { json!({ "$table": entries }) } else { Json::Object(entries) }
 }
 
 fn convert(field: Field, string: &dyn Fn(&str) -> Result<Json, String>, depth: usize) -> Option<Json> {

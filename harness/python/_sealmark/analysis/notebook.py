@@ -54,22 +54,28 @@ def compile_cells(text: str, path: str) -> tuple[bytes, _ast.Module]:
     """The marshalled list of cells, and one tree of all the statements that can run."""
     cells: list[Cell] = []
     body: list[_ast.stmt] = []
-    flags = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    flags = 0
     for labels, source in split(text):
-        try:
-            with syntax.Compiling(source):
-                nodes = syntax.parse(source, path).body
-                if any(map(_postpones_annotations, nodes)):
-                    flags |= FUTURE_ANNOTATIONS
-                statements = [compile_statement(node, path, flags) for node in nodes]
-        except syntax.CannotCompile as error:
-            first_line = len(source) - len(source.lstrip("\n")) + 1
-            line = max(error.line, first_line)
-            cells.append((labels, [], (line, error.message, _names_meant(source))))
-        else:
-            cells.append((labels, statements, None))
-            body += nodes
+        cell, nodes = compile_cell(labels, source, path, flags)
+        cells.append(cell)
+        body += nodes
+        if any(map(_postpones_annotations, nodes)):
+            flags = FUTURE_ANNOTATIONS
     return marshal.dumps(cells), _ast.Module(body, [])
+
+
+def compile_cell(labels: str, source: str, path: str, flags: int = 0) -> tuple[Cell, list[_ast.stmt]]:
+    """The cell, and the trees of its statements. `flags` are the compiler's, from earlier cells."""
+    try:
+        with syntax.Compiling(source):
+            nodes = syntax.parse(source, path).body
+            flags |= _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+            if any(map(_postpones_annotations, nodes)):
+                flags |= FUTURE_ANNOTATIONS
+            return (labels, [compile_statement(node, path, flags) for node in nodes], None), nodes
+    except syntax.CannotCompile as error:
+        first_line = len(source) - len(source.lstrip("\n")) + 1
+        return (labels, [], (max(error.line, first_line), error.message, _names_meant(source))), []
 
 
 def compile_statement(node: _ast.stmt, path: str, flags: int) -> Statement:

@@ -152,6 +152,15 @@ class Host:
     def loaded(self) -> None:
         self._ask("loaded")
 
+    def statement(self, announcement: bytes) -> None:
+        self._ask({"statement": to_base64(announcement)})
+
+    def test_started(self, name: str) -> None:
+        self._ask({"test_started": name})
+
+    def grader_test_ended(self, failure: Failure | None) -> None:
+        self._ask({"test_ended": {"failure": failure and as_reported(failure)}})
+
     def file_loaded(self) -> None:
         self._ask("file_loaded")
 

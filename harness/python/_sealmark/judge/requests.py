@@ -84,6 +84,27 @@ class RunTests(TypedDict):
     tests: list[TestToRun]
 
 
+class GraderSource(TypedDict):
+    text: str
+    code: str | None
+
+
+class GraderFiles(TypedDict):
+    sources: dict[str, GraderSource]
+    given: list[str]
+
+
+class ListGraderTests(TypedDict):
+    files: GraderFiles
+
+
+class RunGraderTests(ListGraderTests):
+    answer_bytes: int
+    wanted: list[str]
+    stopped: list[str]
+    runs_hidden: bool
+
+
 class StandIn(TypedDict):
     """A request to list a file's tests, or to run one of them, with no submission."""
 

@@ -121,6 +121,16 @@ class Unit(_Unit, total=False):
     teacher_code: bool
 
 
+class _GraderTests(TypedDict):
+    grader: Literal["otter", "nbgrader", "ok", "doctest"]
+    tests: list[str]
+
+
+class GraderTests(_GraderTests, total=False):
+    copies: list[str]
+    settings: str
+
+
 class _Item(TypedDict):
     name: str
     spec: str
@@ -137,6 +147,7 @@ class Item(_Item, total=False):
     allowed_imports: list[str]
     prelude: str
     suite: list[str]
+    grader_tests: GraderTests
     solution: str
     sample_folder: str
     student_paths: list[str]

@@ -101,6 +101,8 @@ class MessageEncoder(Encoder):
             return kind, items
         if cls.__name__ in _NEVER_COPIED:
             return None
+        if self.policy.keeps_numpy_scalars and _is_numpy_number(value, cls):
+            return layout.ARRAY, (value.dtype.str, None, value.tobytes())
         if record := _from_parts(value, cls):
             return record
         describe = plain_describer(cls) or _inherited_plain_describer(cls)
@@ -217,6 +219,11 @@ class MessageEncoder(Encoder):
                 elif self.table.is_exported(key):
                     numbers_and_hashes += (self.table.numbers[id(key)], hash(key))
         return numbers_and_hashes
+
+
+def _is_numpy_number(value: Any, cls: type) -> bool:
+    is_scalar = names.package_of(cls) == "numpy" and any(base.__name__ == "generic" for base in cls.__mro__)
+    return is_scalar and value.dtype.kind in "biufc"
 
 
 def _inherited_plain_describer(cls: type) -> Describe | None:

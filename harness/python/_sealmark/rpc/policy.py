@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 class Policy:
     trusts_mock_specs = False
     """Whether the other side may say which class its objects pass for. A student could fool `isinstance` so."""
+    keeps_numpy_scalars = False
+    """Whether one crosses as itself, and not as a plain number."""
 
     def __init__(self, shared: Mapping[str, ModuleType], max_bytes: int) -> None:
         self.shared = shared

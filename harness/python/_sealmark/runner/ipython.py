@@ -29,11 +29,15 @@ def is_export(source: bytes) -> bool:
     return any(mark in b"\n" + source for mark in _EXPORT_MARKS)
 
 
-def install(run_file: RunFile, shows_displays: bool) -> None:
-    """`shows_displays` makes `display` print. In Jupyter, what it shows is no part of stdout."""
+def install(run_file: RunFile) -> None:
     shell = _Shell(run_file)
     vars(builtins).setdefault("get_ipython", lambda: shell)
-    vars(builtins).setdefault("display", _display if shows_displays else lambda *_, **__: None)
+    vars(builtins).setdefault("display", _display)
+
+
+def hide_displays() -> None:
+    """In Jupyter, what `display` shows is no part of stdout."""
+    vars(builtins)["display"] = lambda *_, **__: None
 
 
 def _display(*values: object, **_: object) -> None:

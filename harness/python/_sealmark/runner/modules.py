@@ -44,6 +44,7 @@ class Modules:
         self.home = ""
         """Where the files lie a second time, in the folders that their code depends on."""
         self._stopped = stopped
+        self._notebooks: set[str] = set()
         self.stepped_over: list[SteppedOver] = []
         self.announce: Callable[[str, int], None] = lambda path, line: None
         """Is told the file and the line before each statement of a notebook that is being loaded."""
@@ -72,7 +73,9 @@ class Modules:
         # Searching the bytecode saves reading the source of nearly every file.
         may_use_ipython = b"display" in bytecode or b"get_ipython" in bytecode
         if isinstance(code, list) or (may_use_ipython and ipython.is_export(self._read_source(path))):
-            ipython.install(self._run_by_magic, shows_displays=True)
+            ipython.install(self._run_by_magic)
+        if isinstance(code, list):
+            self._notebooks.add(path)
         return code
 
     def _read_source(self, path: str) -> bytes:
@@ -99,15 +102,33 @@ class Modules:
             self.run(path, namespace)
             return
         code = self._code(path)
-        top_level = TopLevel(path, namespace, lambda: self._read_source(path), self._report)
         with stdin.OpenWhileLoading():
-            if not isinstance(code, list):
+            top_level = self._top_level(path, namespace)
+            if isinstance(code, list):
+                for cell in code:
+                    self._run_cell(top_level, path, cell, steps_over=True)
+            else:
                 top_level.run_file(code)
-                return
-            stopped = {line: limit for file, line, limit in self._stopped if file == path}
-            for cell in code:
-                figures.end_cell()
-                top_level.run_cell(cell, stopped, lambda line: self.announce(path, line), steps_over=True)
+
+    def cells(self, path: str) -> list[Cell]:
+        """For running them one by one. A file that is no notebook is one cell."""
+        ipython.install(self._run_by_magic)
+        text = self._read_source(path).decode(errors="replace")
+        code = self._code(path) if notebook.is_notebook(text) else None
+        return code if isinstance(code, list) else [notebook.compile_cell("", text, path)[0]]
+
+    def run_cell(self, path: str, cell: Cell, namespace: dict[str, Any]) -> None:
+        """As in Jupyter, whatever fails ends the cell."""
+        self._run_cell(self._top_level(path, namespace), path, cell, steps_over=False)
+
+    def _run_cell(self, top_level: TopLevel, path: str, cell: Cell, steps_over: bool) -> None:
+        figures.end_cell()
+        stopped = {line: limit for file, line, limit in self._stopped if file == path}
+        announce = self.announce if path in self._notebooks else lambda path, line: None
+        top_level.run_cell(cell, stopped, lambda line: announce(path, line), steps_over)
+
+    def _top_level(self, path: str, namespace: dict[str, Any]) -> TopLevel:
+        return TopLevel(path, namespace, lambda: self._read_source(path), self._report)
 
     def _run_by_magic(self, file: str, namespace: dict[str, Any]) -> None:
         if not file.startswith(self.folder):

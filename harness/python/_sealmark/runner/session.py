@@ -44,10 +44,12 @@ class Session:
         stopped: Sequence[StoppedStatement] = (),
         keeps_closed_figures: bool = False,
         shows_loaded_figures: bool = False,
+        keeps_numpy_scalars: bool = False,
         any_library: bool = False,
         home: str = "",
     ) -> None:
         self._keeps_closed_figures = keeps_closed_figures
+        self.keeps_numpy_scalars = keeps_numpy_scalars
         self._shows_loaded_figures = shows_loaded_figures
         self.path = path
         self.answer_bytes = answer_bytes

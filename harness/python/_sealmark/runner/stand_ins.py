@@ -18,6 +18,7 @@ _PACKAGES = ("google.colab", "IPython", "otter", "client.api")
 _DISPLAY_NAMES = (
     "display clear_output Audio HTML IFrame Image Javascript JSON Latex Markdown Math SVG Video YouTubeVideo"
 )
+_checked_questions: list[str] = []
 
 
 class Harmless:
@@ -31,6 +32,11 @@ class Harmless:
     def __call__(self, *args: object, **kwargs: object) -> Any:
         is_decorating = len(args) == 1 and type(args[0]) is type(stands_in_for)
         return args[0] if is_decorating else Harmless()
+
+    def check(self, question: object = "", *args: object, **kwargs: object) -> Harmless:
+        """otter's `grader.check("q1")`, which marks the place where that question's tests are to run."""
+        _checked_questions.append(str(question))
+        return Harmless()
 
     def __getitem__(self, key: object) -> Harmless:
         return Harmless()
@@ -78,3 +84,9 @@ def stands_in_for(name: str) -> bool:
 
 def module() -> Any:
     return _Module()
+
+
+def take_checked_questions() -> list[str]:
+    questions = _checked_questions[:]
+    _checked_questions.clear()
+    return questions

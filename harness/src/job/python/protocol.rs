@@ -95,6 +95,7 @@ pub fn prepare(preparation: &Preparation<'_>) -> Vec<u8> {
         ("answer_bytes", Value::Int(preparation.answer_bytes)),
         ("keeps_closed_figures", Value::Bool(has_room_for_figures && preparation.figures != Wanted::None)),
         ("shows_loaded_figures", Value::Bool(preparation.figures == Wanted::All)),
+        ("keeps_numpy_scalars", Value::Bool(item.grader_tests.is_some())),
         ("stopped", Value::List(stopped.iter().map(stopped_statement).collect())),
     ];
     let idle_share = vec![

@@ -53,6 +53,10 @@ pub enum Message {
     Loading(String),
     /// Waits for the host. That import is over.
     Loaded,
+    /// Waits for the host. The student side has announced a notebook's next statement, with this answer.
+    Statement(Bytes),
+    /// Waits for the host. Another grader's test of this name is about to run.
+    TestStarted(String),
     /// Waits for the host. A test file's top level has run.
     FileLoaded,
     /// Waits for the host, before the file's next test.
@@ -93,6 +97,7 @@ pub struct TestEnd {
     pub skipped: Option<String>,
     pub leaderboard_value: Option<serde_json::Value>,
     /// See `TestFindings` for these two.
+    #[serde(default)]
     pub needed_trust: bool,
     pub changed_data: Option<String>,
 }

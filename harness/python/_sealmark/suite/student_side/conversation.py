@@ -16,8 +16,10 @@ from ...rpc.object_table import STUDENT_NUMBERS
 from ...rpc.proxies import is_proxy, is_proxy_class
 from ...runner import errors, link
 from ...wire.layout import BUILTINS
+from .. import print_options
 from ..state_changes import FROM_TEACHER
 from .module_loader import ModuleLoader, star_names
+from .notebook_cells import NotebookCells
 from .state_replay import StateReplay
 
 __builtins__ = BUILTINS
@@ -50,7 +52,13 @@ class Conversation(Connection):
         self._state = StateReplay(self)
         self._event_loop: AbstractEventLoop | None = None
         loader = ModuleLoader(session)
+        cells = NotebookCells(session.modules)
+        session.modules.announce = link.announce_statement
+        self.keeps_numpy_scalars = session.keeps_numpy_scalars
         self.handlers = operations.HANDLERS | {
+            "open_notebook": cells.open,
+            "run_cell": cells.run,
+            "print_options": print_options.current,
             "import": loader.import_module,
             "reload": loader.reload,
             "new_module": loader.new_module,
@@ -109,7 +117,13 @@ class Conversation(Connection):
         self.busy = True
         link.send(protocol.VALUE, data)
         self.busy = False
-        reply: bytes = link.receive()[1]["message"]
+        name, fields = link.receive()
+        # The host itself asks for these, once the last test has ended.
+        while name == "next_figure":
+            self.busy = True
+            link.send(*self._session.attempt(name, fields))
+            name, fields = link.receive()
+        reply: bytes = fields["message"]
         return reply
 
     def abort(self, error: BaseException, sending: bool) -> NoReturn:

@@ -12,5 +12,6 @@ runs them against one student.
     talking to the student      `connection` over `channel`, with `identity` and `subclassing`
     repeating its patches       `state_capture`, with `patches`, `streams` and `library_hooks`
     keeping the student out     `access_guard`, `operators` with `comparing`, `remote_code` with `own_text`
+    otter, nbgrader, ok, doctest  `other_graders`, which has its own way in
     what a failure means        `verdicts`
 """

@@ -68,6 +68,10 @@ class Channel:
             self._tell_host(waiting=False)
         self._send(dumps(("converse", {"message": message})))
         answer = self._receive()
+        while answer[:1] == protocol.STATEMENT:
+            self._host.statement(answer[: protocol.MAX_TEXT])
+            self._send(dumps(("go_on", {})))
+            answer = self._receive()
         if self._host_knows_of_wait:
             self._tell_host(waiting=False)
 

@@ -87,7 +87,7 @@ class RemoteImporter(StudentImporter):
         """A module that was handed out is imported on the student side too, so that its objects cross as copies."""
         name = module.__name__
         if any(f"{name}.".startswith(f"{given}.") for given in self.item.get("given_modules", ())):
-            with self._loading(name):
+            with self.loading(name):
                 is_shared = self._connection.request("share", name)
             if is_shared is True:
                 self._connection.share(module)
@@ -118,14 +118,21 @@ class RemoteImporter(StudentImporter):
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         found: FoundModule = spec.loader_state
         path = found.file or found.package or ""
-        with self._loading(path):
+        with self.loading(path):
             answer = self._connection.request("import", spec.name, path, spec.name in self._ever_created)
         self._ever_created.add(spec.name)
         self._just_created.add(spec.name)
         return self._adopt(answer, spec, path)
 
+    def new_main_module(self, path: str) -> ModuleType:
+        """An empty module for a notebook's cells to run in. It is `__main__` on both sides, as in Jupyter."""
+        self.paths["__main__"] = path
+        answer = self._connection.request("new_module", "__main__", path)
+        sys.modules["__main__"] = self._adopt(answer, ModuleSpec("__main__", None), path)
+        return sys.modules["__main__"]
+
     @contextmanager
-    def _loading(self, path: str) -> Iterator[None]:
+    def loading(self, path: str) -> Iterator[None]:
         """Loading a file has a budget of its own, and takes nothing from the test's."""
         self._connection.state.patches.note_mock_modules()
         self._host.loading(path)
@@ -191,7 +198,7 @@ class RemoteImporter(StudentImporter):
         elif module.__name__ == "__main__":
             self._connection.request("reload", module, path)
         else:
-            with self._loading(path):
+            with self.loading(path):
                 answer = self._connection.request("load_into", module, path)
             self._adopt(answer, module.__spec__, path)
 

@@ -26,11 +26,12 @@ _WORD = re.compile(r"[^\W\d]\w*")
 class TeacherSource:
     """What the text of one of the teacher's files shows."""
 
-    def __init__(self, places: Places, relative: str) -> None:
+    def __init__(self, places: Places, relative: str, data: bytes | None = None) -> None:
+        """`data` is given for code that is no file of its own."""
         self.relative = relative
         self.path = places.in_folder(relative)
         """Its `__file__`."""
-        self.data = read_source(places.in_bundle(relative))
+        self.data = read_source(places.in_bundle(relative)) if data is None else data
         self.tree = ast.parse(self.data, self.path)
         self.imports: list[str] = []
         """Absolute names, in the order of the text."""
@@ -70,7 +71,7 @@ class TeacherSource:
     def compile(self, tree: ast.Module) -> CodeType:
         """Compiles a tree that was parsed from this file, and may change it."""
         if "type" in self.identifiers:
-            _redirect_type_calls(tree)
+            redirect_type_calls(tree)
         return compile(tree, self.path, "exec", dont_inherit=True)
 
     def _note(self, node: ast.AST) -> None:
@@ -139,7 +140,7 @@ def last_name(expression: ast.expr) -> str:
     return str(getattr(expression, "attr", None) or getattr(expression, "id", ""))
 
 
-def _redirect_type_calls(tree: ast.Module) -> None:
+def redirect_type_calls(tree: ast.Module) -> None:
     """A proxy's real type is its proxy class, so `type(x) is GeneratorType` needs help."""
     for node in ast.walk(tree):
         match node:

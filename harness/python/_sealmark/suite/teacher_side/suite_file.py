@@ -25,11 +25,11 @@ def is_installed(package: str) -> bool:
 
 
 class SuiteFile:
-    def __init__(self, places: Places, name: str, students: StudentPaths) -> None:
+    def __init__(self, places: Places, name: str, students: StudentPaths, own: TeacherSource | None = None) -> None:
         self.places = places
         self.name = name
         self._students = students
-        self.source = source.read(places, name)
+        self.source = own or source.read(places, name)
         self.folders = folders_above(name)
         """From the file's own folder up to the top of the course."""
         conftests = [join(folder, "conftest.py") for folder in reversed(self.folders)]
