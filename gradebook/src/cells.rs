@@ -43,11 +43,11 @@ fn is_formula(text: &str) -> bool {
     text != "-" && (text.starts_with('\t') || text.trim_start().starts_with(['=', '+', '-', '@']))
 }
 
-pub fn to_csv(rows: &[Vec<Cell>]) -> Vec<u8> {
+pub fn to_csv(rows: impl IntoIterator<Item = impl AsRef<[Cell]>>) -> Vec<u8> {
     let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
     for row in rows {
         // Writing to memory cannot fail.
-        let _ = writer.write_record(row.iter().map(Cell::csv_field));
+        let _ = writer.write_record(row.as_ref().iter().map(Cell::csv_field));
     }
     writer.into_inner().unwrap_or_default()
 }

@@ -1,18 +1,22 @@
 //! A whole record, scored: what every report and export is made from.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
 
 use sealmark_formats::plan;
 use sealmark_formats::record::{Header, Isolation};
 use tracing::debug;
 
 use crate::adjustments::{Adjustment, Adjustments, Comment};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, StoreError};
 use crate::policy::Policy;
 use crate::rational::{self, Rounded};
 use crate::score::{Score, Scorer, Withheld};
 use crate::student_index::StudentIndex;
 use crate::student_results::{Outcome, StudentResults};
+use crate::unit_store::UnitStore;
 use crate::wording::UNISOLATED;
 
 pub const UNFINISHED: &str =
@@ -29,51 +33,74 @@ pub struct ClassResults {
     pub warnings: Vec<String>,
     /// One for each student of the plan, in the same order.
     rows: Vec<StudentRow>,
+    units: UnitStore,
 }
 
+/// What stays in memory of each student, however large the class is.
 struct StudentRow {
-    results: StudentResults,
-    adjustment: Adjustment,
-    score: Score,
+    /// Few students have one.
+    adjustment: Option<Box<Adjustment>>,
+    /// Shared by the students who have the same.
+    score: Arc<Score>,
+    tally: Tally,
+    guesses: Box<[String]>,
+    /// A case failed through the teacher's or the environment's fault.
+    blames_others: bool,
 }
 
-/// A view of all that the class's results have on one student.
+static NO_ADJUSTMENT: LazyLock<Adjustment> = LazyLock::new(Adjustment::default);
+
+/// A view of one student's grade. Their cases and code come with [`Self::in_detail`].
 #[derive(Clone, Copy)]
 pub struct ScoredStudent<'a> {
     pub class: &'a ClassResults,
     /// Who they are and when they handed in, from the plan.
     pub info: &'a plan::Student,
-    pub results: &'a StudentResults,
+    index: usize,
     pub adjustment: &'a Adjustment,
     pub score: &'a Score,
 }
 
 /// How many of a student's cases passed, out of those that were not skipped.
+#[derive(Clone, Copy)]
 pub struct Tally {
     pub passed: usize,
     pub counted: usize,
 }
 
 impl ClassResults {
-    /// `results` has one entry for each student of the plan, in the same order.
     pub fn score(
         record_path: &Path,
         header: Header,
         digest: Option<String>,
         policy: Policy,
         adjustments: Adjustments,
-        results: Vec<StudentResults>,
-    ) -> Self {
+        units: UnitStore,
+    ) -> Result<Self> {
         let items = &header.plan.items;
-        let mut rows = Vec::new();
-        for ((student, results), adjustment) in header.plan.students.iter().zip(results).zip(adjustments.students) {
+        let mut rows = Vec::with_capacity(header.plan.students.len());
+        let mut scores: HashSet<Arc<Score>> = HashSet::new();
+        for (index, (student, adjustment)) in header.plan.students.iter().zip(adjustments.students).enumerate() {
+            let results = units.results(index)?;
             let score = Scorer { policy: &policy, items, student, results: &results, adjustment: &adjustment }.score();
             if let Score::Withheld(withheld) = &score {
                 debug!(student = student.id, kind = withheld.kind.label(), "withheld a grade");
             }
-            rows.push(StudentRow { results, adjustment, score });
+            let score = scores.get(&score).cloned().unwrap_or_else(|| Arc::new(score));
+            scores.insert(Arc::clone(&score));
+            let outcomes = || results.outcomes(items);
+            rows.push(StudentRow {
+                adjustment: (adjustment != *NO_ADJUSTMENT).then(|| Box::new(adjustment)),
+                score,
+                tally: Tally {
+                    passed: outcomes().filter(Outcome::passed).count(),
+                    counted: outcomes().filter(|outcome| !outcome.skipped()).count(),
+                },
+                guesses: results.guesses().into_iter().cloned().collect(),
+                blames_others: outcomes().any(|outcome| outcome.blames_others()),
+            });
         }
-        Self {
+        Ok(Self {
             record_path: record_path.to_owned(),
             header,
             digest,
@@ -81,7 +108,8 @@ impl ClassResults {
             policy,
             adjustments_path: adjustments.path,
             rows,
-        }
+            units,
+        })
     }
 
     pub fn items(&self) -> &[plan::Item] {
@@ -93,8 +121,9 @@ impl ClassResults {
     }
 
     pub fn student(&self, index: usize) -> ScoredStudent<'_> {
-        let StudentRow { results, adjustment, score } = &self.rows[index];
-        ScoredStudent { class: self, info: &self.header.plan.students[index], results, adjustment, score }
+        let row = &self.rows[index];
+        let adjustment = row.adjustment.as_deref().unwrap_or(&NO_ADJUSTMENT);
+        ScoredStudent { class: self, info: &self.header.plan.students[index], index, adjustment, score: &row.score }
     }
 
     /// Drops every student but the one of this name.
@@ -103,12 +132,13 @@ impl ClassResults {
         let index = StudentIndex::new(students).find(name).map_err(|error| Error::Usage(error.to_string()))?;
         *students = vec![students.swap_remove(index)];
         self.rows = vec![self.rows.swap_remove(index)];
+        self.units.keep_only(index);
         Ok(())
     }
 
     /// Takes back the grade of the student with this index.
     pub fn withhold(&mut self, index: usize, withheld: Withheld) {
-        self.rows[index].score = Score::Withheld(withheld);
+        self.rows[index].score = Arc::new(Score::Withheld(withheld));
     }
 
     /// The policy's name for the assignment, or else its only item's, or else its folder's.
@@ -139,8 +169,7 @@ impl ClassResults {
 
     /// A submission could not be taken in, or a case failed through the teacher's or the environment's fault.
     pub fn needs_teacher(&self) -> bool {
-        self.students()
-            .any(|student| student.info.needs_review() || student.outcomes().any(|outcome| outcome.blames_others()))
+        self.students().any(|student| student.info.needs_review()) || self.rows.iter().any(|row| row.blames_others)
     }
 
     /// Of the grades that were given, if there are any.
@@ -162,8 +191,8 @@ impl<'a> ScoredStudent<'a> {
         &self.class.policy
     }
 
-    pub fn outcomes(&self) -> impl Iterator<Item = Outcome<'a>> + use<'a> {
-        self.results.outcomes(self.class.items())
+    pub fn load_results(&self) -> Result<Cow<'a, StudentResults>, StoreError> {
+        self.class.units.results(self.index)
     }
 
     /// The grade as it is given out.
@@ -188,20 +217,17 @@ impl<'a> ScoredStudent<'a> {
     }
 
     pub fn tally(&self) -> Tally {
-        Tally {
-            passed: self.outcomes().filter(Outcome::passed).count(),
-            counted: self.outcomes().filter(|outcome| !outcome.skipped()).count(),
-        }
+        self.class.rows[self.index].tally
+    }
+
+    /// The guesses that were made in finding the graded files.
+    pub fn guesses(&self) -> &'a [String] {
+        &self.class.rows[self.index].guesses
     }
 
     /// The teacher's comments from the adjustments. One about a line of code starts by naming it.
     pub fn comment(&self) -> Option<String> {
         let comments: Vec<String> = self.adjustment.comments.iter().map(Comment::to_string).collect();
         if comments.is_empty() { None } else { Some(comments.join("\n")) }
-    }
-
-    /// For the teacher: what was noticed about the submission, guessed about its files, and noticed while it ran.
-    pub fn all_notes(&self) -> Vec<&'a String> {
-        self.info.notes.iter().chain(self.results.guesses()).chain(self.results.notes()).collect()
     }
 }

@@ -61,7 +61,7 @@ fn show(options: &Show) -> Result<ExitCode> {
 
 /// Prints the class's grades. The reports of a finished record also go into `folder`.
 fn report(class: &ClassResults, folder: Option<&Path>, as_json: bool) -> Result<()> {
-    let mut warnings = warnings::for_teacher(class);
+    let mut warnings = warnings::for_teacher(class)?;
     warnings.extend(missing_zeros::warning(class));
     let folder = if class.is_finished() { folder } else { None };
     // Printing comes first. If it fails, the run keeps its earlier record, and so must keep its earlier reports.
@@ -85,7 +85,7 @@ fn write_reports(class: &ClassResults, warnings: &[String], folder: &Path) -> Re
     // From here the process runs to its end, so that being stopped leaves neither temporary files nor half the reports.
     let _ = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP]).thread_block();
     let page_names = file_names(&class.header.plan.students);
-    let csv = cells::to_csv(&export::tables::grades(class));
+    let csv = cells::to_csv(export::tables::grades(class));
     let grades = PendingFile::write(&folder.join("grades.csv"), &csv)?;
     let report = pages::report::write(class, warnings, &page_names, &folder.join("report.html"))?;
     pages::feedback::write_all(class, &page_names, &folder.join("feedback"))?;

@@ -25,6 +25,8 @@ pub enum Error {
     #[error(transparent)]
     Submissions(#[from] sealmark_planner::intake::Error),
     #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
     Canvas(#[from] CanvasError),
     #[error("cannot make a page: {0}")]
     Page(#[from] minijinja::Error),
@@ -54,6 +56,16 @@ impl Error {
 
     pub fn line(path: &Path, line: usize, problem: impl ToString) -> Self {
         Self::Line { path: path.to_owned(), line, problem: problem.to_string() }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot keep a large class's results in a temporary file ({0}): set TMPDIR to a folder with room for them")]
+pub struct StoreError(#[from] io::Error);
+
+impl From<StoreError> for io::Error {
+    fn from(error: StoreError) -> Self {
+        Self::other(error)
     }
 }
 

@@ -34,7 +34,7 @@ pub fn run(options: &Export) -> Result<()> {
         class.keep_only(name)?;
     }
     export(&mut class, options)?;
-    warnings::for_teacher(&class).iter().for_each(warn);
+    warnings::for_teacher(&class)?.iter().for_each(warn);
     if class.is_unisolated() {
         warn(format_args!("this run was {UNISOLATED}"));
     }
@@ -43,10 +43,10 @@ pub fn run(options: &Export) -> Result<()> {
 
 fn export(class: &mut ClassResults, options: &Export) -> Result<()> {
     let bytes = match (options.to, options.sheet.as_deref()) {
-        (ExportFormat::Csv, None) => cells::to_csv(&tables::grades(class)),
+        (ExportFormat::Csv, None) => cells::to_csv(tables::grades(class)),
         (ExportFormat::Unmarked, None) => unmarked::render(class),
         (ExportFormat::Xlsx, None) => xlsx::render(class)?,
-        (ExportFormat::Junit, None) => junit::render(class).into_bytes(),
+        (ExportFormat::Junit, None) => junit::render(class)?.into_bytes(),
         (ExportFormat::Gradescope, None) if class.students().len() == 1 => gradescope::render(class.student(0))?,
         (ExportFormat::Gradescope, None) => {
             let folder = output_path(options, "gradescope");

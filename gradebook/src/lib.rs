@@ -1,9 +1,9 @@
 //! `sealmark-gradebook`: turns a record and a policy into grades, reports and exports.
 //!
 //! To follow a grade: `load` reads the record, the `policy` and the `adjustments`. It gathers each student's cases
-//! (`student_results`), has `score` turn them into a grade, and returns the scored class (`class_results`). Each
-//! command then writes that class out: as `text_output`, as `pages`, as an `export`, or to `canvas`. Only `similarity`
-//! needs no record.
+//! (`student_results`) in the `unit_store`, has `score` turn them into a grade, and returns the scored class
+//! (`class_results`). Each command then writes that class out: as `text_output`, as `pages`, as an `export`, or to
+//! `canvas`. One that shows cases takes one `detailed_student` at a time. Only `similarity` needs no record.
 //!
 //! Whose fault a failure is stands in the record, as [`sealmark_formats::blame`] decided it. Here it is only read.
 
@@ -23,11 +23,13 @@ mod wording;
 // From a record to a scored class.
 mod adjustments;
 mod class_results;
+mod detailed_student;
 mod load;
 mod policy;
 mod score;
 mod student_index;
 mod student_results;
+mod unit_store;
 
 // What several outputs say about it.
 mod call_text;

@@ -15,7 +15,7 @@ use crate::args::{RecordArgs, ScoringArgs};
 use crate::class_results::{ClassResults, UNFINISHED};
 use crate::error::{Error, Result};
 use crate::policy::{self, Policy};
-use crate::student_results::StudentResults;
+use crate::unit_store::{self, UnitStore};
 use crate::wording::short_list;
 
 /// The record that the command line names.
@@ -78,30 +78,30 @@ fn read(input: impl Read, path: &Path, scoring: &ScoringArgs, results_folder: Op
     let policy = policy::find(scoring.policy.as_deref(), &header.plan)?;
     debug!(path = ?policy.path, is_default = policy.digest.is_none(), "read the policy");
     let adjustments = Adjustments::find(scoring.adjustments.as_deref(), results_folder, &policy, &header.plan)?;
-    let results = read_units(&mut reader, &header.plan, &policy, path)?;
+    let units = read_units(&mut reader, &header.plan, &policy, path)?;
     let digest = reader.closing().map(|closing| closing.digest.clone());
     debug!(finished = digest.is_some(), "read the record");
-    if digest.is_none() && results.iter().all(|student| student.units().len() == 0) {
+    if digest.is_none() && units.is_empty() {
         return Err(Error::file(path, "the record ends before its first unit, so there is nothing to grade"));
     }
-    Ok(ClassResults::score(path, header, digest, policy, adjustments, results))
+    drop(reader);
+    ClassResults::score(path, header, digest, policy, adjustments, units)
 }
 
-/// The results of each student of the plan, in the same order.
 fn read_units(
     reader: &mut Reader<impl BufRead>,
     plan: &plan::Header,
     policy: &Policy,
     path: &Path,
-) -> Result<Vec<StudentResults>> {
+) -> Result<UnitStore> {
     let students: HashMap<&str, usize> = plan.students.iter().map(|student| student.id.as_str()).zip(0..).collect();
     let items: HashMap<&str, usize> = plan.items.iter().map(|item| item.name.as_str()).zip(0..).collect();
-    let mut results: Vec<StudentResults> = plan.students.iter().map(|_| StudentResults::default()).collect();
+    let mut units = UnitStore::new(plan.students.len(), unit_store::MEMORY_BYTES);
     let mut line = 1;
     while let Some(mut unit) = reader.next_unit().map_err(|error| Error::file(path, error))? {
         line += 1;
         let misfit = || {
-            let problem = "repeats a unit, or has one that the header lacks: grade the class again";
+            let problem = "has a unit that the header lacks: grade the class again";
             Error::file(path, format!("line {line} {problem}"))
         };
         let student = *students.get(unit.student.as_str()).ok_or_else(misfit)?;
@@ -116,12 +116,10 @@ fn read_units(
         for (_, case) in planned.cases.iter().zip(&mut unit.cases).filter(|(case, _)| case.leaderboard.is_some()) {
             keep_only_leaderboard_value(case);
         }
-        let is_new = results[student].insert(item, unit);
-        if !is_new {
-            return Err(misfit());
-        }
+        units.add(student, item, unit)?;
     }
-    Ok(results)
+    units.finish()?;
+    Ok(units)
 }
 
 /// A leaderboard's test measures, and is no result.

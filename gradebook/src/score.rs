@@ -19,7 +19,7 @@ pub use points::credit;
 pub use withheld::{Withheld, WithheldKind, unmarked_items};
 
 /// A grade in here is unrounded, on the policy's scale, and includes the teacher's manual points.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub enum Score {
     Computed {
         grade: Rational,
@@ -35,7 +35,7 @@ pub enum Score {
 }
 
 /// How a computed grade came about.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Breakdown {
     /// The points earned for each item of the policy, or `None` where the teacher's tests were all skipped.
     pub items: Vec<Option<Rational>>,

@@ -3,7 +3,7 @@
 use sealmark_formats::plan::{self, Target, UnitKind};
 use sealmark_formats::record::{CaseResult, Cause, Fault, GradedFile, HandedIn, Status, UnitResult};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct StudentResults {
     /// Each unit after the index of its item, in the order of the specs.
     units: Vec<(usize, UnitResult)>,
@@ -23,15 +23,10 @@ pub struct Outcome<'a> {
 }
 
 impl StudentResults {
-    /// Adds a unit of the item with this index. False if the unit was there already.
-    pub fn insert(&mut self, item: usize, unit: UnitResult) -> bool {
-        match self.units.binary_search_by_key(&(item, unit.unit), |(item, unit)| (*item, unit.unit)) {
-            Ok(_) => false,
-            Err(position) => {
-                self.units.insert(position, (item, unit));
-                true
-            }
-        }
+    /// Adds a unit of the item with this index. The record's reader has seen to it that none comes twice.
+    pub fn insert(&mut self, item: usize, unit: UnitResult) {
+        let position = self.units.partition_point(|(other_item, other)| (*other_item, other.unit) < (item, unit.unit));
+        self.units.insert(position, (item, unit));
     }
 
     pub fn units(&self) -> impl ExactSizeIterator<Item = &UnitResult> {

@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use sealmark_formats::terminal::{printable, say_one_line};
+use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Error, Result};
@@ -40,6 +41,20 @@ pub fn printable_json(json: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// Writes a value as one line of [`printable_json`], piece by piece.
+pub fn write_json(value: &impl Serialize, output: &mut dyn Write) -> io::Result<()> {
+    struct Printable;
+
+    impl serde_json::ser::Formatter for Printable {
+        fn write_string_fragment<W: Write + ?Sized>(&mut self, output: &mut W, fragment: &str) -> io::Result<()> {
+            output.write_all(printable_json(fragment).as_bytes())
+        }
+    }
+
+    value.serialize(&mut serde_json::Serializer::with_formatter(&mut *output, Printable))?;
+    writeln!(output)
+}
+
 #[derive(Clone, Copy)]
 pub enum Align {
     Left,
@@ -56,21 +71,27 @@ pub fn pad(text: &str, width: usize, align: Align) -> String {
 }
 
 /// Writes rows under their titles, leaving out the columns that are empty.
-pub fn write_table(columns: &[(&str, Align)], rows: &[Vec<String>], output: &mut dyn Write) -> io::Result<()> {
-    // The titles' line comes first. Each line is built column by column.
-    let mut lines: Vec<Vec<String>> = vec![Vec::new(); 1 + rows.len()];
-    for (column, &(title, align)) in columns.iter().enumerate() {
-        if rows.iter().all(|row| row[column].is_empty()) {
-            continue;
-        }
-        let mut cells = vec![printable(title)];
-        cells.extend(rows.iter().map(|row| printable(&row[column])));
-        let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
-        for (line, cell) in lines.iter_mut().zip(&cells) {
-            line.push(pad(cell, width, align));
+///
+/// `rows` is called twice, to measure them and to write them, so that a large table is never in memory whole.
+pub fn write_table<Rows: Iterator<Item = Vec<String>>>(
+    columns: &[(&str, Align)],
+    rows: impl Fn() -> Rows,
+    output: &mut dyn Write,
+) -> io::Result<()> {
+    // `None` for a column that is empty.
+    let mut widths: Vec<Option<usize>> = vec![None; columns.len()];
+    for row in rows() {
+        for (column, cell) in row.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
+            let width = widths[column].get_or_insert_with(|| printable(columns[column].0).width());
+            *width = printable(cell).width().max(*width);
         }
     }
-    for line in lines {
+    let titles = columns.iter().map(|(title, _)| title.to_string()).collect();
+    for row in std::iter::once(titles).chain(rows()) {
+        let mut line = Vec::new();
+        for ((cell, width), (_, align)) in row.iter().zip(&widths).zip(columns) {
+            line.extend(width.map(|width| pad(&printable(cell), width, *align)));
+        }
         writeln!(output, "{}", line.join("  ").trim_end())?;
     }
     Ok(())

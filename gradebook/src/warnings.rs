@@ -8,38 +8,40 @@ use sealmark_formats::record::Cause;
 
 use crate::class_failures;
 use crate::class_results::{ClassResults, ScoredStudent, UNFINISHED};
+use crate::error::Result;
 use crate::policy::moment::Moment;
 use crate::student_results::Outcome;
 use crate::wording::{count, short_list};
 
 /// The gradebook's own warnings. Those of the planner are in the record's header.
-pub fn for_teacher(class: &ClassResults) -> Vec<String> {
+pub fn for_teacher(class: &ClassResults) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     if !class.is_finished() {
         warnings.push(UNFINISHED.to_owned());
     }
     warnings.extend(class_failures::warnings(class));
     warnings.extend_from_slice(&class.warnings);
-    warnings.extend(checkers_that_fail_everyone(class));
+    warnings.extend(checkers_that_fail_everyone(class)?);
     warnings.extend(unknown_lateness(class));
-    warnings.extend(by_hand::warnings(class));
-    warnings
+    warnings.extend(by_hand::warnings(class)?);
+    Ok(warnings)
 }
 
 /// A checker that no student satisfies is more often wrong than the whole class is.
-fn checkers_that_fail_everyone(class: &ClassResults) -> Vec<String> {
+fn checkers_that_fail_everyone(class: &ClassResults) -> Result<Vec<String>> {
     // How many students each checker failed, by its item's index and its name.
-    let mut failed: BTreeMap<(usize, &str), usize> = BTreeMap::new();
+    let mut failed: BTreeMap<(usize, String), usize> = BTreeMap::new();
     // How many students gave an answer in each item.
     let mut answered = vec![0; class.items().len()];
-    for student in class.students() {
+    for student in class.detailed_students() {
+        let student = student?;
         let mut failing_checkers = BTreeSet::new();
         let mut answered_items = BTreeSet::new();
         for outcome in student.outcomes() {
             if outcome.failed()
                 && let Some(checker) = &outcome.case.detail.checker
             {
-                failing_checkers.insert((outcome.item_index, checker.as_str()));
+                failing_checkers.insert((outcome.item_index, checker.clone()));
             }
             if gave_an_answer(&outcome) {
                 answered_items.insert(outcome.item_index);
@@ -62,7 +64,7 @@ fn checkers_that_fail_everyone(class: &ClassResults) -> Vec<String> {
             ));
         }
     }
-    warnings
+    Ok(warnings)
 }
 
 /// Code that gave no value never met a checker, and says nothing for it or against it.

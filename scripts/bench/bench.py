@@ -7,13 +7,27 @@ import importlib.util
 import json
 import platform
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import classes
 import notebooks
-from timing import CORES, bare_gcc, floor, footprint, median, medians, pytest_each, scriptmark, sealmark
+import records
+from timing import (
+    CORES,
+    bare_gcc,
+    floor,
+    footprint,
+    grade_command,
+    gradebook_footprint,
+    median,
+    medians,
+    pytest_each,
+    scriptmark,
+    sealmark,
+)
 
 
 def row(work: str, ours: float, other: str, theirs: float) -> None:
@@ -96,8 +110,25 @@ def scaling(folder: Path) -> None:
         print(f"  {stage:<36} {peak_kib / 1024:6.1f} MiB   {'':<24} {few.peak_kib.get(stage, 0) / 1024:6.1f} MiB")
 
 
+def gradebook(folder: Path) -> None:
+    classes.running_max(folder / "right", students=20, case_count=3)
+    classes.noisy(folder / "noisy", case_count=10)
+    for kind, case_count, sizes in (("right", 3, (10_000, 100_000)), ("noisy", 10, (1000, 10_000))):
+        subprocess.run(grade_command(folder / kind), capture_output=True, check=True)
+        for students in sizes:
+            results = folder / "enlarged"
+            records.enlarge(folder / kind / "results/record.jsonl", students, results / "record.jsonl")
+            seconds, peak_kib = gradebook_footprint(results)
+            record, report = ((results / name).stat().st_size / 1e6 for name in ("record.jsonl", "report.html"))
+            work = f"{students:,} {kind} students x {case_count} cases"
+            sizes_text = f"record {record:6.1f} MB   report {report:5.1f} MB"
+            print(f"{work:<38} {seconds:8.3f} s   {peak_kib / 1024:6.1f} MiB   {sizes_text}", flush=True)
+            shutil.rmtree(results)
+
+
 def main() -> None:
-    benchmarks = {run.__name__: run for run in (large, small, others, suite, pandas, otter, million, c, scaling)}
+    every = (large, small, others, suite, pandas, otter, million, c, scaling, gradebook)
+    benchmarks = {run.__name__: run for run in every}
     chosen = sys.argv[1:] if len(sys.argv) > 1 else list(benchmarks)
     if unknown := set(chosen) - benchmarks.keys():
         sys.exit(f"there is no benchmark {unknown.pop()}: choose from {', '.join(benchmarks)}")

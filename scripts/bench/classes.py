@@ -1,4 +1,4 @@
-"""Writes the benchmark's classes. Every submission is correct, and no two are the same file."""
+"""Writes the benchmark's classes. But for `noisy`, every submission is correct, and no two are the same file."""
 
 import itertools
 import json
@@ -88,6 +88,15 @@ def _spec(cases: list[_Case], pandas: bool) -> str:
     for number, case in enumerate(cases):
         text += f'[[cases]]\nname = "{number}"\nargs = {case.args}\nexpect = {case.expected}\n'
     return text
+
+
+def noisy(folder: Path, case_count: int) -> None:
+    """Four students who print as much as a record keeps, and then give a wrong answer, in every case."""
+    running_max(folder, students=0, case_count=case_count)
+    for number in range(4):
+        noise = f'print("{number} looking at", step, "of", items)'
+        source = f"def running_max(items):\n    for step in range(300):\n        {noise}\n    return [{number}]\n"
+        _write(folder / f"submissions/s{number}_lab.py", source)
 
 
 def counting(folder: Path, length: int, case_count: int) -> None:

@@ -129,6 +129,22 @@ def footprint(folder: Path) -> Footprint:
     return Footprint(time.perf_counter() - started, peak_kib)
 
 
+def gradebook_footprint(results: Path) -> tuple[float, int]:
+    """The seconds and the most KiB that the gradebook takes to score a record on its stdin, and write its reports."""
+    command = [SEALMARK.with_name("sealmark-gradebook"), "-o", results]
+    peak_kib = 0
+    started = time.perf_counter()
+    with (results / "record.jsonl").open() as record:
+        run = subprocess.Popen(command, stdin=record, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while run.poll() is None:
+        with contextlib.suppress(OSError, KeyError):  # It has just ended.
+            peak_kib = _peak_kib(run.pid)
+        time.sleep(0.005)
+    if run.returncode:
+        sys.exit(f"{results}: the gradebook failed")
+    return time.perf_counter() - started, peak_kib
+
+
 def _children(pid: int) -> list[int]:
     threads = Path(f"/proc/{pid}/task").iterdir()
     return [int(child) for thread in threads for child in (thread / "children").read_text().split()]

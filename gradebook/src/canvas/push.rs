@@ -36,7 +36,7 @@ pub fn run(options: &GradesPush) -> Result<ExitCode> {
     let comparison = compare(&mut class, &course, options)?;
     let class = comparison.class;
     terminal::print(|output| write_preview(&course, &comparison, output))?;
-    warnings::for_teacher(class).iter().for_each(warn);
+    warnings::for_teacher(class)?.iter().for_each(warn);
     if class.policy.late.is_some() {
         warn_of_second_penalty(&client, course_id, &comparison);
     }
@@ -97,8 +97,7 @@ fn write_preview(course: &Course, comparison: &Comparison, output: &mut dyn Writ
             ("New", Align::Right),
             ("Comment", Align::Left),
         ];
-        let rows: Vec<_> = comparison.changed.iter().map(preview_row).collect();
-        terminal::write_table(&columns, &rows, output)?;
+        terminal::write_table(&columns, || comparison.changed.iter().map(preview_row), output)?;
     }
     writeln!(
         output,

@@ -73,7 +73,8 @@ pub fn write_all(class: &ClassResults, path: &Path) -> Result<()> {
 
 pub fn render(student: ScoredStudent) -> Result<Vec<u8>> {
     let policy = student.policy();
-    let outcomes: Vec<Outcome> = student.outcomes().filter(|outcome| !outcome.skipped()).collect();
+    let detailed = student.in_detail()?;
+    let outcomes: Vec<Outcome> = detailed.outcomes().filter(|outcome| !outcome.skipped()).collect();
     let mut tests: Vec<_> = by_item(&outcomes).flat_map(|outcomes| item_tests(student, outcomes)).collect();
     tests.extend(policy.manual_items().filter_map(|(index, _)| manual_test(student, index)));
     let results = ResultsJson {

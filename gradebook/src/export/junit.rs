@@ -4,6 +4,8 @@ use sealmark_formats::record::Status;
 
 use super::xml::escape;
 use crate::class_results::{ClassResults, ScoredStudent};
+use crate::detailed_student::DetailedStudent;
+use crate::error::Result;
 use crate::evidence::Evidence;
 use crate::score::Withheld;
 use crate::student_results::Outcome;
@@ -44,23 +46,26 @@ struct TestCase {
     xml: String,
 }
 
-pub fn render(class: &ClassResults) -> String {
+pub fn render(class: &ClassResults) -> Result<String> {
     let name = escape(class.title());
-    let suites: String = class.students().map(test_suite).collect();
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{name}\">\n{suites}</testsuites>\n")
+    let mut suites = String::new();
+    for student in class.detailed_students() {
+        suites += &test_suite(&student?);
+    }
+    Ok(format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{name}\">\n{suites}</testsuites>\n"))
 }
 
-fn test_suite(student: ScoredStudent) -> String {
+fn test_suite(student: &DetailedStudent) -> String {
     let outcomes: Vec<Outcome> = student.outcomes().collect();
     let mut cases = Vec::new();
     for (outcome, name) in outcomes.iter().zip(student_text::case_names(&outcomes)) {
-        cases.push(test_case(student, outcome, &name));
+        cases.push(test_case(**student, outcome, &name));
     }
     // Without this, an unfinished student's suite would look like a success.
     if let Some(withheld) = student.withheld()
         && !outcomes.iter().any(Outcome::failed)
     {
-        cases.push(withheld_case(student, withheld));
+        cases.push(withheld_case(**student, withheld));
     }
 
     let count = |problem| cases.iter().filter(|case| case.problem == Some(problem)).count();
@@ -72,7 +77,7 @@ fn test_suite(student: ScoredStudent) -> String {
         count(Problem::Error),
         count(Problem::Skipped),
     );
-    xml += &properties(student);
+    xml += &properties(**student);
     for case in &cases {
         xml += &case.xml;
     }

@@ -2,6 +2,7 @@
 
 use crate::cells::Cell;
 use crate::class_results::{ClassResults, ScoredStudent};
+use crate::detailed_student::DetailedStudent;
 use crate::rational::Rounded;
 use crate::remarks;
 use crate::score::credit;
@@ -16,15 +17,13 @@ pub const CASE_TITLES: [&str; 12] =
 const CREDIT_DECIMALS: usize = 6;
 
 /// A row of titles, then one row a student. A withheld grade has no number in any column.
-pub fn grades(class: &ClassResults) -> Vec<Vec<Cell>> {
+pub fn grades(class: &ClassResults) -> impl Iterator<Item = Vec<Cell>> {
     let mut titles = GRADE_TITLES.map(Cell::text).to_vec();
     titles.extend(class.policy.items.iter().map(|item| Cell::text(format!("item:{}", item.id))));
     if class.policy.gives_style_points() {
         titles.push(Cell::text("style"));
     }
-    let mut rows = vec![titles];
-    rows.extend(class.students().map(grade_row));
-    rows
+    std::iter::once(titles).chain(class.students().map(grade_row))
 }
 
 fn grade_row(student: ScoredStudent) -> Vec<Cell> {
@@ -53,9 +52,9 @@ fn grade_row(student: ScoredStudent) -> Vec<Cell> {
     row
 }
 
-/// One row for each case of each student, with the columns of [`CASE_TITLES`].
-pub fn case_rows(class: &ClassResults) -> impl Iterator<Item = Vec<Cell>> {
-    class.students().flat_map(|student| student.outcomes().map(move |outcome| case_row(student, &outcome)))
+/// One row for each of the student's cases, with the columns of [`CASE_TITLES`].
+pub fn case_rows(student: &DetailedStudent) -> Vec<Vec<Cell>> {
+    student.outcomes().map(|outcome| case_row(**student, &outcome)).collect()
 }
 
 fn case_row(student: ScoredStudent, outcome: &Outcome) -> Vec<Cell> {

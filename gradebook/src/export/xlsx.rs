@@ -19,7 +19,11 @@ pub fn render(class: &ClassResults) -> Result<Vec<u8>> {
     let mut workbook = Workbook::new();
     add_sheet(&mut workbook, "grades", tables::grades(class))?;
 
-    let mut cases = tables::case_rows(class).peekable();
+    let mut cases = Vec::new();
+    for student in class.detailed_students() {
+        cases.extend(tables::case_rows(&student?));
+    }
+    let mut cases = cases.into_iter().peekable();
     for number in 1.. {
         let name = if number == 1 { "cases".to_owned() } else { format!("cases {number}") };
         let titles = tables::CASE_TITLES.map(Cell::text).to_vec();

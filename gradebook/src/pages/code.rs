@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use sealmark_formats::record::GradedFile;
 use serde::Serialize;
 
-use crate::class_results::ScoredStudent;
+use crate::detailed_student::DetailedStudent;
 use crate::evidence::Evidence;
 use crate::student_results::{Outcome, distinct};
 use crate::wording::short_list;
@@ -26,7 +26,7 @@ struct Note {
 }
 
 /// `evidence_of` decides what the reader may know: the line where a hidden case failed is part of its secret.
-pub fn listings<'a>(student: ScoredStudent<'a>, evidence_of: fn(&Outcome<'a>) -> Evidence<'a>) -> Vec<Listing<'a>> {
+pub fn listings<'a>(student: &'a DetailedStudent, evidence_of: fn(&Outcome<'a>) -> Evidence<'a>) -> Vec<Listing<'a>> {
     let mut listings: Vec<Listing> = student.results.sources().into_iter().map(Listing::new).collect();
     for ((file, line), cases) in failing_lines(student, evidence_of) {
         let text = format!("Fails here: {}", short_list(&distinct(cases)));
@@ -42,7 +42,7 @@ pub fn listings<'a>(student: ScoredStudent<'a>, evidence_of: fn(&Outcome<'a>) ->
 }
 
 /// The teacher's comments that stand beside no line of the listings.
-pub fn other_comments(student: ScoredStudent) -> Vec<String> {
+pub fn other_comments(student: &DetailedStudent) -> Vec<String> {
     let sources = student.results.sources();
     let comments = student.adjustment.comments.iter();
     comments.filter(|comment| comment.place_in(&sources).is_none()).map(ToString::to_string).collect()
@@ -56,7 +56,7 @@ impl<'a> Listing<'a> {
 
 /// The names of the cases that failed at each file and line.
 fn failing_lines<'a>(
-    student: ScoredStudent<'a>,
+    student: &'a DetailedStudent,
     evidence_of: fn(&Outcome<'a>) -> Evidence<'a>,
 ) -> BTreeMap<(&'a str, u32), Vec<&'a str>> {
     let mut cases: BTreeMap<_, Vec<&str>> = BTreeMap::new();

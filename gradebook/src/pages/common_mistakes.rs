@@ -7,7 +7,7 @@ use sealmark_formats::record::{Cause, Fault};
 
 use super::excerpt;
 use super::rows::{self, Row};
-use crate::class_results::ScoredStudent;
+use crate::detailed_student::DetailedStudent;
 use crate::evidence::Evidence;
 use crate::student_results::{Outcome, by_item};
 
@@ -29,7 +29,7 @@ pub struct Group {
 }
 
 impl Mistakes {
-    pub fn add(&mut self, index: usize, student: ScoredStudent) {
+    pub fn add(&mut self, index: usize, student: &DetailedStudent) {
         for failures in by_item(&own_failures(student)) {
             let message = excerpt::ends(message_without_place(&failures[0]), TEXT_LIMIT);
             let group = self.0.entry(hash(failures)).or_insert_with(|| Group {
@@ -55,7 +55,7 @@ impl Mistakes {
 
 impl Group {
     /// The cases that the group fails, as they went for one of its students.
-    pub fn failures<'a>(&self, member: ScoredStudent<'a>) -> Vec<Outcome<'a>> {
+    pub fn failures<'a>(&self, member: &'a DetailedStudent) -> Vec<Outcome<'a>> {
         own_failures(member).into_iter().filter(|outcome| outcome.item_index == self.item).collect()
     }
 
@@ -80,7 +80,7 @@ impl Group {
     }
 }
 
-fn own_failures(student: ScoredStudent<'_>) -> Vec<Outcome<'_>> {
+fn own_failures<'a>(student: &'a DetailedStudent) -> Vec<Outcome<'a>> {
     student.outcomes().filter(|outcome| outcome.case.fault == Some(Fault::Student) && !outcome.is_lint()).collect()
 }
 

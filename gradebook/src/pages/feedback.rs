@@ -11,6 +11,7 @@ use super::rows::{self, Row};
 use super::template::Template;
 use crate::atomic_write::{PendingFolder, has_marker};
 use crate::class_results::{ClassResults, ScoredStudent};
+use crate::detailed_student::DetailedStudent;
 use crate::error::Result;
 use crate::evidence::Evidence;
 use crate::student_results::{Outcome, distinct, of_item};
@@ -85,8 +86,8 @@ struct FailureView<'a> {
 pub fn write_all(class: &ClassResults, names: &[String], path: &Path) -> Result<()> {
     let template = Template::new(HTML, STYLE)?;
     let mut folder = PendingFolder::begin(path)?;
-    for (student, name) in class.students().zip(names) {
-        let page = template.render(&page_view(student))?;
+    for (student, name) in class.detailed_students().zip(names) {
+        let page = template.render(&page_view(&student?))?;
         folder.write(&format!("{name}.html"), page.as_bytes())?;
     }
     folder.commit(|path| has_marker(path, "html", MARKER))
@@ -94,11 +95,12 @@ pub fn write_all(class: &ClassResults, names: &[String], path: &Path) -> Result<
 
 /// One student's page, for sending it. It is addressed to `reader` if that is someone else, such as their group.
 pub fn render(student: ScoredStudent, reader: Option<&str>) -> Result<String> {
-    let view = page_view(student);
+    let student = student.in_detail()?;
+    let view = page_view(&student);
     Template::new(HTML, STYLE)?.render(&PageView { student: reader.unwrap_or(view.student), ..view })
 }
 
-fn page_view(student: ScoredStudent<'_>) -> PageView<'_> {
+fn page_view<'a>(student: &'a DetailedStudent) -> PageView<'a> {
     let outcomes: Vec<Outcome> = student.outcomes().collect();
     let obstacles = Obstacles::find(&outcomes, Evidence::for_student);
     let comments = code::other_comments(student);
@@ -109,9 +111,9 @@ fn page_view(student: ScoredStudent<'_>) -> PageView<'_> {
         student: student.info.name.as_deref().unwrap_or(&student.info.id),
         grade: student.grade().map(|grade| grade.to_string()),
         scale: student.policy().full_marks().to_string(),
-        summary: student_text::summary(student),
+        summary: student_text::summary(**student),
         unisolated: student.class.is_unisolated().then_some(UNISOLATED),
-        remarks: remarks::on_style(student).into_iter().chain(remarks::on_grade(student)).collect(),
+        remarks: remarks::on_style(**student).into_iter().chain(remarks::on_grade(**student)).collect(),
         comments,
         line_comments: (line_comments > 0).then(|| count(line_comments, "comment")),
         notes: notes(student, &outcomes),
@@ -123,7 +125,7 @@ fn page_view(student: ScoredStudent<'_>) -> PageView<'_> {
 }
 
 /// A unit with a hidden case gives no note, because that could quote the case.
-fn notes<'a>(student: ScoredStudent<'a>, outcomes: &[Outcome<'a>]) -> Vec<&'a String> {
+fn notes<'a>(student: &'a DetailedStudent, outcomes: &[Outcome<'a>]) -> Vec<&'a String> {
     let mut notes = student.results.guesses();
     for of_one_unit in outcomes.chunk_by(|a, b| std::ptr::eq(a.unit, b.unit)) {
         if !of_one_unit.iter().any(Outcome::is_hidden) {
@@ -143,7 +145,7 @@ fn obstacle_view(obstacle: &Obstacle) -> ObstacleView {
 
 /// `None` if there is nothing to tell of the item with this index. `outcomes` are those of every item.
 fn item_view<'a>(
-    student: ScoredStudent<'a>,
+    student: &'a DetailedStudent,
     index: usize,
     outcomes: &[Outcome<'a>],
     obstacles: &Obstacles<'a>,

@@ -98,14 +98,15 @@ fn write_data_and_script(class: &ClassResults, page_names: &[String], output: &m
     let room = ROOM_FOR_TEXTS / page_names.len().max(1);
     let mut mistakes = Mistakes::default();
     writeln!(output, r#"<script type="text/plain" id="student-data">"#)?;
-    for (index, (student, page)) in class.students().zip(page_names).enumerate() {
+    for (index, (student, page)) in class.detailed_students().zip(page_names).enumerate() {
+        let student = &student?;
         mistakes.add(index, student);
         let row = embedded_json(&student::row(student, page, &case_list))?;
         let details = embedded_json(&student::details(student, &case_list, room))?;
         writeln!(output, "{row}\t{details}")?;
     }
     writeln!(output, "</script>")?;
-    let class_data = embedded_json(&class_data(class, &case_list, mistakes))?;
+    let class_data = embedded_json(&class_data(class, &case_list, mistakes)?)?;
     writeln!(output, r#"<script type="application/json" id="class-data">{class_data}</script>"#)?;
     writeln!(output, "<script>{SCRIPT}</script>\n</body>\n</html>")
 }
@@ -115,28 +116,30 @@ fn embedded_json(value: &impl Serialize) -> io::Result<String> {
     Ok(serde_json::to_string(value)?.replace('<', "\\u003c"))
 }
 
-fn class_data<'a>(class: &'a ClassResults, case_list: &'a CaseList, mistakes: Mistakes) -> ClassData<'a> {
+fn class_data<'a>(class: &'a ClassResults, case_list: &'a CaseList, mistakes: Mistakes) -> io::Result<ClassData<'a>> {
     let policy = &class.policy;
     let items = policy.items.iter().map(|item| ItemData {
         title: &item.title,
         points: policy.round_points(&item.points),
         is_manual: item.is_manual,
     });
-    ClassData {
+    let mistakes = mistakes.into_groups().into_iter().map(|group| mistake_data(class, case_list, group));
+    Ok(ClassData {
         scale: policy.full_marks(),
         averages: class.mean_and_median(),
         items: items.collect(),
         cases: &case_list.cases,
-        mistakes: mistakes.into_groups().into_iter().map(|group| mistake_data(class, case_list, group)).collect(),
-    }
+        mistakes: mistakes.collect::<io::Result<_>>()?,
+    })
 }
 
-fn mistake_data(class: &ClassResults, case_list: &CaseList, group: Group) -> MistakeData {
-    let failures = group.failures(class.student(group.students[0]));
-    MistakeData {
+fn mistake_data(class: &ClassResults, case_list: &CaseList, group: Group) -> io::Result<MistakeData> {
+    let member = class.student(group.students[0]).in_detail()?;
+    let failures = group.failures(&member);
+    Ok(MistakeData {
         cases: failures.iter().map(|outcome| case_list.index_of(outcome)).collect(),
         cause: failures[0].case.cause,
         rows: group.rows(&failures[0]),
         students: group.students,
-    }
+    })
 }

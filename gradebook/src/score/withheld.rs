@@ -13,7 +13,7 @@ use crate::wording::{short_list, shorten};
 
 const MAX_MESSAGE_CHARS: usize = 300;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Withheld {
     pub kind: WithheldKind,
     /// It starts with the kind's label.
@@ -21,7 +21,7 @@ pub struct Withheld {
 }
 
 /// Where a student's cases give several kinds, the earliest of these is reported.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WithheldKind {
     TeacherFault,

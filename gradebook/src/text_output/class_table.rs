@@ -18,12 +18,12 @@ pub fn write(class: &ClassResults, output: &mut dyn Write) -> io::Result<()> {
     let mut columns = vec![("Student", Align::Left), ("Name", Align::Left)];
     columns.extend(items.iter().map(|item| (item.id.as_str(), Align::Right)));
     columns.extend([("Passed", Align::Right), ("Grade", Align::Right), ("Note", Align::Left)]);
-    let rows: Vec<_> = class.students().map(|student| row(student, items.len())).collect();
-    write_table(&columns, &rows, output)?;
+    write_table(&columns, || class.students().map(|student| row(student, items.len())), output)?;
 
+    let students = class.students().len();
     let withheld = class.students().filter(|student| student.withheld().is_some()).count();
-    let graded = rows.len() - withheld;
-    write!(output, "\n{}: {graded} graded, {withheld} withheld.", count(rows.len(), "student"))?;
+    let graded = students - withheld;
+    write!(output, "\n{}: {graded} graded, {withheld} withheld.", count(students, "student"))?;
     if let Some((mean, median)) = class.mean_and_median() {
         write!(output, " Mean {mean}, median {median}, out of {}.", class.policy.full_marks())?;
     }
@@ -61,6 +61,6 @@ fn note(student: ScoredStudent) -> String {
     if student.info.unlisted {
         parts.push("not on the roster".to_owned());
     }
-    parts.extend(student.results.guesses().into_iter().cloned());
+    parts.extend(student.guesses().iter().cloned());
     shorten(&parts.join("; "), MAX_NOTE_CHARS)
 }

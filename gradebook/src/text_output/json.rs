@@ -3,13 +3,15 @@
 use std::io::{self, Write};
 
 use sealmark_formats::record::{Cause, Fault, Isolation, Status, TraceLine};
-use serde::Serialize;
+use serde::ser::{Error, SerializeSeq};
+use serde::{Serialize, Serializer};
 
 use crate::class_results::{ClassResults, ScoredStudent};
+use crate::detailed_student::DetailedStudent;
 use crate::rational::Rounded;
 use crate::score::WithheldKind;
 use crate::student_results::Outcome;
-use crate::terminal::printable_json;
+use crate::terminal::write_json;
 
 #[derive(Serialize)]
 struct ClassJson<'a> {
@@ -17,7 +19,20 @@ struct ClassJson<'a> {
     digest: Option<&'a str>,
     scale: Rounded,
     warnings: Vec<&'a String>,
-    students: Vec<StudentJson<'a>>,
+    students: StudentsJson<'a>,
+}
+
+/// It writes each student in turn, so that the class is never in memory whole.
+struct StudentsJson<'a>(&'a ClassResults);
+
+impl Serialize for StudentsJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut students = serializer.serialize_seq(None)?;
+        for student in self.0.detailed_students() {
+            students.serialize_element(&student_json(&student.map_err(S::Error::custom)?))?;
+        }
+        students.end()
+    }
 }
 
 #[derive(Serialize)]
@@ -74,12 +89,12 @@ pub fn write(class: &ClassResults, warnings: &[String], output: &mut dyn Write) 
         digest: class.digest.as_deref(),
         scale: class.policy.full_marks(),
         warnings: class.header.plan.warnings.iter().chain(warnings).collect(),
-        students: class.students().map(student_json).collect(),
+        students: StudentsJson(class),
     };
-    writeln!(output, "{}", printable_json(&serde_json::to_string(&json)?))
+    write_json(&json, output)
 }
 
-fn student_json(student: ScoredStudent<'_>) -> StudentJson<'_> {
+fn student_json<'a>(student: &'a DetailedStudent) -> StudentJson<'a> {
     let policy = student.policy();
     let breakdown = student.score.breakdown();
     StudentJson {
@@ -98,7 +113,7 @@ fn student_json(student: ScoredStudent<'_>) -> StudentJson<'_> {
         days_late: breakdown.map(|breakdown| breakdown.days_late),
         comment: student.comment(),
         notes: student.all_notes(),
-        items: (0..policy.items.len()).map(|index| item_json(student, index)).collect(),
+        items: (0..policy.items.len()).map(|index| item_json(**student, index)).collect(),
         cases: student.outcomes().map(case_json).collect(),
     }
 }

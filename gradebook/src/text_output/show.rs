@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use sealmark_formats::terminal::printable;
 
 use crate::class_results::{ClassResults, ScoredStudent};
+use crate::detailed_student::DetailedStudent;
 use crate::evidence::Evidence;
 use crate::remarks;
 use crate::student_results::{Outcome, by_item};
@@ -14,11 +15,11 @@ const STUDENT_INDENT: usize = 2;
 const CASE_INDENT: usize = 12;
 
 pub fn write(class: &ClassResults, output: &mut dyn Write) -> io::Result<()> {
-    for (index, student) in class.students().enumerate() {
+    for (index, student) in class.detailed_students().enumerate() {
         if index > 0 {
             writeln!(output)?;
         }
-        write_student(student, output)?;
+        write_student(&student?, output)?;
     }
     if let Some(notice) = class.unisolated_notice() {
         writeln!(output, "{notice}")?;
@@ -26,7 +27,7 @@ pub fn write(class: &ClassResults, output: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn write_student(student: ScoredStudent, output: &mut dyn Write) -> io::Result<()> {
+fn write_student(student: &DetailedStudent, output: &mut dyn Write) -> io::Result<()> {
     write!(output, "{}", printable(&student.info.id))?;
     if let Some(name) = &student.info.name {
         write!(output, " ({})", printable(name))?;
@@ -37,10 +38,10 @@ fn write_student(student: ScoredStudent, output: &mut dyn Write) -> io::Result<(
     }
     let outcomes: Vec<Outcome> = student.outcomes().collect();
     for outcomes in by_item(&outcomes) {
-        write_item(student, outcomes, output)?;
+        write_item(**student, outcomes, output)?;
     }
     writeln!(output)?;
-    for remark in remarks::on_style_and_grade(student) {
+    for remark in remarks::on_style_and_grade(**student) {
         writeln!(output, "  {}", printable(&remark))?;
     }
     if let Some(comment) = student.comment() {

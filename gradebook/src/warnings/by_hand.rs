@@ -1,15 +1,19 @@
 //! Warnings about marks by hand: those that are still to give, and those that look like slips.
 
-use crate::class_results::{ClassResults, ScoredStudent};
+use crate::class_results::ClassResults;
+use crate::detailed_student::DetailedStudent;
+use crate::error::Result;
 use crate::score::WithheldKind;
 use crate::wording::{count, short_list};
 
-pub fn warnings(class: &ClassResults) -> Vec<String> {
+pub fn warnings(class: &ClassResults) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     warnings.extend(unmarked(class));
     warnings.extend(past_the_maximum(class));
-    warnings.extend(class.students().flat_map(misplaced_comments));
-    warnings
+    for student in class.students().filter(|student| !student.adjustment.comments.is_empty()) {
+        warnings.extend(misplaced_comments(&student.in_detail()?));
+    }
+    Ok(warnings)
 }
 
 fn unmarked(class: &ClassResults) -> Option<String> {
@@ -38,7 +42,7 @@ fn past_the_maximum(class: &ClassResults) -> Option<String> {
     (!found.is_empty()).then(|| format!("past the maximum: {}. Check the adjustments", short_list(&found)))
 }
 
-fn misplaced_comments(student: ScoredStudent) -> Vec<String> {
+fn misplaced_comments(student: &DetailedStudent) -> Vec<String> {
     let mut warnings = Vec::new();
     for comment in &student.adjustment.comments {
         if let Some(line) = comment.line

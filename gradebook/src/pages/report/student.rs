@@ -5,7 +5,7 @@ use sealmark_formats::record::{Cause, Fault};
 use serde::Serialize;
 
 use super::case_list::CaseList;
-use crate::class_results::ScoredStudent;
+use crate::detailed_student::DetailedStudent;
 use crate::evidence::Evidence;
 use crate::pages::code::{self, Listing};
 use crate::pages::excerpt;
@@ -107,8 +107,8 @@ struct FindingData {
     rows: Vec<Row>,
 }
 
-pub fn row<'a>(student: ScoredStudent<'a>, page: &'a str, case_list: &CaseList) -> RowData<'a> {
-    let mut remarks = remarks::on_grade(student);
+pub fn row<'a>(student: &'a DetailedStudent, page: &'a str, case_list: &CaseList) -> RowData<'a> {
+    let mut remarks = remarks::on_grade(**student);
     if let comments @ 1.. = student.adjustment.comments.len() {
         remarks.push(count(comments, "comment"));
     }
@@ -132,7 +132,7 @@ pub fn row<'a>(student: ScoredStudent<'a>, page: &'a str, case_list: &CaseList) 
 }
 
 /// `MARKS` in data.js says what the letters mean.
-fn marks(student: ScoredStudent, case_list: &CaseList) -> String {
+fn marks(student: &DetailedStudent, case_list: &CaseList) -> String {
     let mut marks = Vec::new();
     for outcome in student.outcomes() {
         marks.resize(case_list.index_of(&outcome), 'u');
@@ -148,7 +148,7 @@ fn marks(student: ScoredStudent, case_list: &CaseList) -> String {
 }
 
 /// The texts about the cases are cut until they fit in `room`, as far as they can be.
-pub fn details<'a>(student: ScoredStudent<'a>, case_list: &CaseList, room: usize) -> DetailsData<'a> {
+pub fn details<'a>(student: &'a DetailedStudent, case_list: &CaseList, room: usize) -> DetailsData<'a> {
     let outcomes: Vec<Outcome> = student.outcomes().collect();
     let obstacles = Obstacles::find(&outcomes, Evidence::for_teacher);
     let own_evidence = |outcome: &Outcome<'a>| match obstacles.position(outcome) {
@@ -171,7 +171,7 @@ pub fn details<'a>(student: ScoredStudent<'a>, case_list: &CaseList, room: usize
         obstacles: obstacle_data,
         results: outcomes.iter().map(result).collect(),
         written: notebooks.map(|file| WrittenData { path: &file.path, cells: &file.text_cells }).collect(),
-        figures: figures::gallery(&outcomes, |_| true, figures::REPORT_BYTES / student.class.students().count()),
+        figures: figures::gallery(&outcomes, |_| true, figures::REPORT_BYTES / student.class.students().len()),
         code: code::listings(student, Evidence::for_teacher),
         is_abridged: limit != rows::WHOLE,
     }
