@@ -78,7 +78,7 @@ def test_the_absent_and_the_unlisted_are_both_listed(course):
     flags = enrol(course, PLAIN, "007/lab.py", "009/lab.py")
     assert grades(course.grade(*flags)) == {"007": 100, "008": None, "009": 100}
     shown = scan(course, *flags, status=0).stdout
-    assert 'with no submission: "008"' in shown
+    assert 'with no submission: "Ben Ruiz (008)"' in shown
     assert 'not on the roster: "009"' in shown
 
 

@@ -27,7 +27,7 @@ def test_a_run_that_would_erase_students_is_refused(graded):
     write(graded.submissions, {"ruizben_4102_9_lab.py": RIGHT})
     for flags in [[], ["--resume"], graded.roster]:
         told = graded.run(*flags, status=2).stderr
-        assert "the results of 4101, 4104" in told and "--update" in told
+        assert "(4101), Dov Lind (4104)" in told and "--update" in told
     assert (graded.record(), (graded.results / "grades.csv").read_text()) == before
     assert grades(graded.grade("--drop-students")) == {"4102": 100}
 
@@ -39,7 +39,7 @@ def test_an_update_replaces_just_the_students_given(graded, with_roster):
     students = {student["id"]: student for student in json.loads(done.stdout)["students"]}
     assert grades(students) == {"4101": 100, "4102": 100, "4103": 0, "4104": 100, "zed": 100}
     assert (students["4102"]["name"], students["4102"]["late"]) == ("Ben Ruiz", True)
-    assert "4102: 0 -> 100" in done.stderr and "zed was not in the class" in done.stderr
+    assert "Ben Ruiz (4102): 0 -> 100" in done.stderr and "zed was not in the class" in done.stderr
     assert "with no submission" not in done.stderr + done.stdout
     assert [line["student"] for line in graded.record()[1:-1]] == list(students)
     run("sealmark", "export", graded.results, "--to", "csv", status=0)

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::PathBuf;
 
+use sealmark_formats::plan::Student;
 use sealmark_formats::record::Header;
 use sealmark_recorder::Reader;
 
@@ -16,15 +17,15 @@ const MAX_NAMED: usize = 5;
 /// Those who have results in a folder's record.
 pub(crate) struct EarlierClass {
     folder: PathBuf,
-    ids: Vec<String>,
+    students: Vec<Student>,
 }
 
 impl EarlierClass {
     /// `None` if the folder has no record that can be read. Nor for a shard's, whose students shift as the class grows.
     pub fn of(folder: &ResultsFolder) -> Option<Self> {
         let (header, _) = Reader::open(BufReader::new(File::open(folder.record()).ok()?)).ok()?;
-        let ids = header.plan.members().map(|(_, student)| student.id.clone()).collect();
-        header.plan.shard.is_none().then(|| Self { folder: folder.path().to_owned(), ids })
+        let students = header.plan.members().map(|(_, student)| student.clone()).collect();
+        header.plan.shard.is_none().then(|| Self { folder: folder.path().to_owned(), students })
     }
 
     /// Passes a new record that has the work of them all. Work that now needs a review is still there.
@@ -32,7 +33,8 @@ impl EarlierClass {
         let graded = new.plan.members().map(|(_, student)| student);
         let to_review = new.plan.students.iter().filter(|student| student.needs_review());
         let kept: HashSet<&String> = graded.chain(to_review).map(|student| &student.id).collect();
-        let dropped: Vec<&str> = self.ids.iter().filter(|id| !kept.contains(id)).map(String::as_str).collect();
+        let dropped: Vec<String> =
+            self.students.iter().filter(|student| !kept.contains(&student.id)).map(Student::label).collect();
         if dropped.is_empty() {
             return Ok(());
         }

@@ -39,8 +39,9 @@ pub fn hold_back(class: &mut ClassResults, ownerless: &[usize]) {
 /// The indexes of the students who have such a zero, and why it is in doubt.
 fn doubtful_zeros(class: &ClassResults, ownerless: &[usize]) -> Option<(Vec<usize>, String)> {
     let work = ownerless.iter().map(|index| class.student(*index).info).filter(|student| !student.handed_nothing_in());
-    let names: Vec<&String> =
-        work.map(|student| student.group.as_ref().map_or(&student.id, |group| &group.name)).collect();
+    let names: Vec<String> = work
+        .map(|student| student.group.as_ref().map_or_else(|| student.label(), |group| group.name.clone()))
+        .collect();
     let has_zero =
         |student: ScoredStudent| student.info.handed_nothing_in() && matches!(student.score, Score::Computed { .. });
     let zeros: Vec<usize> = (0..class.students().len()).filter(|index| has_zero(class.student(*index))).collect();

@@ -81,7 +81,7 @@ impl<'a> StudentIndex<'a> {
             [index] => Ok(*index),
             [] => Err(LookupError::Nobody { name: name.to_owned() }),
             several => {
-                let ids: Vec<&str> = several.iter().map(|&index| self.students[index].id.as_str()).collect();
+                let ids: Vec<String> = several.iter().map(|&index| self.students[index].label()).collect();
                 Err(LookupError::Several { name: name.to_owned(), ids: short_list(&ids) })
             }
         }

@@ -78,13 +78,13 @@ fn gave_an_answer(outcome: &Outcome) -> bool {
 fn unknown_lateness(class: &ClassResults) -> Option<String> {
     class.policy.late.as_ref()?;
     let late_without_time = class.students().filter(|student| student.info.late && !lateness_is_known(*student));
-    let ids: Vec<&str> = late_without_time.map(|student| student.info.id.as_str()).collect();
-    if !ids.is_empty() {
+    let late: Vec<String> = late_without_time.map(|student| student.info.label()).collect();
+    if !late.is_empty() {
         return Some(format!(
-            "{} marked late with no time, and charged one day, or none with an extension ({}): \
-             give `days_late` in adjustments.csv, or fetch the times with `sealmark submissions-pull`",
-            count(ids.len(), "submission"),
-            short_list(&ids)
+            "{} marked late with no time, and charged one day, or none with an extension: {}. \
+             Give `days_late` in adjustments.csv, or fetch the times with `sealmark submissions-pull`",
+            count(late.len(), "submission"),
+            short_list(&late)
         ));
     }
     // Canvas marks late work, so its download without a mark means that nobody was late.

@@ -81,7 +81,7 @@ fn add_earlier_class(header: &mut Header, earlier: Header) -> Result<HashMap<Str
     let mut added = Vec::new();
     for mut student in plan.students.drain(..).filter(|student| !student.handed_nothing_in()) {
         let Some(index) = position_in(&class, &student) else {
-            say_one_line(format_args!("warning: {} was not in the class, and is added to it", student.id));
+            say_one_line(format_args!("warning: {} was not in the class, and is added to it", student.label()));
             // Unless a roster has given them a name, this may be the work of one of those who seem to have none.
             student.unlisted |= has_absentees && student.name.is_none();
             ids.insert(student.id.clone(), student.id.clone());

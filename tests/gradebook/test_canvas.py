@@ -69,7 +69,7 @@ def test_what_is_pulled_is_graded_as_it_is(course, canvas):
     write(course.folder, {"adjustments.csv": "student,extension\ncyd,2"})
 
     call(canvas, "roster-pull", "-o", course.folder / "roster.csv")
-    assert "failed: 4104" in call(canvas, "submissions-pull", "-o", course.submissions, status=1).stderr
+    assert "failed: Lind, Dov (4104)" in call(canvas, "submissions-pull", "-o", course.submissions, status=1).stderr
     assert len(canvas.store.seen) == 3
     students = course.grade("--roster", course.folder / "roster.csv", status=1)
     assert [student["grade"] for student in students.values()] == [100, 70, 90, None, None, 0]
@@ -143,7 +143,7 @@ def test_nothing_is_sent_without_a_yes(canvas, results):
     push(canvas, results, answer="n\n", status=1)
     assert "--yes" in push(canvas, results, status=2).stderr
     assert canvas.puts() == []
-    assert "fay (no submission)" in push(canvas, results, answer="y\n").stderr
+    assert "Fay Chen (fay) [no submission]" in push(canvas, results, answer="y\n").stderr
     assert canvas.scores() == SCORES
 
 
@@ -153,7 +153,10 @@ def test_each_failure_is_reported_and_a_repeat_doubles_no_comment(canvas, result
     canvas.fail("PUT", "/4103", (500, b"", {}))
     canvas.fail("PUT", "/4104", (403, {"status": "unauthorized", "errors": [{"message": "nicht berechtigt"}]}, {}))
     told = push(canvas, results, "--yes", status=1).stderr
-    assert [line.split(": ")[1] for line in told.splitlines() if line.startswith("failed")] == ["ada", "dov"]
+    assert [line.split(": ")[1] for line in told.splitlines() if line.startswith("failed")] == [
+        "Ada Okoro (ada)",
+        "Dov Lind (dov)",
+    ]
     assert "nicht berechtigt" in told and "Sent 3 of 5" in told
 
     push(canvas, results, "--yes")
@@ -183,7 +186,8 @@ def test_a_second_late_penalty_is_warned_of(canvas, results):
     canvas.late_policy = {"late_submission_deduction_enabled": True}
     canvas.submissions[4101].update(late=True, points_deducted=2)
     assert (
-        "on top of [late] in assignment.toml, for ada" in push(canvas, results, "--yes", *results.options(LATE)).stderr
+        "on top of [late] in assignment.toml, for Ada Okoro (ada)"
+        in push(canvas, results, "--yes", *results.options(LATE)).stderr
     )
     assert "0 to change" in push(canvas, results, *results.options(LATE)).stdout
 
@@ -345,7 +349,7 @@ def test_the_test_student_and_those_who_left_are_no_failure(course, canvas):
 def test_moderated_grading_is_named_as_the_obstacle(canvas, results):
     canvas.assignment.update(moderated_grading=True, grades_published=False)
     told = push(canvas, results, "--yes", status=1).stderr
-    assert "failed: ada: the assignment has moderated grading" in told and "must be a teacher" not in told
+    assert "failed: Ada Okoro (ada): the assignment has moderated grading" in told and "must be a teacher" not in told
     canvas.assignment["grades_published"] = True
     assert "moderated" not in push(canvas, results, "--yes").stderr
 

@@ -76,7 +76,7 @@ def test_the_canvas_sheet_has_no_cell_that_could_erase_a_grade(results):
         ["'@Eve", "4105", "005", "eve@example.edu", "A", "0"],
         ["Amin, Gus", "4107", "007", "gus", "A", "EX"],
     ]
-    assert "cyd is left out" in done.stderr and "fay (no submission)" in done.stderr
+    assert "Cyd Park (cyd) is left out" in done.stderr and "(fay) [no submission]" in done.stderr
 
 
 def test_a_canvas_sheet_in_another_dialect(results):
@@ -117,7 +117,7 @@ def test_the_moodle_sheet_keeps_all_but_the_new_grades(results):
     expected[1][4], expected[2][4], expected[2][7], expected[3][1] = "10", "7,5", "See me", "'=cmd()"
     done = fill(results, "moodle", MOODLE)
     assert rows(done.stdout) == expected
-    assert "ada gets 10" in done.stderr
+    assert "Ada Okoro (ada) gets 10" in done.stderr
 
 
 def test_gradescope(results):

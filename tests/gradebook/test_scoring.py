@@ -188,3 +188,10 @@ def test_a_closed_stdout_is_no_error(results):
     os.close(reader)
     with open(writer, "wb") as closed:
         run("sealmark-gradebook", "show", results.folder, capture_output=False, stdout=closed, status=0)
+
+
+def test_messages_name_students_as_the_teacher_knows_them(results):
+    results.adjust("student,points,line,comment\nada,5,,\nben,,99,Where?")
+    done = results.run("summarize", "--json")
+    assert "Fay Chen (fay)" in json.loads(done.stdout)["warnings"][0]
+    assert "Ada Okoro (ada) has 105" in done.stderr and "the comment for Ben Ruiz (ben)" in done.stderr

@@ -47,13 +47,18 @@ pub struct Student {
     pub notes: Vec<String>,
 }
 
+/// How a message names a student: `Ada Okoro (4113)`, or the id alone where no name is known.
+pub fn student_label(id: &str, name: Option<&str>) -> String {
+    match name {
+        Some(name) if !name.is_empty() && name != id => format!("{name} ({id})"),
+        _ => id.to_owned(),
+    }
+}
+
 impl Student {
-    /// How a message names the student: `Ada Okoro (4113)`, or the id alone where no name is known.
+    /// See [`student_label`].
     pub fn label(&self) -> String {
-        match &self.name {
-            Some(name) if *name != self.id => format!("{name} ({})", self.id),
-            _ => self.id.clone(),
-        }
+        student_label(&self.id, self.name.as_deref())
     }
 
     /// The work could not be taken in, and a person has to look at it.

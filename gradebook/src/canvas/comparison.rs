@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use sealmark_formats::plan::Student;
+use sealmark_formats::plan::{Student, student_label};
 
 use super::api::{Assignment, Id, Submission, User};
 use super::grade_update::{CanvasGrade, GradeUpdate, NewComment, comment_text};
@@ -123,7 +123,7 @@ impl<'a> Comparer<'a> {
         };
         let id = own.map_or(user.id.to_string(), |own| own.info.id.clone());
         let name = own.and_then(|own| own.info.name.clone()).or(user.name.clone());
-        let label = Student { id: id.clone(), name: name.clone(), ..Student::default() }.label();
+        let label = student_label(&id, name.as_deref());
         let grade = match student.score.grade() {
             Ok(grade) => CanvasGrade::Points(self.class.policy.rescale(grade, &self.course.points)),
             Err(_) if student.adjustment.excused && worker == user.id => CanvasGrade::Excused,

@@ -78,6 +78,10 @@ impl NewComment {
 }
 
 impl GradeUpdate<'_> {
+    pub fn label(&self) -> String {
+        sealmark_formats::plan::student_label(&self.id, Some(&self.name))
+    }
+
     pub fn changes_anything(&self) -> bool {
         !self.form_for(self.submission, None).is_empty()
     }

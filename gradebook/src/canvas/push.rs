@@ -147,23 +147,23 @@ fn canvas_late_policy(client: &Client, course: u64) -> CanvasLatePolicy {
 /// For a policy with `[late]`: Canvas may take its own late penalty off as well.
 fn warn_of_second_penalty(client: &Client, course: u64, comparison: &Comparison) {
     let policy = canvas_late_policy(client, course);
-    let mut ids = Vec::new();
-    for GradeUpdate { id, student, submission, .. } in comparison.changed.iter().chain(&comparison.unchanged) {
+    let mut late = Vec::new();
+    for update @ GradeUpdate { student, submission, .. } in comparison.changed.iter().chain(&comparison.unchanged) {
         let canvas_has_deducted = submission.points_deducted.is_some_and(|points| points > 0.0);
         let canvas_may_deduct = submission.late == Some(true) && policy != CanvasLatePolicy::Off;
         let is_late_here = student.score.breakdown().is_some_and(|breakdown| breakdown.days_late > 0);
         if canvas_has_deducted || (is_late_here && canvas_may_deduct) {
-            ids.push(id);
+            late.push(update.label());
         }
     }
-    if ids.is_empty() && policy != CanvasLatePolicy::On {
+    if late.is_empty() && policy != CanvasLatePolicy::On {
         return;
     }
     let which = match policy {
         CanvasLatePolicy::On | CanvasLatePolicy::Off => "Canvas's late policy",
         CanvasLatePolicy::Unknown => "a late policy in Canvas, if the course has one,",
     };
-    let whom = if ids.is_empty() { String::new() } else { format!(", for {}", short_list(&ids)) };
+    let whom = if late.is_empty() { String::new() } else { format!(", for {}", short_list(&late)) };
     warn(format_args!("{which} would apply on top of [late] in assignment.toml{whom}: keep only one of the two"));
 }
 
@@ -181,9 +181,9 @@ fn send_all(client: &Client, path: &str, assignment: &Assignment, changes: &[Gra
     let mut sent = 0;
     let mut unclear_in_a_row = 0;
     for update in changes {
-        let id = &update.id;
+        let who = update.label();
         if !accepts(assignment, update.grade) {
-            say_one_line(format_args!("failed: {id}: a complete/incomplete assignment takes only 0 or full marks"));
+            say_one_line(format_args!("failed: {who}: a complete/incomplete assignment takes only 0 or full marks"));
             continue;
         }
         let Err(error) = update.send(client, path) else {
@@ -192,10 +192,10 @@ fn send_all(client: &Client, path: &str, assignment: &Assignment, changes: &[Gra
             continue;
         };
         if assignment.is_in_moderation() && matches!(error, CanvasError::Forbidden { .. }) {
-            say_one_line(format_args!("failed: {id}: {MODERATED}"));
+            say_one_line(format_args!("failed: {who}: {MODERATED}"));
             break;
         }
-        say_one_line(format_args!("failed: {id}: {error}"));
+        say_one_line(format_args!("failed: {who}: {error}"));
         match error {
             CanvasError::NoClearReply { .. } => unclear_in_a_row += 1,
             _ => unclear_in_a_row = 0,

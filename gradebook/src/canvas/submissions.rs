@@ -6,6 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
 
+use sealmark_formats::plan::student_label;
 use sealmark_formats::terminal::say_one_line;
 use sealmark_planner::intake::{RECEIPTS, Receipt};
 
@@ -107,6 +108,7 @@ struct Downloader<'a> {
 impl Downloader<'_> {
     /// A file that cannot be fetched is noted in the receipt, so that the student's grade is withheld.
     fn download(&mut self, submission: &Submission, receipt: &mut Receipt) -> Result<()> {
+        let who = student_label(&receipt.id, receipt.name.as_deref());
         for attachment in submission.files() {
             let name = file_name(receipt, attachment);
             // An attachment's content never changes, so one that is there already is kept.
@@ -115,7 +117,7 @@ impl Downloader<'_> {
                     Ok(bytes) => self.pending.write(&name, &bytes)?,
                     Err(error) if error.is_fatal() => return Err(error.into()),
                     Err(error) => {
-                        say_one_line(format_args!("failed: {}: {name}: {error}", receipt.id));
+                        say_one_line(format_args!("failed: {who}: {name}: {error}"));
                         receipt.problem = Some(format!("{name} could not be downloaded: run submissions-pull again"));
                     }
                 }
@@ -124,7 +126,7 @@ impl Downloader<'_> {
         }
         if receipt.files.is_empty() {
             let kind = submission.submission_type.as_deref().unwrap_or("unknown type");
-            warn(format_args!("the submission of {} has no file ({kind})", receipt.id));
+            warn(format_args!("the submission of {who} has no file ({kind})"));
         }
         Ok(())
     }

@@ -91,7 +91,7 @@ fn grade_cell(student: ScoredStudent, in_canvas: &str, points: &Rational) -> Opt
     }
     let grade = student.score.grade().ok()?;
     if ["EX", "N/A"].iter().any(|word| in_canvas.trim().eq_ignore_ascii_case(word)) {
-        warn(format_args!("{} is left out, because Canvas has {in_canvas} for them", student.info.id));
+        warn(format_args!("{} is left out, because Canvas has {in_canvas} for them", student.info.label()));
         return None;
     }
     Some(Cell::Number(student.policy().rescale(grade, points).0))

@@ -85,7 +85,7 @@ pub fn render(student: ScoredStudent) -> Result<Vec<u8>> {
         test_output_format: "text",
         test_name_format: "text",
         tests,
-        leaderboard: student.outcomes().filter_map(leaderboard_entry).collect(),
+        leaderboard: detailed.outcomes().filter_map(leaderboard_entry).collect(),
     };
     let json = serde_json::to_string_pretty(&results).map_err(Error::Json)?;
     Ok(format!("{}\n", printable_json(&json)).into_bytes())

@@ -81,8 +81,8 @@ fn grade_cell(student: ScoredStudent, grade: &Rational, maximum_cell: &str) -> R
     let mut points = student.policy().rescale(grade, &maximum);
     let most = student.policy().round_points(&maximum);
     if points > most {
-        let id = &student.info.id;
-        warn(format_args!("{id} gets {most}, because Moodle would skip {points} as above the maximum"));
+        let who = student.info.label();
+        warn(format_args!("{who} gets {most}, because Moodle would skip {points} as above the maximum"));
         points = most;
     }
     let decimal_mark = if maximum_cell.rfind(',') > maximum_cell.rfind('.') { "," } else { "." };

@@ -23,17 +23,17 @@ fn changes(earlier: &ClassResults, current: &ClassResults) -> Vec<String> {
         earlier.students().map(|student| (&student.info.id, grade_text(student))).collect();
     let mut changes = Vec::new();
     for student in current.students() {
-        let id = &student.info.id;
+        let who = student.info.label();
         let new = grade_text(student);
-        match old_grades.remove(id) {
-            None => changes.push(format!("{id}: new, {new}")),
-            Some(old) if old != new => changes.push(format!("{id}: {old} -> {new}")),
+        match old_grades.remove(&student.info.id) {
+            None => changes.push(format!("{who}: new, {new}")),
+            Some(old) if old != new => changes.push(format!("{who}: {old} -> {new}")),
             Some(_) => {}
         }
     }
     for student in earlier.students() {
         if old_grades.contains_key(&student.info.id) {
-            changes.push(format!("{}: no longer in the class", student.info.id));
+            changes.push(format!("{}: no longer in the class", student.info.label()));
         }
     }
     changes

@@ -131,10 +131,10 @@ pub fn warnings(members: &[Member]) -> Vec<String> {
     let mut unlisted = Vec::new();
     for Member { student, .. } in members {
         if student.absence == Some(Absence::NoSubmission) {
-            absent.push(&student.id);
+            absent.push(student.label());
         }
         if student.unlisted {
-            unlisted.push(&student.id);
+            unlisted.push(student.label());
         }
     }
     let mut warnings = Vec::new();
