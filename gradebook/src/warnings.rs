@@ -19,7 +19,7 @@ pub fn for_teacher(class: &ClassResults) -> Result<Vec<String>> {
     if !class.is_finished() {
         warnings.push(UNFINISHED.to_owned());
     }
-    warnings.extend(class_failures::warnings(class));
+    warnings.extend(class_failures::warnings(class)?);
     warnings.extend_from_slice(&class.warnings);
     warnings.extend(checkers_that_fail_everyone(class)?);
     warnings.extend(unknown_lateness(class));

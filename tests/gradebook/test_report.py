@@ -118,6 +118,16 @@ def test_the_report_starts_with_what_needs_the_teacher_and_loads_nothing(report,
     assert report.requests == [(graded.results / "report.html").as_uri()]
 
 
+def test_a_warning_about_the_whole_class_stands_at_the_top(chromium, course):
+    course.bundle('[meta]\nname = "f"\nfile = "lab.py"\nfunction = "f"\n[[cases]]\nname = "a"\nargs = []\nexpect = 1\n')
+    for student in ("ada", "ben"):
+        course.submit(student, "def f():\n    return '<b>'\n")
+    course.grade()
+    chromium.open(course.results / "report.html")
+    [warning] = chromium.texts("#attention p")
+    assert "nobody passes `a`" in warning and "<b>" in warning
+
+
 def test_each_reason_stands_beside_the_students_whom_it_is_true_of(busy_report):
     lines = busy_report.texts("#attention .chips")
     assert 'José Núñezgraded "Lab.py" as lab.py' in lines
