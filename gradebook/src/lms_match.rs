@@ -100,7 +100,7 @@ pub fn report_withheld<'a>(students: impl Iterator<Item = ScoredStudent<'a>>) {
     let mut skipped = Vec::new();
     for student in students {
         if let Some(withheld) = student.withheld() {
-            skipped.push(format!("{} ({})", student.info.id, withheld.kind.label()));
+            skipped.push(format!("{} [{}]", student.info.label(), withheld.kind.label()));
         }
     }
     if !skipped.is_empty() {

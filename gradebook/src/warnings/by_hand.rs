@@ -28,15 +28,15 @@ fn past_the_maximum(class: &ClassResults) -> Option<String> {
     let policy = &class.policy;
     let mut found = Vec::new();
     for student in class.students() {
-        let id = student.info.label();
+        let who = student.info.label();
         for (index, item) in policy.items.iter().enumerate() {
             let most = policy.round_points(&item.points);
             if let Some(points) = student.item_points(index).filter(|points| *points > most) {
-                found.push(format!("{id} has {points} of {most} for {}", item.id));
+                found.push(format!("{who} has {points} of {most} for {}", item.id));
             }
         }
         if let Some(grade) = student.score.grade().ok().filter(|grade| **grade > policy.scale) {
-            found.push(format!("{id} has {} of {}", policy.round_grade(grade), policy.full_marks()));
+            found.push(format!("{who} has {} of {}", policy.round_grade(grade), policy.full_marks()));
         }
     }
     (!found.is_empty()).then(|| format!("past the maximum: {}. Check the adjustments", short_list(&found)))
