@@ -30,8 +30,8 @@ def test_students_get_what_was_handed_out_and_nothing_else(course):
         def test_double():
             assert double(4) == WANTED
         def test_reach():
-            names = "data/input.txt tools.py data/expected.txt solution/lab.py tests/helpers.py lab.py.bak"
-            assert [can_read(name[::-1]) for name in names.split()] == [True, True, False, False, False, False]
+            names = "data/input.txt|tools.py|data/expected.txt|solution/lab.py|tests/helpers.py|lab.py.bak"
+            assert [can_read(name[::-1]) for name in names.split("|")] == [True, True, False, False, False, False]
     """
     reader = "import os, tools\ndef can_read(name):\n    return os.path.exists(name[::-1])\n"
     files = {"tests/test_lab.py": test, "tests/helpers.py": "WANTED = 8\n", "Cargo.toml": "[package]\nname = 'x'\n"}
@@ -44,7 +44,7 @@ def test_students_get_what_was_handed_out_and_nothing_else(course):
     )
     students = course.grade()
     assert (failures(students["right"]), failures(students["forger"])) == ({}, {"test_double": "wrong"})
-    assert "used the course's tools.py" in notes(course, "right")
+    assert 'used the course\'s "tools.py"' in notes(course, "right")
 
     scanned = run("sealmark", "scan", course.submissions, "-t", course.tests, status=0).stdout
     checked = check(course, status=0)
@@ -148,7 +148,8 @@ def test_mistakes_in_a_short_spec(course):
 
 
 def test_gradescope_gets_the_tests_own_points_names_and_leaderboard(course):
-    heading = "import unittest, lab\nfrom gradescope_utils.autograder_utils.decorators import *\nclass T(unittest.TestCase):\n"
+    heading = "import unittest, lab\nfrom gradescope_utils.autograder_utils.decorators import *\n"
+    heading += "class T(unittest.TestCase):\n"
     weighted = """
     @weight(9)
     @number("1.2")

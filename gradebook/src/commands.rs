@@ -56,6 +56,7 @@ fn show(options: &Show) -> Result<ExitCode> {
         class.keep_only(name)?;
     }
     terminal::print(|output| text_output::show::write(&class, output))?;
+    warnings::tests_run_together(&class).iter().for_each(warn);
     Ok(exit_status(&class))
 }
 

@@ -19,12 +19,30 @@ pub fn for_teacher(class: &ClassResults) -> Result<Vec<String>> {
     if !class.is_finished() {
         warnings.push(UNFINISHED.to_owned());
     }
+    warnings.extend(tests_run_together(class));
     warnings.extend(class_failures::warnings(class)?);
     warnings.extend_from_slice(&class.warnings);
     warnings.extend(checkers_that_fail_everyone(class)?);
     warnings.extend(unknown_lateness(class));
     warnings.extend(by_hand::warnings(class)?);
     Ok(warnings)
+}
+
+/// Names the tests whose results the student's code could have decided.
+pub fn tests_run_together(class: &ClassResults) -> Option<String> {
+    let mut described = Vec::new();
+    for item in class.items() {
+        let tests: Vec<_> = item.units.iter().filter(|unit| unit.settings.together).collect();
+        match tests[..] {
+            [] => {}
+            [only] => described.push(format!("{} of {}", only.name, item.name)),
+            _ => described.push(format!("{} of {}", count(tests.len(), "test"), item.name)),
+        }
+    }
+    let list = described.join(", ");
+    let warning =
+        format!("`together` ran {list} in the student's own process, where a student could read or forge them");
+    (!described.is_empty()).then_some(warning)
 }
 
 /// A checker that no student satisfies is more often wrong than the whole class is.

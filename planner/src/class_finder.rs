@@ -17,7 +17,7 @@ pub struct ClassFinder<F> {
 impl<F: Fn(&[String]) -> Result<Class, intake::Error>> ClassFinder<F> {
     /// An error waits for [`Self::class`], since the bundle's mistakes are told first.
     pub fn new(bundle: &Bundle, find: F) -> Self {
-        let likely = bundle.has_suites().then(|| wanted_files(&bundle.likely_items()));
+        let likely = bundle.has_suites().then(|| distinct(bundle.likely_files()));
         let first_look = likely.and_then(|wanted| Some((wanted.clone(), find(&wanted).ok()?)));
         Self { find, first_look }
     }
@@ -28,7 +28,7 @@ impl<F: Fn(&[String]) -> Result<Class, intake::Error>> ClassFinder<F> {
 
     /// Reads the submissions again only if the finished items want other files.
     pub fn class(self, items: &[Item], settled: Settled) -> Result<Class, intake::Error> {
-        let wanted = wanted_files(items);
+        let wanted = distinct(items.iter().flat_map(|item| item.files.clone()).collect());
         let mut class = match self.first_look.filter(|(likely, _)| *likely == wanted) {
             Some((_, class)) => class,
             None => (self.find)(&wanted)?,
@@ -38,9 +38,7 @@ impl<F: Fn(&[String]) -> Result<Class, intake::Error>> ClassFinder<F> {
     }
 }
 
-/// The student files under test, of every item.
-fn wanted_files(items: &[Item]) -> Vec<String> {
-    let mut files: Vec<_> = items.iter().flat_map(|item| item.files.clone()).collect();
+fn distinct(mut files: Vec<String>) -> Vec<String> {
     files.sort();
     files.dedup();
     files

@@ -26,5 +26,5 @@ mod words;
 
 pub use contents::Contents;
 pub use discovery::{skipped_tests, test_files};
-pub use layout::{ItemLayout, Settled, settle};
+pub use layout::{ItemLayout, Settled, likely_files, settle};
 pub use libraries::Installed;

@@ -162,12 +162,14 @@ impl Bundle {
         !self.suites.is_empty()
     }
 
-    /// The items as they would be with no class to go by. Their files help to find the class.
-    pub fn likely_items(&self) -> Vec<Item> {
-        let mut items = self.items.clone();
-        let nothing_installed = |_: &[String]| Some(Vec::new());
-        owners::settle(&Contents::read(&self.folder), &self.suites, &Sample::default(), &nothing_installed, &mut items);
-        items
+    /// The files that the items would want with no class to go by, which help to find the class.
+    pub fn likely_files(&self) -> Vec<String> {
+        let course = Contents::read(&self.folder);
+        let mut files: Vec<_> = self.items.iter().flat_map(|item| item.files.clone()).collect();
+        for group in &self.suites {
+            files.extend(course::likely_files(&course, &group.declared, &self.items[group.items.clone()]));
+        }
+        files
     }
 
     /// Gives each file of the course its owner, and completes the items. `roster` is kept from students.

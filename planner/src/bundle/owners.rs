@@ -1,6 +1,5 @@
 //! Completes the items that have test files, once it is known what the class handed in.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use sealmark_formats::plan::Item;
@@ -43,22 +42,4 @@ pub fn settle(
         course::settle(course, class, installed, &group.declared, &mut items[group.items.clone()], &mut settled);
     }
     settled
-}
-
-/// Says which tests the student's code could read or forge.
-pub fn together_warning(items: &[Item]) -> Option<String> {
-    let mut names = BTreeMap::<&str, Vec<&str>>::new();
-    for item in items {
-        for unit in item.units.iter().filter(|unit| unit.settings.together) {
-            names.entry(&item.name).or_default().push(&unit.name);
-        }
-    }
-    let described = names.iter().map(|(item, tests)| match tests[..] {
-        [only] => format!("{only} of {item}"),
-        _ => format!("{} tests of {item}", tests.len()),
-    });
-    let list = described.collect::<Vec<_>>().join(", ");
-    (!names.is_empty()).then(|| {
-        format!("`together` runs {list} in the student's own process, where a student could read or forge them")
-    })
 }

@@ -12,7 +12,7 @@ use sealmark_formats::stage_exe;
 use tracing::debug;
 
 use super::load::Bundle;
-use super::{memory, owners};
+use super::memory;
 use crate::args::BundleArgs;
 use crate::tests_folder::TestsFolder;
 
@@ -48,7 +48,6 @@ pub fn prepare(bundle: &mut Bundle, options: &BundleArgs) -> Result<PathBuf, Err
     for prepared in reply.items {
         add_item(bundle, prepared);
     }
-    bundle.warnings.extend(owners::together_warning(&bundle.items));
     Ok(reply.python)
 }
 

@@ -39,6 +39,8 @@ pub struct Company {
     pub is_lacking: bool,
     /// And this is the only module that it could be.
     pub is_only_candidate: bool,
+    /// Another module that is imported here has no owner yet.
+    pub has_open_import: bool,
     /// The course has no copy of a student's file: it is a folder of tests, and not what was handed out.
     pub has_absent_student_file: bool,
     /// The course's copy of a student's file has stubs, so its finished modules were not left for students.
@@ -100,7 +102,9 @@ pub const USED_BY_TESTS: &[Rule<Facts>] = &[
     sure(Student, "the class filled in its stubs", |it| it.has_blanks && it.copies.is_mostly_changed()),
     guess(Private, "it is named like a helper", |it| it.is_in_course && it.has_helper_name),
     // Modules that the course lacks.
-    sure(Student, "most of the class handed it in", |it| !it.is_in_course && it.copies.is_mostly_handed_in()),
+    sure(Student, "most of the class handed it in", |it| {
+        !it.is_in_course && it.how != How::Word && it.copies.is_mostly_handed_in()
+    }),
     sure(Student, "the solution has it", |it| !it.is_in_course && it.has_solution && it.how != How::Word),
     Rule { verdict: Verdict::Missing, applies: Facts::is_missing_library },
     sure(Student, "the tests import it, and it is not installed", |it| !it.is_in_course && it.how == How::Import),
@@ -140,7 +144,9 @@ impl Facts {
 
     fn could_be_work(&self) -> bool {
         let is_only_path = self.how == How::Path && !self.company.has_student_file;
-        self.is_named_after_test || self.has_solution || is_only_path || self.copies.handed_in > 0
+        let is_known = self.is_named_after_test || self.has_solution || self.copies.is_mostly_handed_in();
+        let may_be_any_word = self.how == How::Word && self.company.has_open_import;
+        (is_known || is_only_path) && !may_be_any_word
     }
 
     /// A base class that is given has stubs too, but nobody fills them in.

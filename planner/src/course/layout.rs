@@ -70,6 +70,14 @@ pub fn settle(
     }
 }
 
+/// The `files` that these items would get with no class to go by, and no library installed but the well-known ones.
+pub fn likely_files(course: &Contents, declared: &Declared, items: &[Item]) -> Vec<String> {
+    let class = Sample::default();
+    let mut survey = Survey::new(course, &class, items, declared);
+    survey.decide(&|_| Some(Vec::new()));
+    graded::files_of_each_item(&survey).concat()
+}
+
 /// The student's folders and files, besides `files`. A folder that holds something of the teacher's is spelt out.
 fn student_paths(item: &Item, shares: &Shares) -> Vec<String> {
     let teachers: Vec<_> = shares.paths_of(&[Owner::Given, Owner::Private]).collect();

@@ -9,13 +9,13 @@ const TESTS_FOLDERS: [&str; 7] = ["test", "tests", "testing", "unittests", "unit
 const HELPER_WORDS: &str = "autograder check checker checkers checks common conftest expected fixture fixtures grade \
     grader grading harness helper helpers oracle plugin strategies support test testing tests testutil testutils util utils";
 const ANSWER_WORDS: &str = "ans answer answers cases correct expect expected gold golden hidden key private reference \
-    secret solution solutions testcases";
+    secret snapshot snapshots solution solutions testcases";
 /// A folder with one of these words holds what tests compare with.
 const RESULT_WORDS: [&str; 5] = ["out", "output", "outputs", "result", "results"];
 const ROSTER_WORDS: [&str; 7] = ["roster", "classlist", "gradebook", "grades", "marks", "adjustments", "extensions"];
 const DATA_ENDINGS: &str = "bin bmp conf csv dat data db dict fa fasta geojson gif in ini jpeg jpg json jsonl log map mat \
     mp3 npy npz parquet pgm pickle pkl png ppm sqlite sqlite3 svg tab tif tiff toml tsv txt wav xls xlsx xml yaml yml";
-const PACKED_ENDINGS: &str = "7z bz2 egg gz ipynb jar rar tar tgz whl xz zip";
+const PACKED_ENDINGS: &str = "7z egg ipynb jar rar tar tgz whl zip";
 const CODE_COPY_ENDINGS: &str = "bak class diff o orig patch pyc pyd pyo so swp";
 
 /// The runs of letters, in lower case. `hw1Solution_2` has `hw` and `solution`.
@@ -105,7 +105,7 @@ pub fn is_pickle_among_test_data(path: &str) -> bool {
 
 /// An archive or a notebook, which could hold anything.
 pub fn is_packed(path: &str) -> bool {
-    has_ending(path, PACKED_ENDINGS)
+    has_ending(path, PACKED_ENDINGS) || name_of(path).contains(".tar.")
 }
 
 /// Compiled code, or what an editor or `patch` left behind.

@@ -2,6 +2,7 @@
 
 mod imported;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use sealmark_formats::plan::Item;
@@ -41,7 +42,8 @@ pub struct Survey<'a> {
     pub imported: BTreeMap<String, BTreeSet<String>>,
     /// The course's files by their names, where they lie in a solution's folder.
     solutions: BTreeSet<&'a str>,
-    copies: BTreeMap<String, Copies>,
+    tests: BTreeSet<&'a str>,
+    copies: RefCell<BTreeMap<String, Copies>>,
 }
 
 impl<'a> Survey<'a> {
@@ -56,7 +58,8 @@ impl<'a> Survey<'a> {
             verdicts: BTreeMap::new(),
             imported: BTreeMap::new(),
             solutions: in_solutions.map(|path| name_of(path)).collect(),
-            copies: BTreeMap::new(),
+            tests: items.iter().flat_map(|item| &item.suite).map(String::as_str).collect(),
+            copies: RefCell::default(),
         };
         survey.runs = items.iter().flat_map(|item| &item.suite).map(|test| survey.start_run(test)).collect();
         survey
@@ -136,15 +139,15 @@ impl<'a> Survey<'a> {
     }
 
     pub fn is_part_of_tests(&self, path: &str) -> bool {
-        is_test_file(path) || name_of(path) == "conftest.py" || self.runs.iter().any(|run| run.test == path)
+        is_test_file(path) || name_of(path) == "conftest.py" || self.tests.contains(path)
     }
 
     pub fn copies(&self, path: &str) -> Copies {
-        if let Some(copies) = self.copies.get(path) {
-            return *copies;
-        }
-        let unread = self.class.copies(path, None);
-        if unread.handed_in == 0 { unread } else { self.class.copies(path, self.course.fingerprint(path).as_deref()) }
+        let count = || match self.class.copies(path, None) {
+            unread @ Copies { handed_in: 0, .. } => unread,
+            _ => self.class.copies(path, self.course.fingerprint(path).as_deref()),
+        };
+        *self.copies.borrow_mut().entry(path.to_owned()).or_insert_with(count)
     }
 
     /// The Python files of a module, without the tests inside it.
@@ -170,7 +173,18 @@ impl<'a> Survey<'a> {
         for plugin in self.course.pytest.plugins() {
             mentions.extend(resolver.import(&[String::new()], plugin, &[], How::MaybeImport));
         }
+        mentions.retain(|mention| self.could_be_meant(test, mention));
         TestRun { test, sources, mentions, resolver }
+    }
+
+    /// Most words in a test's strings name nothing.
+    fn could_be_meant(&self, test: &str, Mention { file, how, .. }: &Mention) -> bool {
+        *how != How::Word
+            || self.course.has(file)
+            || self.solutions.contains(name_of(file))
+            || names::subject_of(test) == Some(stem_of(file))
+            || self.declared_owner(file).is_some()
+            || self.class.copies(file, None).handed_in > 0
     }
 
     /// Adds what the teacher's helpers mention to each run that imports them.
@@ -180,22 +194,19 @@ impl<'a> Survey<'a> {
             while let Some(Mention { module, file, how, .. }) = self.runs[index].mentions.get(next).cloned() {
                 next += 1;
                 let is_helper = how <= How::MaybeImport && self.owner(&module) >= Some(Owner::Given);
-                let run = &mut self.runs[index];
-                if is_helper && self.course.has(&file) && !run.sources.contains(&file) {
-                    run.mentions.extend(run.resolver.mentions(&file, &self.course.outline(&file)));
-                    run.sources.push(file);
+                if is_helper && self.course.has(&file) && !self.runs[index].sources.contains(&file) {
+                    let mut found = self.runs[index].resolver.mentions(&file, &self.course.outline(&file));
+                    found.retain(|mention| self.could_be_meant(self.runs[index].test, mention));
+                    self.runs[index].mentions.extend(found);
+                    self.runs[index].sources.push(file);
                 }
             }
         }
     }
 
     /// Each module that has no verdict yet, by its surest mention.
-    fn open_modules(&mut self, libraries: &Libraries) -> Vec<(Mention, Facts)> {
-        let all = self.runs.iter().flat_map(|run| &run.mentions);
-        let new_files: BTreeSet<_> = all.filter(|it| !self.copies.contains_key(&it.file)).map(|it| &it.file).collect();
-        let counted: Vec<_> = new_files.into_iter().map(|file| (file.clone(), self.copies(file))).collect();
-        self.copies.extend(counted);
-
+    fn open_modules(&self, libraries: &Libraries) -> Vec<(Mention, Facts)> {
+        let has_student_file = self.verdicts.keys().any(|module| self.is_students(module));
         let mut uses = BTreeMap::<&str, Vec<(&TestRun, &Mention)>>::new();
         for run in &self.runs {
             for mention in run.mentions.iter().filter(|mention| !self.verdicts.contains_key(&mention.module)) {
@@ -204,12 +215,18 @@ impl<'a> Survey<'a> {
         }
         let described = uses.values().filter_map(|uses| {
             let (_, surest) = uses.iter().min_by_key(|(_, mention)| mention.how)?;
-            Some(((*surest).clone(), self.facts(surest, uses, libraries)))
+            Some(((*surest).clone(), self.facts(surest, uses, libraries, has_student_file)))
         });
         described.collect()
     }
 
-    fn facts(&self, surest: &Mention, uses: &[(&TestRun, &Mention)], libraries: &Libraries) -> Facts {
+    fn facts(
+        &self,
+        surest: &Mention,
+        uses: &[(&TestRun, &Mention)],
+        libraries: &Libraries,
+        has_student_file: bool,
+    ) -> Facts {
         let module = surest.module.as_str();
         let code = self.code_of(module);
         let used: Vec<_> = uses.iter().map(|(_, mention)| mention.file.as_str()).collect();
@@ -236,7 +253,7 @@ impl<'a> Survey<'a> {
             imports_test_tool: outlines.iter().any(|outline| TEST_TOOLS.iter().any(|tool| outline.imports(tool))),
             has_blanks: outlines.iter().any(|outline| outline.has_stubs || outline.has_markers),
             copies: self.most_telling_copies(files),
-            company: self.company(module, uses),
+            company: Company { has_student_file, ..self.company(module, uses) },
         }
     }
 
@@ -247,12 +264,12 @@ impl<'a> Survey<'a> {
     }
 
     fn company(&self, module: &str, uses: &[(&TestRun, &Mention)]) -> Company {
-        let has_student_file = self.verdicts.keys().any(|module| self.is_students(module));
-        let mut company = Company { has_student_file, ..Company::default() };
+        let mut company = Company::default();
         for (run, own) in uses {
             let others = run.mentions.iter().filter(|other| other.module != module);
             let students: Vec<_> = others.clone().filter(|other| self.is_students(&other.module)).collect();
             let is_rival = |other: &Mention| other.how <= own.how && !self.verdicts.contains_key(&other.module);
+            company.has_open_import |= others.clone().any(|other| other.how == How::Import && is_rival(other));
             company.is_lacking |= students.is_empty();
             company.is_only_candidate |= students.is_empty() && !others.clone().any(is_rival);
             for Mention { module, file, .. } in students {
@@ -287,7 +304,10 @@ impl<'a> Survey<'a> {
     fn could_be_subject(&self, mention: &Mention, busy: &[&TestRun]) -> bool {
         let Some(decision) = self.decision(&mention.module) else { return false };
         let serves_others = busy.iter().flat_map(|run| &run.mentions).any(|other| other.module == mention.module);
-        let is_doubtful = decision.reason == code_rules::SOLUTION || (decision.is_guess && busy.is_empty());
+        // Some courses have students fill in an adapter among the tests.
+        let is_adapter = decision.reason == code_rules::IN_TESTS_FOLDER && self.course.outline(&mention.file).has_stubs;
+        let is_doubtful =
+            decision.reason == code_rules::SOLUTION || ((decision.is_guess || is_adapter) && busy.is_empty());
         is_doubtful && !self.is_list_closed() && !serves_others
     }
 }

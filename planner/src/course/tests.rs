@@ -182,6 +182,18 @@ fn a_misleading_name_does_not_make_the_only_module_the_teachers() {
 }
 
 #[test]
+fn an_adapter_among_the_tests_is_the_students_if_nothing_else_is() {
+    let test = ("tests/test_model.py", "from .adapters import f\ndef test_it(): load('model.pt')");
+    assert_eq!(owners(&[test, ("tests/adapters.py", STUB)], &[]), "files: tests/adapters.py");
+}
+
+#[test]
+fn a_word_is_no_module_where_the_test_imports_one() {
+    let course = [("test_a.py", "from shop.item import f\ndef test_it(): f('Item')"), ("shop/item.py", STUB)];
+    assert_eq!(owners(&course, &[&[("item.py", MINE)]]), "files: shop/item.py; student: shop");
+}
+
+#[test]
 fn doubt_is_refused_with_a_spec_that_settles_it() {
     let files = [("test.py", USES_BOTH), ("lab.py", SOLVED), ("extra.py", SOLVED)];
     let class: &[Files] = &[&[("other.py", MINE)]];

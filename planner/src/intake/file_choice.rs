@@ -22,6 +22,8 @@ pub struct Chooser<'a> {
     pub items: &'a [Item],
     /// The files of every item.
     pub wanted: &'a [String],
+    /// For each file, the wanted names that it resembles. A course of many exercises wants hundreds.
+    resemblances: Vec<Vec<(&'a str, Distance)>>,
 }
 
 pub struct Choice<'a> {
@@ -33,6 +35,13 @@ pub struct Choice<'a> {
 }
 
 impl<'a> Chooser<'a> {
+    pub fn new(files: &'a [ListedFile], student: &'a str, items: &'a [Item], wanted: &'a [String]) -> Self {
+        let resembled = |file: &ListedFile| {
+            wanted.iter().filter_map(|name| Some((name.as_str(), Distance::between(&file.path, name)?))).collect()
+        };
+        Self { files, student, items, wanted, resemblances: files.iter().map(resembled).collect() }
+    }
+
     /// A test's `import shop` is met by `shop.py` and by `shop/__init__.py` alike.
     pub fn choose(&self, name: &str) -> Result<Choice<'a>, Obstacle> {
         let choice = self.choose_by_name(name);
@@ -81,7 +90,10 @@ impl<'a> Chooser<'a> {
         let mut loose = Vec::new();
         let mut unrelated = Vec::new();
         let mut source_files = 0;
-        for file in self.files.iter().filter(|file| !self.belongs_to_another(file, name)) {
+        for (file, resembled) in self.files.iter().zip(&self.resemblances) {
+            if self.belongs_to_another(file, resembled, name) {
+                continue;
+            }
             let is_source = name_match::is_in_language_of(&file.path, name);
             source_files += usize::from(is_source);
             match compare(&file.path, name) {
@@ -135,14 +147,13 @@ impl<'a> Chooser<'a> {
     }
 
     /// The file is at least as close to a name that another item wants, or is a copy of one of the teacher's.
-    fn belongs_to_another(&self, file: &ListedFile, name: &str) -> bool {
+    fn belongs_to_another(&self, file: &ListedFile, resembled: &[(&str, Distance)], name: &str) -> bool {
         // Every package has an `__init__.py`, so only its folder tells whose it is.
         if name_of(name) == "__init__.py" && is_in_package_other_than(&file.path, name_of(folder_of(name))) {
             return true;
         }
         let own = Distance::between(&file.path, name);
-        let other_names = self.wanted.iter().filter(|other| *other != name);
-        let mut other_distances = other_names.filter_map(|other| Distance::between(&file.path, other));
+        let mut other_distances = resembled.iter().filter(|(other, _)| *other != name).map(|(_, distance)| *distance);
         if other_distances.any(|other| own.is_none_or(|own| other <= own)) {
             return true;
         }

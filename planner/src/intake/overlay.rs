@@ -91,10 +91,12 @@ pub(super) fn warnings<'a>(
                 .push(format!("{path} was changed in {}, but the tests use the course's. {remedy}", share(changed)));
         }
     }
-    for (path, remedy) in stand_ins {
-        if let lacking @ 1.. = class.size() - class.copies(path, None).handed_in {
-            warnings.push(format!("the course's {path} is used for {} without one. {remedy}", share(lacking)));
-        }
+    let lacking =
+        stand_ins.into_iter().map(|(path, remedy)| (path, remedy, class.size() - class.copies(path, None).handed_in));
+    let lacking: Vec<_> = lacking.filter(|(.., count)| *count > 0).collect();
+    if let Some((_, remedy, _)) = lacking.first() {
+        let paths: Vec<_> = lacking.iter().map(|(path, _, count)| format!("{path} in {}", share(*count))).collect();
+        warnings.push(format!("the course's copy stands in for {}. {remedy}", paths.join(", ")));
     }
     for (path, remedy) in private.into_iter().filter(|(path, _)| class.copies(path, None).handed_in == 0) {
         warnings.push(format!("a student's code imports {path}, which students do not get. {remedy}"));

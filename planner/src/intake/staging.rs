@@ -4,6 +4,7 @@
 //! relative to it, so that its imports and its `open` calls work.
 
 mod own_shape;
+mod unit_folder;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
@@ -13,6 +14,7 @@ use sealmark_formats::language;
 use sealmark_formats::plan::{self, Content, Item, Obstacle, Submission, SubmittedFile};
 use tracing::debug;
 
+use self::unit_folder::{StagedFile, UnitFolder};
 use super::error::{Error, FileError};
 use super::file_choice::{Choice, Chooser};
 use super::file_list::ListedFile;
@@ -21,8 +23,7 @@ use super::limits::{self, mib};
 use super::overlay::Overlay;
 use super::python_file::{self, PythonFile};
 use super::{name_match, origin};
-use crate::paths::{folder_before, folder_of, name_of};
-use crate::python;
+use crate::paths::{folder_before, folder_of};
 
 /// For each wanted name, the file that was chosen or why none was.
 type Choices<'a> = BTreeMap<&'a str, Result<Choice<'a>, Obstacle>>;
@@ -38,7 +39,7 @@ pub fn submissions(
     let mut wanted: Vec<_> = wanted.iter().chain(items.iter().flat_map(|item| &item.files)).cloned().collect();
     wanted.sort();
     wanted.dedup();
-    let chooser = Chooser { files, student, items, wanted: &wanted };
+    let chooser = Chooser::new(files, student, items, &wanted);
     let mut choices = Choices::new();
     for name in &wanted {
         let choice = chooser.choose(name);
@@ -75,85 +76,6 @@ fn read_companion(origin: &plan::Origin, path: &str) -> Result<Vec<u8>, FileErro
         Ok(python_file::from_script(&bytes, path)?.decoded.text.into_bytes())
     } else {
         Ok(bytes)
-    }
-}
-
-#[derive(Clone)]
-struct StagedFile {
-    file: SubmittedFile,
-    /// Its text, if it is Python.
-    code: Option<String>,
-    /// What the teacher should know about how it was found and read.
-    notes: Vec<String>,
-}
-
-/// A unit's folder in the making.
-#[derive(Default)]
-struct UnitFolder {
-    files: BTreeMap<String, SubmittedFile>,
-    notes: Vec<String>,
-    /// The text of each Python file in it, to see which files they mention.
-    sources: Vec<String>,
-    companion_bytes: u64,
-    /// The companions that could not come along, by their paths here, each with the reason.
-    left_out: Vec<(String, String)>,
-    /// See [`Submission::home`].
-    home: Option<String>,
-}
-
-impl UnitFolder {
-    /// No file has this path, lies under it, or stands where one of its folders would.
-    fn is_free(&self, path: &str) -> bool {
-        let as_folder = format!("{path}/");
-        let next_file = self.files.range(as_folder.clone()..).next();
-        let has_files_under = next_file.is_some_and(|(other, _)| other.starts_with(&as_folder));
-        let is_blocked = as_folder.match_indices('/').any(|(end, _)| self.files.contains_key(&path[..end]));
-        !has_files_under && !is_blocked
-    }
-
-    /// Whether the code imports this module, or has the name of this other file anywhere.
-    fn mentions(&self, path: &str) -> bool {
-        let name = name_of(path);
-        match path.strip_suffix("/__init__.py").map(name_of).or(name.strip_suffix(".py")) {
-            Some(module) => {
-                // Searching is much quicker than tokenizing, and rules out most files.
-                let mut candidates = self.sources.iter().filter(|source| source.contains(module));
-                candidates.any(|source| python::names_in_imports(source).contains(&module))
-            }
-            None => self.sources.iter().any(|source| source.contains(name)),
-        }
-    }
-
-    /// Notes each file that the student lacks. One that could not come along is an error if the code refers to it.
-    fn account_for_gaps(&mut self, overlay: &Overlay) -> Result<(), String> {
-        if let Some((_, reason)) = self.left_out.iter().take(limits::STAGED_FILES).find(|(path, _)| self.mentions(path))
-        {
-            return Err(format!("{reason}, and the code refers to it"));
-        }
-        match &self.left_out[..] {
-            [] => {}
-            [(_, reason)] => self.notes.push(format!("{reason}, and was left out")),
-            [(_, reason), rest @ ..] => {
-                self.notes.push(format!("{reason}; it and {} more files were left out", rest.len()))
-            }
-        }
-        for (path, remedy) in &overlay.stand_ins {
-            if self.is_free(path) {
-                self.notes.push(format!("used the course's {path}, as none was handed in. {remedy}"));
-            }
-        }
-        for (path, remedy) in &overlay.private_modules {
-            if self.is_free(path) && self.mentions(path) {
-                self.notes.push(format!("the code imports {path}, which students do not get. {remedy}"));
-            }
-        }
-        Ok(())
-    }
-
-    fn add(&mut self, staged: StagedFile) {
-        self.sources.extend(staged.code);
-        self.notes.extend(staged.notes);
-        self.files.insert(staged.file.path.clone(), staged.file);
     }
 }
 
@@ -300,9 +222,10 @@ impl<'a> Stager<'a> {
         // An archive around the graded file counts as its folder. Any other comes along whole, without being unpacked.
         let archives = self.files.iter().filter(|file| file.is_opened_archive).map(|file| format!("{}/", file.path));
         let (around, beside): (HashSet<_>, HashSet<_>) = archives.partition(|archive| root.starts_with(archive));
+        let mut chosen = self.names_by_file();
         let mut placements = Vec::new();
         for file in self.files.iter().filter(|file| file.origin.is_ok()) {
-            let names = self.names_chosen_for(file);
+            let names = chosen.remove(&ptr::from_ref(file)).unwrap_or_default();
             if names.iter().any(|(wanted, _)| item.files.iter().any(|name| name == wanted)) {
                 continue;
             }
@@ -322,14 +245,12 @@ impl<'a> Stager<'a> {
         placements
     }
 
-    /// Each wanted name that the file was chosen for, with the path that it gets.
-    fn names_chosen_for(&self, file: &ListedFile) -> Vec<(&'a str, String)> {
-        let mut names = Vec::new();
+    /// For each chosen file, the wanted names that it was chosen for, each with the path that it gets.
+    fn names_by_file(&self) -> HashMap<*const ListedFile, Vec<(&'a str, String)>> {
+        let mut names = HashMap::<_, Vec<_>>::new();
         for (name, choice) in self.choices {
-            if let Ok(choice) = choice
-                && ptr::eq(choice.file, file)
-            {
-                names.push((*name, choice.name.clone()));
+            if let Ok(choice) = choice {
+                names.entry(ptr::from_ref(choice.file)).or_default().push((*name, choice.name.clone()));
             }
         }
         names

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use sealmark_formats::prepare::Mistake;
 
 use crate::course::code_rules::Verdict;
+use crate::course::owner::Owner;
 use crate::course::survey::Survey;
 
 /// Any name would do.
@@ -50,7 +51,7 @@ pub fn refusals(survey: &Survey, graded: &[Vec<String>]) -> Vec<Mistake> {
 
 /// For a file that was taken to be the course's.
 pub fn if_students(survey: &Survey, path: &str) -> String {
-    format!("If students write it, {}", add_line(survey, &file_line(survey, Some(path))))
+    format!("If students write {path}, {}", add_line(survey, &file_line(survey, Some(path))))
 }
 
 /// For a module that was kept private.
@@ -79,10 +80,18 @@ fn spec_with(survey: &Survey, extra: Option<&str>) -> String {
 /// Declares the student's modules, the doubtful ones, and this one.
 fn file_line(survey: &Survey, extra: Option<&str>) -> String {
     let is_open = |module: &&str| survey.is_students(module) || survey.verdicts[*module] == Verdict::Unknown;
-    let mut paths: BTreeSet<_> = survey.verdicts.keys().map(String::as_str).filter(is_open).chain(extra).collect();
+    let modules = survey.verdicts.keys().map(String::as_str).filter(is_open);
+    let mut paths: BTreeSet<_> = modules.flat_map(|module| without_starters(survey, module)).chain(extra).collect();
     paths.extend(survey.items.iter().take(1).flat_map(|item| &item.files).map(String::as_str));
     if paths.is_empty() {
         paths.insert(survey.class.common_paths().into_iter().find(|path| path.ends_with(".py")).unwrap_or("lab.py"));
     }
     format!("file = {}", toml::Value::from(Vec::from_iter(paths)))
+}
+
+/// To name a whole package would take its starter files from those who did not hand them in.
+fn without_starters<'a>(survey: &Survey<'a>, module: &'a str) -> Vec<&'a str> {
+    let is_starter = |file: &&str| survey.share_in_package(module, file).owner == Owner::Starter;
+    let (starters, own): (Vec<_>, Vec<_>) = survey.code_of(module).into_iter().partition(is_starter);
+    if starters.is_empty() || own.is_empty() { vec![module] } else { own }
 }
