@@ -133,7 +133,8 @@ def throw(error):
 
 """
 ATOMS = r"""
-    None; True; 0; 1; 2; -1; 10**5000; 0.5; -0.0; float('nan'); float('inf'); 1j; ''; '1 2'; '\ud800'; '\0'; 'x' * 300_000
+    None; True; 0; 1; 2; -1; 10**5000; 0.5; -0.0; float('nan'); float('inf'); 1j; ''; '1 2'; '\ud800'; '\0'
+    'x' * 300_000
     b''; b'\xff'; bytearray(b'12'); memoryview(b'12'); ...; NotImplemented; object(); int; len; os; sys.stdout
     range(0); range(1, 3); range(10**5); slice(1); iter([1, 2]); iter(int, 1); (1 / n for n in (1, 0)); lambda: 1
     decimal.Decimal('sNaN'); decimal.Decimal('1e999999'); fractions.Fraction(1, 3); datetime.date.max; ValueError(1)

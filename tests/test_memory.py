@@ -141,7 +141,10 @@ def test_the_teachers_arguments_cost_the_student_no_memory_and_no_time(course):
         [[scenarios]]
         name = "later"
         setup = [{ args = [[]] }, { id = "made", teacher = "make" }]
-        steps = [{ name = "made", args = ["$made"], expect_expr = "SIZE" }, { name = "named", args = ["$BIG"], expect_expr = "SIZE" }]
+        steps = [
+            { name = "made", args = ["$made"], expect_expr = "SIZE" },
+            { name = "named", args = ["$BIG"], expect_expr = "SIZE" },
+        ]
     """
     course.bundle(spec, {"large.py": LARGE})
     course.submit("lean", "def f(xs):\n    return len(xs)\n")

@@ -199,7 +199,7 @@ impl<'a> JudgeProcess<'a> {
                 Err(_) => return Err(self.lose("the teacher side sent a message that is too long".to_owned())),
             };
             match serde_json::from_slice(&body) {
-                Ok(Message::Running(code)) => self.start_timing(Some(code))?,
+                Ok(Message::Running(code)) => self.start_timing(Some(*code))?,
                 Ok(Message::Finished) => self.start_timing(None)?,
                 Ok(message) => return Ok(Some(message)),
                 Err(error) => return Err(self.lose(format!("the teacher side sent a bad message: {error}"))),

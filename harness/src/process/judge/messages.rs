@@ -19,7 +19,7 @@ pub enum Message {
     Note(Note),
 
     /// Teacher code is about to run, and the host is to time it.
-    Running(TeacherCode),
+    Running(Box<TeacherCode>),
     /// That code has returned.
     Finished,
 
