@@ -19,6 +19,7 @@ lint: .venv/installed
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/mypy
+	$(TOOLS)/mypy --platform win32 --cache-dir .mypy_cache/win32 harness/python/check_main.py harness/python/_sealmark/selfcheck
 	PYTHONPATH=harness/python $(TOOLS)/lint-imports --no-cache
 
 bench: .venv/installed

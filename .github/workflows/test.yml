@@ -35,6 +35,9 @@ jobs:
           python3 -m venv /opt/uv
           /opt/uv/bin/pip install --quiet uv
           UV_PYTHON_INSTALL_DIR=/opt/python UV_PYTHON_BIN_DIR=/usr/local/bin /opt/uv/bin/uv python install 3.13
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
 
   macos:

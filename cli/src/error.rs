@@ -26,6 +26,8 @@ pub(crate) enum Error {
     StageExe(#[from] stage_exe::Error),
     #[error(transparent)]
     Init(#[from] init::Error),
+    #[error(transparent)]
+    Publish(#[from] PublishError),
     #[error("cannot start {stage}: {source}")]
     Start { stage: Stage, source: io::Error },
     /// A stage gave up, and has given its own message.
@@ -63,6 +65,28 @@ pub(crate) enum Error {
     Record(#[from] sealmark_recorder::Error),
     #[error("{0}\nThe units that finished are kept: run the same command with --resume to do the rest")]
     Resumable(Box<Error>),
+}
+
+/// Why `handout` or `package` wrote nothing.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PublishError {
+    #[error("--starter and --share are about what students get, and Gradescope gives them no files: leave them out")]
+    NothingToHandOut,
+    #[error("Gradescope runs Linux, and the zip holds this machine's executables: make it on Linux")]
+    NotLinux,
+    #[error(
+        "`{0}` is marked by hand, so an autograder could give no grade. Take it out of the tests, and mark it in \
+         Gradescope's own rubric"
+    )]
+    ManualItem(String),
+    #[error("{path} is not valid: {problem}")]
+    Policy { path: PathBuf, problem: String },
+    #[error(transparent)]
+    Plan(#[from] sealmark_formats::plan::ReadError),
+    #[error("cannot work in a temporary folder: {0}")]
+    Scratch(#[from] io::Error),
+    #[error("cannot start {python}: {source}")]
+    Python { python: PathBuf, source: io::Error },
 }
 
 impl Error {

@@ -1,8 +1,8 @@
 //! `sealmark`, the command that teachers run: a fast, sandboxed autograder for Python coursework.
 //!
 //! It grades nothing itself. It starts each `stage` as a process, and `pipeline` joins their pipes. Each subcommand has
-//! a module: `grade` (with `run` and `merge`), `check`, `init`, `doctor`, and `trial` for `try`. The rest are a stage's
-//! own commands.
+//! a module: `grade` (with `run` and `merge`), `check`, `init`, `doctor`, `publish` for `handout` and `package`, and
+//! `trial` for `try`. The rest are a stage's own commands.
 
 #![forbid(unsafe_code)]
 
@@ -14,6 +14,7 @@ mod grade;
 mod init;
 mod pipeline;
 mod progress;
+mod publish;
 mod relay;
 mod results_folder;
 mod stage;
@@ -52,6 +53,10 @@ enum Command {
     Grade(grade::GradeArgs),
     /// Validate the tests, and grade one student's files with full feedback
     Check(check::CheckArgs),
+    /// Write what students need: files to start from, and check.pyz, which runs the visible tests
+    Handout(publish::HandoutArgs),
+    /// Write a Gradescope autograder, or a GitHub template that checks each push
+    Package(publish::PackageArgs),
     /// Show who was found and which files would be graded, and run nothing
     Scan(sealmark_planner::Args),
     /// Run the tests and print the record, without scoring it
@@ -79,6 +84,8 @@ fn run(command: Command) -> Result<ExitCode, Error> {
         Command::Init(args) => Ok(init::init(&args)?),
         Command::Grade(args) => grade::grade(&args),
         Command::Check(args) => check::check(&args),
+        Command::Handout(args) => publish::handout(&args),
+        Command::Package(args) => publish::package(&args),
         Command::Scan(class) => scan(&class),
         Command::Run(args) => grade::run(&args),
         Command::Merge(args) => grade::merge(&args),

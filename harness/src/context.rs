@@ -4,7 +4,7 @@ pub mod interpreter;
 pub mod limits;
 pub mod policies;
 pub mod room;
-mod runtime;
+pub mod runtime;
 pub mod sandbox;
 pub mod scratch;
 mod search_paths;

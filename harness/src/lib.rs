@@ -28,4 +28,5 @@ mod worker;
 pub use cli::main;
 pub use context::interpreter::python_program;
 pub use context::room::raise_soft_limits;
+pub use context::runtime::unpack_python;
 pub use context::scratch::remove_scratch_of;

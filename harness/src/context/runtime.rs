@@ -20,6 +20,8 @@ use crate::workdir;
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python");
 /// Only a run with suites needs these.
 const SUITE_PACKAGES: [&str; 3] = ["_sealmark/suite", "_sealmark/rpc", "_sealmark/graders"];
+/// These are for `sealmark handout` and `package`, and no side needs them.
+const HANDOUT_PACKAGES: [&str; 2] = ["_sealmark/publish", "_sealmark/selfcheck"];
 
 struct Module {
     /// Within the runtime folder.
@@ -57,11 +59,17 @@ pub fn install(interpreter: &Interpreter, scratch: &Scratch, with_suites: bool) 
     Ok(())
 }
 
+/// Writes all of sealmark's Python into this folder, as source.
+pub fn unpack_python(folder: &Path) -> io::Result<()> {
+    PYTHON.extract(folder)
+}
+
 fn list(package: &'static Dir<'static>, with_suites: bool, modules: &mut Vec<Module>) {
     for entry in package.entries() {
         let path = entry.path();
         let is_for_suites = SUITE_PACKAGES.iter().any(|package| path.ends_with(package));
         match entry {
+            DirEntry::Dir(_) if HANDOUT_PACKAGES.iter().any(|package| path.ends_with(package)) => {}
             DirEntry::Dir(_) if is_for_suites && !with_suites => {}
             DirEntry::Dir(inner) => list(inner, with_suites, modules),
             DirEntry::File(file) if path.extension().is_some_and(|ending| ending == "py") => {

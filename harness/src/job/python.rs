@@ -25,7 +25,7 @@ use crate::workdir::{self, Files};
 
 const CASES_ENTRY: &str = "_sealmark.runner.server";
 const SUITE_ENTRY: &str = "_sealmark.suite.student_side.server";
-const TOGETHER_ENTRY: &str = "_sealmark.suite.together";
+const TOGETHER_ENTRY: &str = "_sealmark.suite.together_server";
 
 /// Memory that the analysis has freed would be the unit's for nothing, so a padded source must not get to keep it.
 const SPARE_BYTES: u64 = 512 << 10;

@@ -143,7 +143,11 @@ def while_loading(path: str, failure: Failure) -> Failure:
     return Failure(failure.event, "student_load", message, stack=failure.stack, locate=True)
 
 
+def stepped_over_text(reason: str, error: str) -> str:
+    return _STEPPED_OVER_TEXTS.get(reason, _STEPPED_OVER_TEXTS["cell"]).format(cut(error, 300))
+
+
 def note_stepped_over(host: Host, statements: Sequence[SteppedOver]) -> None:
     for path, line, reason, error, unset_names in statements:
-        text = _STEPPED_OVER_TEXTS.get(reason, _STEPPED_OVER_TEXTS["cell"]).format(cut(error, 300))
+        text = stepped_over_text(reason, error)
         host.stepped_over(text, (path, line, "<module>", 0), [cut(name, 200) for name in unset_names])

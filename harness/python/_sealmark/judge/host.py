@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _socket
 import json
+import sys
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ _REQUESTS = 3
 _MESSAGES = 4
 _FIRST_READ_BYTES = 1 << 14
 _LATER_READ_BYTES = 1 << 20
-_ROOM_FOR_DESCRIPTORS = _socket.CMSG_SPACE(4 * 4)
+_DESCRIPTOR_BYTES = 4 * 4
 _MAX_LINE = (1 << 32) - 1
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 _decode = json.JSONDecoder().raw_decode
@@ -57,16 +58,15 @@ class ProgramToStart(TypedDict):
 
 
 class Host:
+    """Over plain pipes, which any system has."""
+
     def __init__(self) -> None:
-        self._requests = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, _REQUESTS)
         self.descriptors: list[int] = []
         """Those that came with the last request."""
 
     def receive(self) -> Any:
         """The host's next request, or its answer to a question. The process ends when there are no more."""
-        data, ancillary, _, _ = self._requests.recvmsg(_FIRST_READ_BYTES, _ROOM_FOR_DESCRIPTORS)
-        if ancillary:
-            self.descriptors = memoryview(ancillary[0][2]).cast("i").tolist()
+        data = self._read_start()
         missing = int.from_bytes(data[:PREFIX], "big") + PREFIX - len(data)
         parts = [data[PREFIX:]]
         while missing > 0:
@@ -76,6 +76,9 @@ class Host:
             missing -= len(data)
             parts.append(data)
         return _decode(b"".join(parts).decode())[0]
+
+    def _read_start(self) -> bytes:
+        return read(_REQUESTS, _FIRST_READ_BYTES)
 
     def _send(self, message: object) -> None:
         body = _encode(message).encode()
@@ -178,6 +181,22 @@ class Host:
     def hung_up(self) -> NoReturn:
         self._send("hung_up")
         self.wait_to_be_ended()
+
+
+class SocketHost(Host):
+    """Its requests come over a Unix socket, and may bring descriptors."""
+
+    if sys.platform != "win32":
+
+        def __init__(self) -> None:
+            super().__init__()
+            self._requests = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, _REQUESTS)
+
+        def _read_start(self) -> bytes:
+            data, ancillary, _, _ = self._requests.recvmsg(_FIRST_READ_BYTES, _socket.CMSG_SPACE(_DESCRIPTOR_BYTES))
+            if ancillary:
+                self.descriptors = memoryview(ancillary[0][2]).cast("i").tolist()
+            return data
 
 
 def as_reported(failure: Failure) -> dict[str, object]:

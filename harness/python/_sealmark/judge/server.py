@@ -8,7 +8,7 @@ from typing import Any
 
 from . import calls, compose, program, validate
 from .failure import Failure
-from .host import Host
+from .host import Host, SocketHost
 from .scenario import Scenario
 
 Handler = Callable[[Scenario, Any], object]
@@ -37,8 +37,8 @@ def warm_up(libraries: list[str], will_fork: bool) -> None:
         __import__(name)
 
 
-def serve(handlers: Mapping[str, Handler] = HANDLERS) -> None:
-    host = Host()
+def serve(handlers: Mapping[str, Handler] = HANDLERS, connect: Callable[[], Host] = SocketHost) -> None:
+    host = connect()
     while True:
         envelope = host.receive()
         # The first request has a subject. Nothing of a student's is kept from one subject to the next.

@@ -15,6 +15,7 @@ import builtins
 import sys
 
 from ..analysis.student_files import ALWAYS_STANDARD
+from ..paths import with_slashes
 from ..protocol import NEVER_PRELOADED
 from . import stand_ins
 
@@ -204,7 +205,8 @@ class ImportGuard:
             self._refuse_unless_allowed(name)
 
         if spec is not None and spec.origin is not None and spec.origin.endswith(".py"):
-            if spec.origin.startswith(folder):
+            if with_slashes(spec.origin).startswith(folder):
+                spec.origin = with_slashes(spec.origin)
                 spec.loader = _StudentFileLoader(name, spec.origin, self.modules)
             elif name in _RANDOM_MODULES:
                 spec.loader = _SeedingLoader(name, spec.origin, self.seed)

@@ -33,6 +33,9 @@ _MAX_READS_PAST_END = 400
 _MAX_READS_WHILE_LOADING = 3
 # Writing more than this to a pipe could block, as nothing reads it until the call starts.
 _SMALLEST_PIPE_BYTES = 4096
+# Windows cannot remove a file that is open, but with this flag does so when it is closed.
+_REMOVE_ON_CLOSE = getattr(os, "O_TEMPORARY", 0)
+_read = os.read
 
 
 class Starved(BaseException):
@@ -88,14 +91,18 @@ class _RawStdin(io.RawIOBase):
         """Stays open: the next call has input of its own."""
         self.was_closed = True
 
+    def fetch(self, size: int) -> bytes:
+        return _read(0, size)
+
     def readinto(self, buffer: Any) -> int:
         self.was_read = True
         if self.is_typed and sys.__stdout__ and not sys.__stdout__.closed:
             sys.__stdout__.flush()
         if not self.loading:
-            count = os.readv(0, [buffer])
-            if count > 0:
-                return count
+            data = self.fetch(len(buffer))
+            if data:
+                buffer[: len(data)] = data
+                return len(data)
 
         self.ends += 1
         if self.loading:
@@ -182,9 +189,10 @@ def _replace_descriptor(data: bytes) -> None:
         read_end, write_end = os.pipe()
     else:
         path = f"{os.environ.get('TMPDIR', '.')}/.stdin"
-        write_end = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-        read_end = os.open(path, os.O_RDONLY)
-        os.unlink(path)
+        write_end = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _REMOVE_ON_CLOSE, 0o600)
+        read_end = os.open(path, os.O_RDONLY | _REMOVE_ON_CLOSE)
+        if not _REMOVE_ON_CLOSE:
+            os.unlink(path)
     with io.BufferedWriter(io.FileIO(write_end, "w")) as file:
         file.write(data)
     # It is 0 already if the student's code closed that.

@@ -1,14 +1,12 @@
-"""The entry module of a student side that runs tests beside the student's code, in one process, as other graders do.
+"""Runs tests beside the student's code, in one process, as other graders do.
 
 The host has put the teacher's files that they need in a folder inside the unit's. The student's code can read those
-and forge any answer from here, so this is only for the tests that a spec names in `together`, and for trying the
-teacher's own solution.
+and forge any answer from here, so this is only for the tests that a spec names in `together`, for trying the
+teacher's own solution, and for a student's own check.
 """
 
 from __future__ import annotations
 
-import contextlib
-import importlib
 import json
 import os
 from collections.abc import Iterator
@@ -19,10 +17,10 @@ from typing import Any
 from .. import protocol
 from ..judge.bundle import describe
 from ..judge.show import cut
-from ..runner import server, stdin
+from ..runner import stdin
 from ..runner.session import Session
 from ..wire.layout import BUILTINS
-from .teacher_side import file_hooks, gradescope, verdicts
+from .teacher_side import gradescope, verdicts
 from .teacher_side.course import Course
 from .teacher_side.file_run import FileRun
 from .teacher_side.importer import StudentImporter
@@ -64,7 +62,7 @@ class _LocalImporter(StudentImporter):
             return compile(file.read().decode(), path, "exec", dont_inherit=True)
 
 
-class _TogetherSession(Session):
+class TogetherSession(Session):
     def load_tests(self, description: str) -> tuple[bytes, bytes]:
         """Runs the test file's top level. `job/suite/together.rs` describes the request and the answers."""
         request = json.loads(description)
@@ -114,15 +112,3 @@ def _failed(message: str, call: str, share: float | None) -> dict[str, Any]:
 
 def _plain(text: str) -> str:
     return cut(text.encode(errors="backslashreplace").decode())
-
-
-def warm_up(libraries: list[str], will_fork: bool) -> None:
-    file_hooks.install()
-    gradescope.install()
-    with contextlib.suppress(ImportError):
-        importlib.import_module("_sealmark.suite.teacher_side.pytest_runner")
-    server.warm_up(libraries, will_fork=False)
-
-
-def serve() -> None:
-    server.serve(_TogetherSession)

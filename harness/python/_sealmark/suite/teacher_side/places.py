@@ -14,6 +14,7 @@ from posixpath import basename, dirname, normpath
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
+from ...paths import with_slashes
 from ...wire.layout import BUILTINS
 
 __builtins__ = BUILTINS
@@ -70,7 +71,8 @@ class Places(NamedTuple):
 
 
 def absolute_path(path: str) -> str:
-    return normpath(path if path.startswith("/") else f"{getcwd()}/{path}")
+    path = with_slashes(path)
+    return normpath(path if path.startswith("/") else f"{with_slashes(getcwd())}/{path}")
 
 
 def is_inside(path: str, folder: str) -> bool:

@@ -1,0 +1,172 @@
+"""Gathers what students get: files to start from, the files that the tests give them, and check.pyz."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..selfcheck.contents import GIVEN, INDEX, Contents, Part, kind_of
+from ..selfcheck.main import check_part
+from ..selfcheck.result import Result
+from ..selfcheck.wording import count
+from . import visible
+from .giveaways import Giveaway
+from .request import Refusal, Request, say, short_list
+from .selection import Selection
+from .starters import STARTER_FOLDER, Starters
+
+Files = dict[str, bytes]
+
+CHECKER = "check.pyz"
+_MANIFEST = "handout.json"
+"""In check.pyz: the digest of each file that was written beside it."""
+_NOT_FOR_STUDENTS = ("_sealmark/publish/", "_sealmark/boot.py")
+
+
+class Handout:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        is_in_zip = any("archive" in item.get("grader_tests", ()) for item in request.items)
+        for path in request.share:
+            if not (is_in_zip or (request.bundle / path).is_file()):
+                raise Refusal(
+                    f"--share names {path}, which is not in {request.tests}: give its path inside that folder"
+                )
+        self._selections = [visible.choose(request, item) for item in request.items]
+        self._runtime = request.scratch / "trial" / "check"
+        self.files: Files = {}
+        """All but check.pyz."""
+
+        _write_files(self._runtime, self._checker_contents())
+        for index, selection in enumerate(self._selections):
+            self.files |= selection.given
+            self._try_solution(index, selection)
+        self._starters = Starters(request, self._selections, self._run).gather()
+        self.files |= {path: each.content for path, each in self._starters.items()}
+
+    def _part(self, index: int) -> Part:
+        selection = self._selections[index]
+        return {
+            "item": selection.settings,
+            "units": selection.units,
+            "bundle": f"parts/{index}/{self._request.bundle.name}",
+            "given": list(selection.given),
+            "libraries": selection.libraries,
+            "hidden": selection.hidden,
+            "left_out": sum(map(len, selection.left_out.values())),
+        }
+
+    def _checker_contents(self) -> Files:
+        python = self._request.scratch
+        paths = [path.relative_to(python).as_posix() for path in sorted(python.glob("_sealmark/**/*.py"))]
+        files = {path: (python / path).read_bytes() for path in paths if not path.startswith(_NOT_FOR_STUDENTS)}
+        files["__main__.py"] = (python / "check_main.py").read_bytes()
+        files["checker_script.py"] = (python / "checker_script.py").read_bytes()
+        contents: Contents = {"parts": list(map(self._part, range(len(self._selections))))}
+        files[INDEX] = json.dumps(contents).encode()
+        for part, selection in zip(contents["parts"], self._selections, strict=True):
+            # A zip keeps no empty folder.
+            files[f"{part['bundle']}/.keep"] = b""
+            files |= {f"{part['bundle']}/{path}": content for path, content in selection.files.items()}
+            files |= {f"{GIVEN}/{path}": content for path, content in selection.given.items()}
+        return files
+
+    def _checker(self) -> bytes:
+        """The same tests give the same bytes."""
+        manifest = {path: _digest(content) for path, content in self.files.items()}
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w") as contents:
+            for path, content in sorted(
+                (self._checker_contents() | {_MANIFEST: json.dumps(manifest).encode()}).items()
+            ):
+                contents.writestr(zipfile.ZipInfo(path), content, zipfile.ZIP_DEFLATED)
+        return archive.getvalue()
+
+    def _run(self, index: int, texts: Mapping[str, str]) -> list[Result]:
+        """What check.pyz makes of these files, rules apart."""
+        part = self._part(index)
+        part["units"] = [unit for unit in part["units"] if kind_of(unit) != "rules"]
+        folder = Path(tempfile.mkdtemp(dir=self._request.scratch))
+        _write_files(folder, {path: text.encode() for path, text in texts.items()})
+        results = check_part(self._runtime, part, folder).results
+        shutil.rmtree((self._runtime / part["bundle"]).parent / "built", ignore_errors=True)
+        return results
+
+    def _try_solution(self, index: int, selection: Selection) -> None:
+        """A test that the solution does not pass in check.pyz would fail students who are right."""
+        if not selection.has_solution:
+            return
+        results = self._run(index, selection.sample)
+        failed = {result.case["name"]: result.detail["message"] for result in results if result.has_failed}
+        for unit in list(selection.units):
+            if message := next((failed[case["name"]] for case in unit["cases"] if case["name"] in failed), None):
+                selection.units.remove(unit)
+                reason = f"your solution does not pass it in {CHECKER}: {message.splitlines()[0]}"
+                selection.leave_out(unit["cases"], Giveaway(reason))
+
+    def write(self) -> None:
+        folder = self._request.output
+        files = self.files | {CHECKER: self._checker()}
+        for path in _replaceable(folder, self._request.bundle, files):
+            (folder / path).unlink(missing_ok=True)
+        _write_files(folder, files)
+        self._tell()
+
+    def _tell(self) -> None:
+        for selection in self._selections:
+            name = selection.item["name"]
+            for (reason, file), cases in selection.left_out.items():
+                remedy = f". If students may read that, add --share {file}" if file else ""
+                say(f"warning: {CHECKER} leaves out {short_list(cases)} of `{name}`, because {reason}{remedy}")
+            if selection.withheld:
+                remedy = "If students need one, name it with --share"
+                say(f"warning: {short_list(selection.withheld)} is for hidden tests, and is not handed out. {remedy}")
+        shown = sum(len(unit["cases"]) for selection in self._selections for unit in selection.units)
+        hidden = sum(selection.hidden for selection in self._selections)
+        say(f"Wrote {self._request.output}:")
+        for path, each in self._starters.items():
+            say(f"  {path}: {each.origin}")
+        if others := [path for path in self.files if path not in self._starters]:
+            say(f"  {short_list(others, 20)}")
+        without = f", and not the {count(hidden, 'hidden one')}" if hidden else ""
+        say(f"  {CHECKER}: runs {count(shown, 'test')}{without}")
+        inside = sorted({path for selection in self._selections for path, text in selection.files.items() if text})
+        if inside:
+            say(f"Students can unzip {CHECKER}, and read what its tests need of {short_list(inside, 20)}.")
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _write_files(folder: Path, files: Files) -> None:
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+
+
+def _replaceable(folder: Path, bundle: Path, files: Files) -> list[str]:
+    """The files of the earlier handout in this folder. Refuses if anything of the teacher's would be lost or leak."""
+    if bundle.is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(bundle):
+        raise Refusal(f"{folder} and the tests lie one inside the other: choose a folder apart from them with -o")
+    try:
+        with zipfile.ZipFile(folder / CHECKER) as earlier:
+            manifest: dict[str, str] = json.loads(earlier.read(_MANIFEST))
+    except (OSError, KeyError, ValueError, zipfile.BadZipFile):
+        manifest = {}
+        if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise Refusal(f"{folder} has files in it, and is no handout: choose a new folder with -o") from None
+    earlier_files = [path for path in manifest if (folder / path).resolve().is_relative_to(folder.resolve())]
+    for path in {*earlier_files, *files} - {CHECKER}:
+        if (folder / path).is_file():
+            content = (folder / path).read_bytes()
+            if _digest(content) != manifest.get(path) and content != files.get(path):
+                remedy = f"Keep your own version in a folder called {STARTER_FOLDER} beside the tests, and remove this"
+                raise Refusal(f"{folder / path} has been changed since it was written. {remedy}")
+    return earlier_files

@@ -1,0 +1,112 @@
+"""What is chosen of one item for check.pyz, as it is gathered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from typing import Any
+
+from ..selfcheck.contents import PlanItem, PlanUnit
+from .excerpt import Piece, TeacherCode
+from .giveaways import Giveaway, Giveaways
+from .request import Request
+
+_NEVER_DATA = (".py", ".ipynb", ".toml", ".ok", ".zip")
+
+
+class Selection:
+    def __init__(self, request: Request, item: PlanItem) -> None:
+        self.request = request
+        self.item = item
+        self.giveaways = Giveaways(request, item)
+        self.teacher_files: list[str] = list(item.get("teacher_files", ()))
+        private = [path for path in self.teacher_files if not (self.is_given(path) or self.is_students(path))]
+        modules = [path for path in private if path.endswith(".py") and not self._stands_for_students(path)]
+        self.code = TeacherCode({path: request.text(path) for path in modules})
+        self._private_data = [
+            path for path in private if not path.endswith(_NEVER_DATA) and path not in self.giveaways.solution_files
+        ]
+
+        self.units: list[PlanUnit] = []
+        self.hidden = 0
+        self.left_out: dict[Giveaway, list[str]] = {}
+        """The names of the visible cases that are not chosen, by the reason."""
+        self.kept: set[Piece] = set()
+        self.for_hidden: set[Piece] = set()
+        """What the hidden tests need."""
+        self.visible_text = ""
+        self.hidden_text = ""
+        """All that the two kinds of test say, to find which files and vars they use."""
+        self.files: dict[str, bytes] = {}
+        """Those of the bundle that go in besides excerpts."""
+        self.given: dict[str, bytes] = {}
+        """What a unit's folder gets."""
+        self.withheld: list[str] = []
+        """The data files that it does not, since they are for hidden tests."""
+        self.settings: PlanItem = {}
+        """These replace the item's own."""
+        self.libraries: list[str] = []
+
+    @property
+    def has_solution(self) -> bool:
+        """A copy at the top of the tests folder may be only a starter."""
+        return "solution" in self.item or bool(self.item.get("sample_folder"))
+
+    @property
+    def sample(self) -> dict[str, str]:
+        """The texts of the teacher's version of the student's files."""
+        return self.request.samples.get(self.item["name"], {})
+
+    def is_hidden(self, case: dict[str, Any]) -> bool:
+        return bool(self.item.get("hidden") or case.get("hidden") or case.get("visibility", "visible") != "visible")
+
+    def is_given(self, path: str) -> bool:
+        listed = (*self.item.get("data_files", ()), *self.item.get("starter_files", ()), *self.item.get("shared", ()))
+        return is_under(path, listed)
+
+    def is_students(self, path: str) -> bool:
+        is_test = path in self.item.get("suite", ()) or path.endswith("conftest.py")
+        return not is_test and is_under(path, (*self.item["files"], *self.item.get("student_paths", ())))
+
+    def _stands_for_students(self, path: str) -> bool:
+        """A test that imports `lab` means the student's, and not `solution/lab.py`."""
+        names = [*self.item["files"], *((*self.sample, "__init__.py") if path in self.giveaways.solution_files else ())]
+        return any(PurePosixPath(name).name == PurePosixPath(path).name for name in names)
+
+    def leave_out(self, cases: Iterable[dict[str, Any]], giveaway: Giveaway) -> None:
+        for case in cases:
+            self.left_out.setdefault(giveaway, []).append(case["name"])
+
+    def giveaway_in(self, pieces: set[Piece]) -> Giveaway | None:
+        """Why this code, or the data that it reads, is not to be shown."""
+        if giveaway := self.giveaways.among(pieces, self.for_hidden):
+            return giveaway
+        for path in self.data_read_by(pieces):
+            if is_mentioned(path, strings_of(self.for_hidden)) and not self.giveaways.is_shared(path):
+                return Giveaway(f"hidden tests read {path} too", path)
+        return None
+
+    def data_read_by(self, pieces: Iterable[Piece]) -> list[str]:
+        """With no hidden test to tell of, naming a folder is naming all that it holds."""
+        strings = strings_of(pieces)
+        words = set(strings.replace("/", "\n").split("\n"))
+        has_secrets = self.hidden or self.left_out
+        return [
+            path
+            for path in self._private_data
+            if is_mentioned(path, strings) or not (has_secrets or words.isdisjoint(PurePosixPath(path).parts[:-1]))
+        ]
+
+
+def is_under(path: str, places: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(place.rstrip("/") + "/") for place in places)
+
+
+def strings_of(pieces: Iterable[Piece]) -> str:
+    return "".join(f"\n{text}\n" for piece in pieces for text in piece.strings)
+
+
+def is_mentioned(path: str, text: str) -> bool:
+    """By its name, or by a whole string that is its name without the ending."""
+    file = PurePosixPath(path)
+    return file.name in text or f"\n{file.stem}\n" in text or f'"{file.stem}"' in text

@@ -1,0 +1,115 @@
+"""Chooses all of one item that students may see."""
+
+from __future__ import annotations
+
+import re
+from pathlib import PurePosixPath
+
+from ..selfcheck.contents import PlanItem, calls_of, kind_of
+from . import visible_calls, visible_graders, visible_tests
+from .giveaways import Giveaway
+from .request import Request
+from .selection import Selection, is_mentioned, strings_of
+
+# Any other setting of an item's stays behind, so one that is added later is hidden until it is named here.
+_SHOWN_SETTINGS = """name files student_paths commands function shared data_files starter_files given_modules
+allowed_imports whole_course prelude strict_load timeout rules""".split()
+_SLOWER_MACHINE = 3
+_SECRET_NAME = re.compile(r"secret|hidden|private", re.IGNORECASE)
+
+
+def choose(request: Request, item: PlanItem) -> Selection:
+    selection = Selection(request, item)
+    selection.settings = {key: item[key] for key in _SHOWN_SETTINGS if key in item}
+    units = item["units"]
+    selection.hidden = sum(selection.is_hidden(case) for unit in units for case in unit["cases"])
+    with_calls = [unit for unit in units if kind_of(unit) in ("calls", "program")]
+    for unit in with_calls:
+        visible_calls.note_hidden(selection, unit)
+    if tests := [unit for unit in units if kind_of(unit) == "test"]:
+        visible_tests.choose(selection, tests)
+    if "grader_tests" in item:
+        visible_graders.choose(selection, [unit for unit in units if kind_of(unit) == "other_grader"])
+    for unit in with_calls:
+        visible_calls.choose(selection, unit)
+    for unit in units:
+        if kind_of(unit) == "rules" and not item.get("hidden"):
+            selection.units.append(unit)
+        elif kind_of(unit) == "lint" and not item.get("hidden"):
+            selection.leave_out(unit["cases"], Giveaway("the linter runs only in real grading"))
+    selection.units.sort(key=lambda chosen: [unit["name"] for unit in units].index(chosen["name"]))
+
+    _loosen_measured_limits(selection)
+    _add_code(selection)
+    _add_given_files(selection)
+    _add_vars(selection)
+    return selection
+
+
+def _loosen_measured_limits(selection: Selection) -> None:
+    """A limit from `timeout = "auto"` fits the teacher's machine, and a student's may be slower."""
+    calls = [call for unit in selection.units for call in calls_of(unit)]
+    limits = [call for call in calls if "auto_timeout" in call]
+    if "auto_timeout" in selection.item:
+        limits += [selection.settings, *(unit["settings"] for unit in selection.units if "settings" in unit)]
+    for limit in limits:
+        if "timeout" in limit:
+            limit["timeout"] *= _SLOWER_MACHINE
+
+
+def _add_code(selection: Selection) -> None:
+    request = selection.request
+    files = selection.code.files_of(selection.kept)
+    for path in files - selection.giveaways.solution_files - set(_sources_of_grader(selection.item)):
+        selection.files[path] = selection.code.render(path, selection.kept).encode()
+    for path in selection.data_read_by(selection.kept):
+        selection.files[path] = request.content(path)
+    whole = [*selection.item.get("shared", ()), *filter(None, [selection.item.get("prelude")])]
+    for path in whole if selection.units else ():
+        selection.files[path] = request.content(path)
+    selection.settings["imports"] = [path for path in selection.item.get("imports", ()) if path in selection.files]
+    selection.visible_text += strings_of(selection.kept) + " ".join(" ".join(piece.uses) for piece in selection.kept)
+
+
+def _sources_of_grader(item: PlanItem) -> list[str]:
+    tests = item.get("grader_tests", {})
+    return [*tests.get("tests", ()), *tests.get("copies", ())]
+
+
+def _used_in_the_open(selection: Selection) -> str:
+    """What the visible tests say, and what the code that students write is likely to."""
+    copies = selection.item.get("grader_tests", {}).get("copies", ())
+    has_copies_in_bundle = "archive" not in selection.item.get("grader_tests", {})
+    texts = [selection.request.text(path) for path in copies if has_copies_in_bundle and path not in selection.files]
+    return "\n".join([selection.visible_text, *selection.sample.values(), *texts])
+
+
+def _add_given_files(selection: Selection) -> None:
+    """A data file that only hidden tests name is one of their inputs."""
+    item = selection.item
+    for path in filter(selection.is_given, selection.teacher_files):
+        if path not in selection.giveaways.solution_files:
+            name = PurePosixPath(path).name if path in item.get("shared", ()) else path
+            selection.given[name] = selection.request.content(path)
+    in_the_open = _used_in_the_open(selection)
+    is_all_hidden = selection.hidden and not selection.units and not selection.left_out
+    for path in list(selection.given):
+        is_needed = is_mentioned(path, in_the_open) or path.endswith(".py") or selection.giveaways.is_shared(path)
+        is_data_of_hidden = is_all_hidden and "commands" not in item
+        is_secret = is_data_of_hidden or is_mentioned(path, selection.hidden_text) or _SECRET_NAME.search(path)
+        if is_secret and not is_needed:
+            del selection.given[path]
+            selection.withheld.append(path)
+    if "data_files" in item:
+        selection.settings["data_files"] = [path for path in selection.given if selection.is_given(path)]
+
+
+def _add_vars(selection: Selection) -> None:
+    """The student's code sees every var, but one that only hidden cases name is theirs."""
+    variables = selection.item.get("vars", {})
+    in_the_open = set(re.findall(r"\w+", _used_in_the_open(selection)))
+    in_hidden = set(re.findall(r"\w+", selection.hidden_text)).union(*(piece.uses for piece in selection.for_hidden))
+    # With no solution to say which vars the student's code reads, it may be any that no hidden case names.
+    shown = {name for name in variables if name in in_the_open or not (selection.has_solution or name in in_hidden)}
+    if shown and selection.units:
+        selection.settings["vars"] = {name: variables[name] for name in sorted(shown)}
