@@ -16,7 +16,7 @@ import os
 import sys
 from os import closerange, fork, waitpid, write
 
-from . import times
+from . import heap, times
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,6 +61,8 @@ def main() -> NoReturn:
     entry = sys.modules[entry_name]
     entry.warm_up(libraries, will_fork=child_layer is not None)
     sys.stdout.flush()
+    if child_layer:
+        heap.fill_gaps()
     gc.freeze()
     os.closerange(1, _RULESET + 1)
     write(host, b"R")

@@ -22,7 +22,6 @@ def warm_up(libraries: list[str], will_fork: bool) -> None:
     server.warm_up(libraries, will_fork)
     if will_fork:
         warmup.rehearse()
-        warmup.fill_gaps()
 
 
 def serve() -> None:

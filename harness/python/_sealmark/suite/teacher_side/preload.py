@@ -31,7 +31,6 @@ def warm_up() -> None:
             _compile(file, words)
     if files:
         warmup.rehearse()
-        warmup.fill_gaps()
 
 
 def _announced_files() -> list[SuiteFile]:
