@@ -4,7 +4,13 @@
 """
 
 import os
+import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_RENEWED_AFTER_FORK = ("threading", "random")
 _PR_SET_PDEATHSIG = 1
 _SIGKILL = 9
 _SECCOMP_SET_MODE_FILTER = 1
@@ -27,6 +33,7 @@ class ChildLayer:
         self._syscall = libc.syscall
         # Through libc, a refusal costs no exception.
         self._open = libc.open
+        self._fork = libc.fork
         self._canary = os.fsencode(canary)
         self._die_with_server = (c_long(int(prctl_number)), c_long(_PR_SET_PDEATHSIG), c_long(_SIGKILL))
         self._landlock_restrict_self = int(restrict_number)
@@ -40,6 +47,14 @@ class ChildLayer:
         self._install_filter = (c_long(int(seccomp_number)), c_long(_SECCOMP_SET_MODE_FILTER), c_long(0), program)
         # A first call, which the kernel refuses, so that no child pays for what ctypes sets up on first use.
         self._syscall(c_long(int(prctl_number)), c_long(0), c_long(0))
+
+    def choose_fork(self) -> "Callable[[], int]":
+        """The cheapest way for this server to fork. It may return -1 in place of raising.
+
+        `os.fork` has the child renew Python's locks and threads, which makes it copy a fifth more pages. A server in
+        which no module has threads or state to renew can do without that.
+        """
+        return os.fork if any(name in sys.modules for name in _RENEWED_AFTER_FORK) else self._fork
 
     def apply(self, ruleset: int) -> None:
         """Confines the calling process, a fresh child with one thread. The caller then closes `ruleset`."""

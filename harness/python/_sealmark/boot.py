@@ -14,7 +14,7 @@ import _socket
 import gc
 import os
 import sys
-from os import closerange, fork, waitpid, write
+from os import closerange, waitpid, write
 
 from . import heap, times
 
@@ -67,7 +67,7 @@ def main() -> NoReturn:
     os.closerange(1, _RULESET + 1)
     write(host, b"R")
     if child_layer:
-        is_side = _fork_each(control, host)
+        is_side = _fork_each(control, host, child_layer.choose_fork())
     else:
         is_side = bool(control.recvmsg(1, _ROOM)[0])
     # One call for both, so that a recursion has the same room warm and cold.
@@ -86,7 +86,7 @@ def _check_sandbox(canary: str) -> None:
     raise RuntimeError("the sandbox does not hold: a file outside it could be opened")
 
 
-def _fork_each(control: _socket.socket, host: int) -> bool:
+def _fork_each(control: _socket.socket, host: int, fork: Callable[[], int]) -> bool:
     """Forks a child for each message with descriptors, and reaps it at the next message. True in a child.
 
     Reaping waits for the host's word, so that the pid stays the child's for as long as the host uses it.
@@ -95,6 +95,8 @@ def _fork_each(control: _socket.socket, host: int) -> bool:
         pid = fork()
         if not pid:
             return True
+        if pid < 0:
+            raise OSError("the fork server cannot fork")
         closerange(1, _RULESET + 1)
         write(host, pid.to_bytes(4, "big"))
         if control.recvmsg(1, _ROOM)[0]:

@@ -33,8 +33,8 @@ class _Loose:
 
 
 def install(folder: str) -> None:
-    """`folder` is the unit's. Nothing is changed where it holds only Python files."""
-    if os.name == "nt" or not os.path.isdir(folder) or all(name.endswith(".py") for name in _list_folder(folder)):
+    """`folder` is the unit's."""
+    if os.name == "nt":
         return
     vars(io)["open"] = vars(builtins)["open"] = _Loose(io.open, folder)
     for name in ("stat", "listdir", "scandir", "chdir"):

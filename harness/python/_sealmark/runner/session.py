@@ -47,10 +47,12 @@ class Session:
         keeps_numpy_scalars: bool = False,
         any_library: bool = False,
         home: str = "",
+        has_data_files: bool = True,
     ) -> None:
         self._keeps_closed_figures = keeps_closed_figures
         self.keeps_numpy_scalars = keeps_numpy_scalars
         self._shows_loaded_figures = shows_loaded_figures
+        self._has_data_files = has_data_files
         self.path = path
         self.answer_bytes = answer_bytes
         self.modules = Modules(folder, compiled, strict_load, stopped)
@@ -106,7 +108,7 @@ class Session:
         if self._keeps_closed_figures:
             figures.keep_closed_ones()
         self.guard.close(self.path)
-        if not self.modules.strict:
+        if self._has_data_files and not self.modules.strict:
             loose_paths.install(self.modules.folder)
         return _DONE
 

@@ -49,6 +49,7 @@ def _sample_requests() -> list[tuple[str, dict[str, Any]]]:
         "seed": 0,
         "strict_load": False,
         "answer_bytes": 1 << 20,
+        "has_data_files": False,
     }
     idle_share: dict[str, Any] = {"libraries": [], "shared": [], "variables": None, "prelude": None}
     call: dict[str, Any] = {

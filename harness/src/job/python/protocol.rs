@@ -91,6 +91,7 @@ pub fn prepare(preparation: &Preparation<'_>) -> Vec<u8> {
         ("allowed", Value::texts(allowed)),
         ("seed", Value::Int(seed(&item.name, place_of(unit).map_or(&unit.name, |(file, _)| file)))),
         ("any_library", Value::Bool(item.whole_course)),
+        ("has_data_files", Value::Bool(job.submission.files.keys().any(|path| !path.ends_with(".py")))),
         ("strict_load", Value::Bool(item.strict_load)),
         ("answer_bytes", Value::Int(preparation.answer_bytes)),
         ("keeps_closed_figures", Value::Bool(has_room_for_figures && preparation.figures != Wanted::None)),
