@@ -337,3 +337,20 @@ def test_too_old_a_pytest_is_refused_by_name(course, tmp_path):
     course.bundle(SPEC, {"test_lab.py": "import lab\ndef test_it(): pass\n"})
     course.submit("ada", DOUBLE)
     assert "pytest 6.2.5 is too old" in course.run(status=2).stderr
+
+
+def test_a_hundred_thousand_calls_fit_a_short_timeout(course):
+    tests = """
+        from lab import Counter
+
+        def test_many():
+            counter = Counter()
+            for step in range(100_000):
+                counter.add(step)
+            assert counter.total == 4_999_950_000
+    """
+    counter = "class Counter:\n    total = 0\n    def add(self, n):\n        self.total += n\n"
+    slow = counter + "        sum(range(1_000_000))\n"
+    students = grade(course, tests, {"right": counter, "slow": slow})
+    assert grades(students) == {"right": 100, "slow": 0}
+    assert causes(students["slow"]) == {"test_many": "timeout"}

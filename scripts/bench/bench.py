@@ -37,9 +37,9 @@ def row(work: str, ours: float, other: str, theirs: float) -> None:
 
 
 def large(folder: Path) -> None:
-    classes.running_max(folder, students=2000, case_count=6)
+    classes.running_max(folder, students=2000, case_count=5)
     ours, bare = medians(3, sealmark(folder), floor(folder))
-    row("2,000 students x 6 cases", ours, "a bare fork per case", bare)
+    row("2,000 students x 5 cases", ours, "a bare fork per case", bare)
 
 
 def small(folder: Path) -> None:
@@ -60,9 +60,28 @@ def others(folder: Path) -> None:
 
 
 def suite(folder: Path) -> None:
-    classes.running_max(folder, students=200, case_count=10, suite=True)
-    ours = median(3, sealmark(folder))
-    row("200 students x 10 pytest tests", ours, "one pytest a student", median(1, pytest_each(folder)))
+    classes.running_max(folder, students=100, case_count=10, suite=True)
+    ours, plain = medians(3, sealmark(folder), pytest_each(folder))
+    row("100 students x 10 pytest tests", ours, "one pytest a student", plain)
+
+
+def failing(folder: Path) -> None:
+    classes.quarter_failing(folder, students=100)
+    ours, plain = medians(3, sealmark(folder, grades={70, 80}), pytest_each(folder, status=1))
+    row("the same, and a quarter fail", ours, "one pytest a student", plain)
+
+
+def calls(folder: Path) -> None:
+    classes.many_calls(folder, call_count=100_000)
+    ours, plain = medians(3, sealmark(folder), pytest_each(folder))
+    row("100,000 calls on a student's object", ours, "pytest", plain)
+
+
+def loops(folder: Path) -> None:
+    classes.endless_loops(folder / "auto", students=250, timeout='"auto"')
+    classes.endless_loops(folder / "default", students=250, timeout="10")
+    auto, default = medians(1, *(sealmark(folder / kind, grades={0, 100}) for kind in ("auto", "default")))
+    row('250 students, 1 endless, "auto"', auto, "timeout = 10", default)
 
 
 def pandas(folder: Path) -> None:
@@ -127,7 +146,7 @@ def gradebook(folder: Path) -> None:
 
 
 def main() -> None:
-    every = (large, small, others, suite, pandas, otter, million, c, scaling, gradebook)
+    every = (large, small, others, suite, failing, calls, loops, pandas, otter, million, c, scaling, gradebook)
     benchmarks = {run.__name__: run for run in every}
     chosen = sys.argv[1:] if len(sys.argv) > 1 else list(benchmarks)
     if unknown := set(chosen) - benchmarks.keys():

@@ -1,4 +1,4 @@
-"""Writes the benchmark's classes. But for `noisy`, every submission is correct, and no two are the same file."""
+"""Writes the benchmark's classes. No two submissions are the same file."""
 
 import itertools
 import json
@@ -88,6 +88,43 @@ def _spec(cases: list[_Case], pandas: bool) -> str:
     for number, case in enumerate(cases):
         text += f'[[cases]]\nname = "{number}"\nargs = {case.args}\nexpect = {case.expected}\n'
     return text
+
+
+def quarter_failing(folder: Path, students: int) -> None:
+    """A suite of ten tests, of which each student fails two or three."""
+    running_max(folder, students, case_count=10, suite=True)
+    _, cases = json.loads((folder / "cases.json").read_text())
+    draw = random.Random(2)
+    for number, submission in enumerate(sorted((folder / "submissions").iterdir())):
+        missed = [args[0] for args, _ in draw.sample(cases, 2 + number % 2)]
+        spoilt = f"right = running_max\ndef running_max(items):\n    return [] if items in {missed} else right(items)\n"
+        submission.write_text(submission.read_text() + spoilt)
+
+
+def many_calls(folder: Path, call_count: int) -> None:
+    """One student, and one test that calls a method of their object again and again, within a `timeout` of 1 s."""
+    test = f"""from lab import Counter
+
+def test_many():
+    counter = Counter()
+    for step in range({call_count}):
+        counter.add(1)
+    assert counter.total == {call_count}
+"""
+    _write(folder / "test_lab.py", test)
+    _write(folder / "tests/test_lab.py", test)
+    _write(folder / "tests/spec.toml", _META + 'suite = ["test_lab.py"]\ntimeout = 1\n')
+    counter = "class Counter:\n    total = 0\n    def add(self, n):\n        self.total += n\n"
+    _write(folder / "submissions/s_lab.py", counter)
+
+
+def endless_loops(folder: Path, students: int, timeout: str) -> None:
+    """A class in which one student's five cases never end."""
+    running_max(folder, students - 1, case_count=5)
+    _write(folder / "submissions/endless_lab.py", "def running_max(items):\n    while True:\n        pass\n")
+    _write(folder / "tests/solution/lab.py", (folder / "submissions/s000000_lab.py").read_text())
+    spec = folder / "tests/spec.toml"
+    spec.write_text(spec.read_text().replace(_META, f'{_META}timeout = {timeout}\nsolution = "solution/lab.py"\n'))
 
 
 def noisy(folder: Path, case_count: int) -> None:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -37,9 +37,9 @@ def median(rounds: int, way: Way) -> float:
     return medians(rounds, way)[0]
 
 
-def _run(*command: object, cwd: Path | None = None) -> bytes:
+def _run(*command: object, cwd: Path | None = None, status: int = 0) -> bytes:
     done = subprocess.run([str(word) for word in command], capture_output=True, cwd=cwd)
-    if done.returncode:
+    if done.returncode != status:
         sys.exit(f"{command[0]} failed:\n{(done.stderr or done.stdout).decode(errors='replace')[-2000:]}")
     return done.stdout
 
@@ -49,14 +49,14 @@ def grade_command(folder: Path) -> list[str]:
     return [*map(str, words), "--python", sys.executable]
 
 
-def sealmark(folder: Path, *flags: str) -> Way:
-    """The whole of `sealmark grade`, reports included. A time counts only if everyone got full marks."""
+def sealmark(folder: Path, *flags: str, grades: Set[int] = frozenset({100})) -> Way:
+    """The whole of `sealmark grade`, reports included. A time counts only if the class got just `grades`."""
 
     def way() -> None:
         summary = json.loads(_run(*grade_command(folder), "--json", *flags))
-        grades = {student["grade"] for student in summary["students"]}
-        if grades != {100}:
-            sys.exit(f"{folder.name}: correct submissions were graded {grades}")
+        given = {student["grade"] for student in summary["students"]}
+        if given != grades:
+            sys.exit(f"{folder.name}: the grades were {given}, and not {set(grades)}")
 
     return way
 
@@ -66,15 +66,15 @@ def floor(folder: Path) -> Way:
     return lambda: _run(sys.executable, "-S", HERE / "floor.py", folder)
 
 
-def pytest_each(folder: Path) -> Way:
-    """One pytest process a student, on every core."""
+def pytest_each(folder: Path, status: int = 0) -> Way:
+    """One pytest process a student, on every core. Each must end with `status`."""
 
     def test_student(submission: Path) -> None:
         own = folder / "pytest" / submission.stem
         own.mkdir(parents=True, exist_ok=True)
         shutil.copy(submission, own / "lab.py")
         shutil.copy(folder / "test_lab.py", own)
-        _run(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", cwd=own)
+        _run(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", cwd=own, status=status)
 
     def way() -> None:
         with ThreadPoolExecutor(CORES) as pool:

@@ -50,6 +50,10 @@ pub const TEACHER_CODE_SECONDS: f64 = 10.0;
 /// CPU seconds for the judge's own work on one request. No honest answer comes near it.
 pub const JUDGE_SECONDS: f64 = 150.0;
 
+/// How many of one test's messages to the student side take none of the teacher side's time. The rest do, so that a
+/// test ends which a student's answers keep in a loop for ever.
+pub const FREE_CROSSINGS: u64 = 250_000;
+
 /// What rendering a figure may take, beyond all that its unit holds. A unit with this much also keeps closed figures.
 pub const FIGURE_MEMORY_BYTES: u64 = 256 * MIB;
 pub const FIGURE_SECONDS: f64 = 3.0;
@@ -123,7 +127,7 @@ pub fn teacher_time(cpu_seconds: f64) -> TimeLimit {
     TimeLimit { cpu: duration(cpu_seconds), wall: duration(cpu_seconds + 60.0) }
 }
 
-/// What a suite's messages cost the student side, which is given back to it.
+/// What a suite's messages cost either side, which is given back to it.
 pub fn crossing_time(messages: u64, bytes: u64) -> TimeLimit {
     let cpu_seconds = 100e-6 * messages as f64 + 50e-9 * bytes as f64;
     TimeLimit { cpu: duration(cpu_seconds), wall: duration(2.0 * cpu_seconds) }

@@ -75,6 +75,8 @@ pub struct JudgeProcess<'a> {
     stopwatch: Stopwatch,
     /// The CPU time for which the stopwatch's wall limit has been raised.
     cpu_allowed_for: Duration,
+    /// The messages to the student side for which its CPU limit has been raised.
+    crossings_allowed_for: u64,
     is_waiting: bool,
 }
 
@@ -110,6 +112,7 @@ impl<'a> JudgeProcess<'a> {
             running: None,
             stopwatch,
             cpu_allowed_for: Duration::ZERO,
+            crossings_allowed_for: 0,
             is_waiting: false,
         })
     }
@@ -212,6 +215,7 @@ impl<'a> JudgeProcess<'a> {
         let side = self.side.as_ref().ok_or_else(|| io::Error::other("the teacher side has ended"))?;
         self.stopwatch = Stopwatch::start(side.pid(), self.time_limit())?;
         self.cpu_allowed_for = Duration::ZERO;
+        self.crossings_allowed_for = 0;
         if self.limits_of_running_code().is_some() {
             self.limit_memory_for_values();
         }
@@ -237,6 +241,13 @@ impl<'a> JudgeProcess<'a> {
     /// It has waited this long for the student side, without saying so at the time.
     pub fn leave_out_wait(&mut self, waited: Duration) {
         self.stopwatch.extend(TimeLimit { cpu: Duration::ZERO, wall: waited });
+    }
+
+    /// It has sent this many more messages to the student side, which take none of its own time.
+    pub fn allow_for_crossings(&mut self, messages: u64) {
+        let messages = messages.min(limits::FREE_CROSSINGS - self.crossings_allowed_for);
+        self.crossings_allowed_for += messages;
+        self.stopwatch.extend(limits::crossing_time(messages, 0));
     }
 
     /// Kills the process if its time has run out.

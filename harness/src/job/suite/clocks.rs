@@ -87,6 +87,7 @@ impl<'a> Clocks<'a> {
                 let waited = Duration::from_micros(waited_micros);
                 self.work.stopwatch.add_wait(waited);
                 unit.judge.process()?.leave_out_wait(waited);
+                unit.judge.process()?.allow_for_crossings(messages);
                 self.work.stopwatch.extend(limits::crossing_time(messages, bytes));
                 self.is_students_turn = waiting;
                 unit.judge.process()?.set_waiting(waiting);
