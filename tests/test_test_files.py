@@ -353,4 +353,4 @@ def test_a_hundred_thousand_calls_fit_a_short_timeout(course):
     slow = counter + "        sum(range(1_000_000))\n"
     students = grade(course, tests, {"right": counter, "slow": slow})
     assert grades(students) == {"right": 100, "slow": 0}
-    assert causes(students["slow"]) == {"test_many": "timeout"}
+    assert causes(students["slow"]) == ["timeout"]

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use super::advice::not_among;
 use super::random::SplitMix64;
 use super::value;
+use crate::plan_value;
 
 const RULES: &[&str] = &["int", "float", "bool", "str", "choice", "list"];
 const ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789";
