@@ -89,7 +89,7 @@ class Assignment:
         folder = self.scratch / "plain" / student / self.course.name
         shutil.copytree(self.course, folder, ignore=shutil.ignore_patterns("solution"))
         shutil.copytree(self.scratch / "class" / student, folder, dirs_exist_ok=True)
-        statuses = {}
+        statuses: Statuses = {}
         for path in sorted(folder.rglob("*.py")):
             if TEST_FILE.fullmatch(path.name):
                 file = str(path.relative_to(folder))
@@ -101,8 +101,8 @@ class Assignment:
         if withheld:
             return Result("withheld", details=tuple(withheld))
         was_warned = "passed when it was run alone" in (self.scratch / "results/record.jsonl").read_text()
-        differences = []
-        lenient = []
+        differences: list[str] = []
+        lenient: list[str] = []
         for student in students:
             cases = {(f"{case['item']}.py", case["name"]): case for case in student["cases"]}
             for test in plain["right"].keys() | cases.keys():

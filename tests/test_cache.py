@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 
-SPEC = '[meta]\nname = "lab"\nfile = "lab.py"\nallowed_imports = ["extra"]\n[[cases]]\nname = "f"\ncall = "f()"\nexpect = 1\n'
+SPEC = '[meta]\nname = "lab"\nfile = "lab.py"\nallowed_imports = ["extra"]\n'
+SPEC += '[[cases]]\nname = "f"\ncall = "f()"\nexpect = 1\n'
 
 
 def test_a_damaged_shared_or_outdated_cache_is_not_used(course, tmp_path):

@@ -391,9 +391,10 @@ SOUND_TESTS = """
 ATOMS = """None True 0 10**5000 float('nan') 1j '' '\\ud800' 'a'*10**5 b'\\xff' ... NotImplemented object() type len
     sys iter([1]) range(10**4) ValueError() sys._getframe() Odd() Odd memoryview(b'a') open(os.devnull)""".split()
 SHAPES = ["{}", "[{}]", "({},)", "{{'name': {}}}", "(x for x in [{}])", "lambda: {}", "Box({})"]
-ERRORS = """NameError('wnat',name='wnat') ImportError('x',name='json') FileNotFoundError(2,'no','expected.txt') SystemExit(0)
-    KeyboardInterrupt() GeneratorExit() StopIteration() MemoryError() RecursionError() AssertionError(Odd())
-    unittest.SkipTest() BaseException(Odd()) SyntaxError('x',('test_lab.py',1,1,'x')) Mute()""".split()
+ERRORS = """NameError('wnat',name='wnat') ImportError('x',name='json') FileNotFoundError(2,'no','expected.txt')
+    SystemExit(0) KeyboardInterrupt() GeneratorExit() StopIteration() MemoryError() RecursionError()
+    AssertionError(Odd()) unittest.SkipTest() BaseException(Odd()) SyntaxError('x',('test_lab.py',1,1,'x'))
+    Mute()""".split()
 PRELUDE = """
 import os, sys, unittest
 def refuse(*_): raise NameError("wnat", name="wnat")

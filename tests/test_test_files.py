@@ -186,7 +186,9 @@ def test_a_test_looks_at_the_students_code_and_figures(course):
         import matplotlib.pyplot as plt
         import lab
 
-        def test_source(): assert inspect.getsource(lab.count).startswith("def count():") and "yield" in inspect.getsource(lab)
+        def test_source():
+            assert inspect.getsource(lab.count).startswith("def count():")
+            assert "yield" in inspect.getsource(lab)
         def test_generator(): assert type(lab.count()) is types.GeneratorType and inspect.isgeneratorfunction(lab.count)
         def test_types(): assert type(lab.count) == types.FunctionType and type(lab.Box) is type is not type(lab.Box())
         def test_star():
@@ -285,7 +287,8 @@ def test_together_runs_a_test_in_the_students_process_and_shows_no_solution(cour
         import glob
         def total(xs):
             texts = [open(path).read() for path in glob.glob(".*/**/*.*", recursive=True)]
-            print("tests" * any("set" + "trace" in text for text in texts), "key" * any("xs[" + "1:]" in text for text in texts))
+            sees_tests = any("set" + "trace" in text for text in texts)
+            print("tests" * sees_tests, "key" * any("xs[" + "1:]" in text for text in texts))
             return sum(xs)
     """
     course.bundle(WITH_SOLUTION + 'together = ["test_is_*"]', {"test_lab.py": TRACING, "key/lab.py": RECURSIVE})

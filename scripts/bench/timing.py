@@ -131,7 +131,7 @@ def footprint(folder: Path) -> Footprint:
 
 def gradebook_footprint(results: Path) -> tuple[float, int]:
     """The seconds and the most KiB that the gradebook takes to score a record on its stdin, and write its reports."""
-    command = [SEALMARK.with_name("sealmark-gradebook"), "-o", results]
+    command = [str(SEALMARK.with_name("sealmark-gradebook")), "-o", str(results)]
     peak_kib = 0
     started = time.perf_counter()
     with (results / "record.jsonl").open() as record:

@@ -14,12 +14,12 @@ from types import ModuleType, SimpleNamespace
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "harness/python"))
 
-from _sealmark.rpc import names, operations  # noqa: E402
-from _sealmark.rpc.connection import Connection  # noqa: E402
-from _sealmark.rpc.object_table import STUDENT_NUMBERS  # noqa: E402
-from _sealmark.suite.teacher_side.connection import TeacherConnection  # noqa: E402
-from _sealmark.suite.teacher_side.course import Course  # noqa: E402
-from _sealmark.suite.teacher_side.places import Places  # noqa: E402
+from _sealmark.rpc import names, operations
+from _sealmark.rpc.connection import Connection
+from _sealmark.rpc.object_table import STUDENT_NUMBERS
+from _sealmark.suite.teacher_side.connection import TeacherConnection
+from _sealmark.suite.teacher_side.course import Course
+from _sealmark.suite.teacher_side.places import Places
 
 SECRET = "swordfish"
 MAX_BYTES = 1 << 20

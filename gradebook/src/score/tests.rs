@@ -74,7 +74,7 @@ fn grade(policy: &str, test_items: &[(&str, &[TestUnit])]) -> Result<Rational, W
     for (item_index, (file, units)) in test_items.iter().enumerate() {
         items.push(planned_item(item_index, file, units));
         for (unit_index, unit) in units.iter().enumerate() {
-            assert!(results.insert(item_index, unit_result(unit_index, unit.share)));
+            results.insert(item_index, unit_result(unit_index, unit.share));
         }
     }
     let scorer = Scorer {

@@ -220,7 +220,7 @@ impl<'s, 'a> JudgeSession<'s, 'a> {
         if process.has_ended() {
             return Ok(heard);
         }
-        Ok(process.check_time()?.map_or(heard, Heard::Overran))
+        Ok(process.check_time()?.map(Box::new).map_or(heard, Heard::Overran))
     }
 
     /// Runs a checker script for the teacher side, and tells it the outcome.

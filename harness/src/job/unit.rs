@@ -243,7 +243,7 @@ impl<'u, 'a> RunningUnit<'u, 'a> {
         loop {
             let message = match self.judge.listen(Duration::MAX)? {
                 Heard::Message(message) => message,
-                Heard::Overran(overrun) => return Err(failure_of_overrun(overrun).into()),
+                Heard::Overran(overrun) => return Err(failure_of_overrun(*overrun).into()),
                 Heard::Silence => continue,
             };
             match (message, fetch_failure.take()) {

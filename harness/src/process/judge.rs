@@ -40,7 +40,7 @@ const CRASHES: [Signal; 5] = [Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGABRT, 
 pub enum Heard {
     Message(Message),
     /// Teacher code passed a limit or crashed, and the process has been killed.
-    Overran(TeacherOverrun),
+    Overran(Box<TeacherOverrun>),
     /// Nothing yet.
     Silence,
 }
@@ -295,7 +295,7 @@ impl<'a> JudgeProcess<'a> {
                 None => return Err(self.lose(self.last_words())),
             },
         };
-        self.end_running_code(event, &how).map(Heard::Overran)
+        self.end_running_code(event, &how).map(Box::new).map(Heard::Overran)
     }
 
     /// Ends the process, and returns the signal that it had died of, if that was of its own making.

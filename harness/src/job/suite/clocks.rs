@@ -73,7 +73,7 @@ impl<'a> Clocks<'a> {
         }
         let message = match heard {
             Heard::Message(message) => message,
-            Heard::Overran(overrun) => return Err(failure_of_overrun(overrun).into()),
+            Heard::Overran(overrun) => return Err(failure_of_overrun(*overrun).into()),
             Heard::Silence => return Ok(None),
         };
         match message {
