@@ -110,7 +110,7 @@ def test_the_guard_refuses_an_installed_package_that_is_not_allowed(equipped):
 
 def test_a_python_that_is_too_old_is_refused_with_its_version(equipped):
     # It runs the real probe, as an interpreter that gives its version as 3.9.1.
-    old = "import sys; sys.version_info = (3, 9, 1); sys.hexversion = 0x030901F0; exec(open(sys.argv[3]).read())"
+    old = "import sys; sys.version_info = (3, 9, 1); sys.hexversion = 0x030901F0; exec(sys.argv[-1])"
     write(equipped.folder, {"bin/snake": f'#!/bin/sh\nexec "{PYTHON}" -c "{old}" "$@"\n'})
     real = {f"3.{minor}.": path for minor, path in INTERPRETERS.items() if minor < 10}
     for version, python in {**real, "3.9.1": equipped.folder / "bin/snake"}.items():
