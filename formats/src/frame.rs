@@ -332,6 +332,12 @@ pub fn read(input: &mut impl Read, bound: usize) -> Result<Option<Frame>, ReadEr
     Ok(Some(serde_json::from_slice(&body)?))
 }
 
+/// `body` with its length before it, as [`read_body`] reads it.
+pub fn with_length(body: &[u8]) -> io::Result<Vec<u8>> {
+    let length = u32::try_from(body.len()).map_err(io::Error::other)?;
+    Ok([&length.to_be_bytes(), body].concat())
+}
+
 /// Writes anything as a frame, in one write.
 pub fn write(output: &mut impl Write, frame: &impl Serialize) -> io::Result<()> {
     let mut bytes = vec![0; PREFIX_BYTES];

@@ -7,14 +7,13 @@ use std::{fs, io};
 
 use include_dir::{Dir, DirEntry, include_dir};
 use sealmark_formats::cache::Entry;
-use sealmark_formats::frame::read_body;
+use sealmark_formats::frame::{read_body, with_length};
 use sealmark_formats::plan::{digest_of, sha256};
 use tracing::debug;
 
 use super::interpreter::Interpreter;
 use super::scratch::Scratch;
 use crate::error::Error;
-use crate::process::inbox::with_length;
 use crate::workdir;
 
 static PYTHON: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/python");

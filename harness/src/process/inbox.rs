@@ -12,12 +12,6 @@ const PREFIX_BYTES: usize = 4;
 /// All that a pipe holds.
 const CHUNK_BYTES: usize = 1 << 16;
 
-/// `body` with its length before it.
-pub fn with_length(body: &[u8]) -> io::Result<Vec<u8>> {
-    let length = u32::try_from(body.len()).map_err(io::Error::other)?;
-    Ok([&length.to_be_bytes(), body].concat())
-}
-
 /// Waits until one of the descriptors is ready, or `longest` has passed.
 pub fn wait_for(descriptors: &mut [PollFd<'_>], longest: Duration) -> io::Result<()> {
     match poll(descriptors, PollTimeout::try_from(longest).unwrap_or(PollTimeout::MAX)) {
@@ -76,6 +70,8 @@ impl Inbox {
 #[cfg(test)]
 mod tests {
     use std::io::Write;
+
+    use sealmark_formats::frame::with_length;
 
     use super::*;
 

@@ -18,7 +18,7 @@ use std::time::Duration;
 use nix::poll::{PollFd, PollFlags};
 use nix::sys::signal::Signal;
 use sealmark_formats::blame::{Event, Origin};
-use sealmark_formats::frame::Detail;
+use sealmark_formats::frame::{Detail, with_length};
 use sealmark_watchdog::{Allowance, Disk, Expiry, Overrun, ProcessState, Stopwatch, TimeLimit, WatchedProcess};
 use serde::Serialize;
 use tracing::debug;
@@ -173,7 +173,7 @@ impl<'a> JudgeProcess<'a> {
     }
 
     fn write(&self, message: &impl Serialize, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
-        let bytes = inbox::with_length(&serde_json::to_vec(message)?)?;
+        let bytes = with_length(&serde_json::to_vec(message)?)?;
         send_with_descriptors(&self.requests, &bytes, descriptors)
     }
 

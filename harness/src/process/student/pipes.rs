@@ -12,6 +12,7 @@ use std::time::Duration;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags};
 use nix::sys::stat::{Mode, fchmod};
+use sealmark_formats::frame::with_length;
 
 use super::terminal::{END_OF_INPUT, Terminal};
 use crate::process::fork_server::{ForkServer, Side};
@@ -168,7 +169,7 @@ impl Pipes {
 
     /// Starts sending a request. [`Self::pump`] sends what does not fit in the pipe.
     pub fn send(&mut self, body: &[u8]) -> io::Result<()> {
-        self.feed(inbox::with_length(body)?)
+        self.feed(with_length(body)?)
     }
 
     pub fn is_sending(&self) -> bool {
