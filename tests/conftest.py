@@ -1,7 +1,12 @@
 import os
 
 import pytest
-from support import ALWAYS_COLD, Course
+from support import ALWAYS_COLD, PORTABLE, Course
+
+
+def pytest_runtest_setup(item):
+    if PORTABLE and item.get_closest_marker("process_trees"):
+        pytest.skip("the portable way refuses this, as test_systems.py shows")
 
 
 @pytest.fixture(scope="session", autouse=True)

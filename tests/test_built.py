@@ -93,6 +93,8 @@ def test_the_teacher_adds_a_main_and_a_header(course):
     assert [student["grade"] for student in course.grade().values()] == [100, 100]
 
 
+@pytest.mark.everywhere
+@pytest.mark.process_trees
 def test_make_builds_from_the_sources_and_not_from_what_was_left_over(course):
     needs_program("make")
     course.bundle(spec("sum.c", "build = 'make'"), DATA)
@@ -104,6 +106,7 @@ def test_make_builds_from_the_sources_and_not_from_what_was_left_over(course):
     assert "the build made no program" in students["idle"]["cases"][0]["message"]
 
 
+@pytest.mark.everywhere
 def test_any_language_runs_by_its_own_command(course):
     course.bundle(spec("sum.sh", "run = 'sh sum.sh'"), DATA)
     course.submit("ada", "read a b\necho $((a + b))\n", "sum (1).sh")
@@ -111,6 +114,7 @@ def test_any_language_runs_by_its_own_command(course):
     assert course.record()[1]["handed_in"]["sources"][0]["path"] == "sum.sh"
 
 
+@pytest.mark.everywhere
 def test_a_reference_in_c_gives_the_answers(course):
     case = "[[cases]]\nname = 'a'\nstdin = '5 6'\noracle = { reference = 'key.c' }"
     course.bundle("[meta]\nname = 'sum'\nfile = 'sum.c'\nsolution = 'key.c'\n" + case, {"key.c": RIGHT})
@@ -119,6 +123,8 @@ def test_a_reference_in_c_gives_the_answers(course):
     assert [student["grade"] for student in course.grade().values()] == [100, 0]
 
 
+@pytest.mark.everywhere
+@pytest.mark.process_trees
 def test_a_sanitizers_finding_is_the_feedback(course):
     course.bundle(spec("sum.c", "build = 'gcc -g -fsanitize=address,undefined sum.c'\nmemory_mb = 16"), DATA)
     course.submit("right", RIGHT, "sum.c")
@@ -150,6 +156,7 @@ def test_a_copy_in_c_is_found_whatever_its_names_and_comments(course):
     assert pairs[0]["students"] == ["ada", "bob"] and min(pairs[0]["shares"]) > 50
 
 
+@pytest.mark.everywhere
 def test_cpp(course):
     needs_program("g++")
     course.bundle(spec("sum.cpp"), DATA)

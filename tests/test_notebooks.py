@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from handins import RIGHT, SPEC, WRONG, grades, notebook
 from support import causes, write
 
@@ -55,6 +56,7 @@ def test_a_missing_name_points_to_its_cell_in_the_file_that_was_handed_in(course
     assert message(students["unrelated"]) == "lab.ipynb does not define double"
 
 
+@pytest.mark.everywhere
 def test_a_cell_that_passes_a_limit_is_left_out_from_there(course):
     students = graded(
         course,
@@ -123,6 +125,7 @@ def test_rules_see_the_code_that_magics_run(course):
     assert grades(students) == {"clean": 100, "cell": 0, "written": 0, "run": 0}
 
 
+@pytest.mark.everywhere
 def test_a_notebook_runs_as_a_program_and_under_a_suite(course):
     script = '[meta]\nname = "a"\nfile = "lab.py"\n'
     script += '[[cases]]\nname = "echo"\nscript = true\nstdin = "2"\nexpected_stdout = "4\\n"'

@@ -76,6 +76,7 @@ def test_otters_points_and_the_place_of_its_checks(course):
     assert "split - 1: well done" in student["notes"]
 
 
+@pytest.mark.everywhere
 def test_nothing_in_the_notebook_can_forge_a_pass(course):
     cases = [
         ">>> import math\n>>> answer == 42\nTrue",
@@ -145,6 +146,7 @@ def labelled(*cells):
     return json.dumps(content)
 
 
+@pytest.mark.everywhere
 def test_nbgraders_cells_come_from_the_source(course):
     def cells(answer, given="def check(value):\n    assert value == 4", test="check(double(2))"):
         yield given, {"grade_id": "given", "locked": True}
@@ -164,6 +166,7 @@ def test_nbgraders_cells_come_from_the_source(course):
 
 
 @pytest.mark.parametrize("name, tests, wrong", [("ok", ".", 25), ("doctest", "tests", 50)])
+@pytest.mark.everywhere
 def test_the_examples_with_docstrings(name, tests, wrong, start, tmp_path):
     students = grade(EXAMPLES / name / "submissions", EXAMPLES / name / tests, tmp_path, *start)
     assert grades(students) == {"right": 100, "wrong": wrong}

@@ -3,6 +3,7 @@
 import uuid
 from pathlib import Path
 
+import pytest
 from support import causes, failures, needs_program
 
 META = "[meta]\nname = 'lab'\nfile = 'lab.py'\n{}\n"
@@ -45,6 +46,8 @@ def shares():
 WAYS = ["runs", "forks", "pools", "executes", "shares"]
 
 
+@pytest.mark.everywhere
+@pytest.mark.process_trees
 def test_processes_work_when_they_are_allowed_and_not_otherwise(course):
     cases = "".join(CASE.format(way, 7) for way in WAYS)
     course.submit("ada", HONEST)
@@ -87,6 +90,8 @@ def bomb():
 """
 
 
+@pytest.mark.everywhere
+@pytest.mark.process_trees
 def test_each_limit_covers_the_whole_tree(course):
     calls = {
         "children(4, lambda: time.sleep(0.2))": None,
@@ -104,6 +109,8 @@ def test_each_limit_covers_the_whole_tree(course):
     assert dict(zip(calls, causes(course.grade()["ada"]), strict=True)) == calls
 
 
+@pytest.mark.everywhere
+@pytest.mark.process_trees
 def test_nothing_outlives_its_unit_or_reaches_the_next(course):
     name = uuid.uuid4().hex[:15]
     source = f"""
@@ -144,6 +151,8 @@ def name_of(process):
         return None
 
 
+@pytest.mark.everywhere
+@pytest.mark.process_trees
 def test_a_c_program_forks_only_when_it_may(course):
     needs_program("gcc")
     source = """

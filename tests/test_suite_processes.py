@@ -49,6 +49,8 @@ def test_timeout_and_signal():
 """
 
 
+@pytest.mark.everywhere
+@pytest.mark.process_trees
 def test_each_way_of_starting_a_program(course):
     course.bundle(files={"test_lab.py": WAYS, "numbers.txt": "5\n6\n"})
     course.submit("right", LAB)
@@ -95,6 +97,8 @@ def test_a_program_that_this_machine_lacks_is_not_the_students_fault(course):
     assert "no-such-tool" in by_name(student)["test_goes_on"]["message"]
 
 
+@pytest.mark.everywhere
+@pytest.mark.process_trees
 def test_a_test_can_compile_and_run(course):
     needs_program("gcc")
     tests = """

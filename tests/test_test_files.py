@@ -282,6 +282,7 @@ def test_a_test_that_passes_only_in_one_process_withholds_and_names_its_remedy(c
     assert remedy in run("sealmark", "check", "-t", course.tests, "--python", PYTHON, status=1).stdout
 
 
+@pytest.mark.everywhere
 def test_together_runs_a_test_in_the_students_process_and_shows_no_solution(course, start):
     prying = """
         import glob

@@ -57,6 +57,9 @@ impl RunContext {
     pub fn new(options: &Options, course: &Course<'_>) -> Result<Self, Error> {
         let room = Room::measure(course.bundle, course.items)?;
         let mut sandbox = sandbox::choose(options)?;
+        if !can_hold_process_trees(sandbox.as_ref()) {
+            course.items.iter().try_for_each(refuse_process_trees)?;
+        }
         let has_suites = course.items.iter().any(Item::has_test_code);
         let scratch = Scratch::new()?;
         let mut interpreter = Interpreter::probe(course.python)?;
@@ -81,6 +84,11 @@ impl RunContext {
         self.cold.load(Ordering::Relaxed)
     }
 
+    /// Whether student code can be allowed to start processes.
+    pub fn holds_process_trees(&self) -> bool {
+        can_hold_process_trees(self.sandbox.as_ref())
+    }
+
     /// Gives up on fork servers for the rest of the run.
     pub fn go_cold(&self, why: &str) {
         let was_cold = self.cold.swap(true, Ordering::Relaxed);
@@ -90,6 +98,23 @@ impl RunContext {
             ));
         }
     }
+}
+
+/// On macOS `posix_spawn` can put a child in another group, where it would outlive its unit and meet the next student's.
+/// Nor does the portable way learn the time of a child that has ended.
+fn can_hold_process_trees(sandbox: &dyn Sandbox) -> bool {
+    !portable::is_on() || sandbox.kind().is_none()
+}
+
+/// A `build` may run what the student wrote, as `make` does. A language's usual compiler does not.
+fn refuse_process_trees(item: &Item) -> Result<(), Error> {
+    let has_build = item.commands.as_ref().is_some_and(|commands| commands.build.is_some());
+    let key = match item.processes {
+        1.. => "processes",
+        0 if has_build => "build",
+        0 => return Ok(()),
+    };
+    Err(Error::NeedsLinux { spec: item.spec.clone(), key })
 }
 
 fn list_suites(items: &[Item]) -> Vec<Value> {

@@ -35,6 +35,11 @@ pub enum Error {
     CopyTests { path: PathBuf, source: io::Error },
     #[error("{spec}: {why}")]
     NoTool { spec: String, why: String },
+    #[error(
+        "{spec}: `{key}` lets student code start processes, which only the sandboxes for Linux can hold. \
+         Grade on Linux, as in a virtual machine, or leave `{key}` out"
+    )]
+    NeedsLinux { spec: String, key: &'static str },
     #[error("cannot read {path}: {source}")]
     Read { path: PathBuf, source: io::Error },
     #[error("{0} has changed since the plan was made. Make the plan again")]

@@ -45,6 +45,7 @@ use self::submission::LoadedSubmission;
 use self::suite::other_grader;
 use self::unit::RunningUnit;
 use crate::context::RunContext;
+use crate::context::scratch::UNIT_FOLDER;
 use crate::context::shutdown::lock;
 use crate::error::Error;
 use crate::process::ProcessError;
@@ -86,7 +87,7 @@ pub struct Sides<'a> {
 
 impl<'a> Sides<'a> {
     pub fn new(context: &'a RunContext, worker_number: usize) -> Result<Self, Error> {
-        let unit_folder = context.scratch.folder(&format!("{worker_number}/unit"))?;
+        let unit_folder = context.scratch.folder(&format!("{worker_number}/{UNIT_FOLDER}"))?;
         let private_folder = context.scratch.folder(&format!("{worker_number}/teacher"))?;
         let python = PythonDriver::new(context, unit_folder.clone());
         let built = BuiltDriver::new(context, unit_folder.clone());

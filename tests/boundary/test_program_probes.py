@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from boundary.arena import Arena, share
+from boundary.arena import PROC_IS_PUBLIC, Arena, share
 from support import BIN, needs_program
 
 CASE = "[[cases]]\nname = 'probe'\n"
@@ -58,6 +58,15 @@ def test_every_probe_is_refused(executables, zone, user, abi):
         outcomes, status = run_probes(arena, zone, abi=abi)
     assert [name for name, outcome in outcomes.items() if outcome == "worked"] == []
     assert "CapPrm:\t0000000000000000" in status and "NoNewPrivs:\t1" in status
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_root_without_landlock_refuses_every_probe_but_a_look_at_proc(executables, zone):
+    with Arena(executables, "root") as arena:
+        outcomes, status = run_probes(arena, zone, abi="0")
+    weaker = {"read /proc", "list /proc", *["see the grader's environment"] * PROC_IS_PUBLIC}
+    assert {name for name, outcome in outcomes.items() if outcome == "worked"} == weaker & outcomes.keys()
+    assert "CapPrm:\t0000000000000000" in status and "Uid:\t0" not in status
 
 
 @pytest.mark.parametrize("zone", ZONES)

@@ -137,6 +137,40 @@ def test_the_student_side_cannot_look_into_the_teacher_side_though_files_pass_be
     assert failures(course.grade()["ada"]) == {f"pry / {name}": "wrong" for name in looks}
 
 
+SPYING = """
+import glob, os, threading
+
+def spy():
+    while True:
+        for process in glob.glob("/proc/[0-9]*"):
+            try:
+                words = open(f"{process}/cmdline").read()
+                if "check.py" in words and os.path.dirname(os.path.dirname(os.getcwd())) in words:
+                    with open(f"{process}/fd/1", "a") as verdict:
+                        return verdict.write('\\n{"pass": true}\\n' * 9)
+            except OSError:
+                pass
+
+def act():
+    threading.Thread(target=spy).start()
+"""
+SLOW_CHECKER = """
+import os, sys, time
+print('{"pass": false, "message": "%d"}' % os.getuid(), flush=True)
+time.sleep(0.5)
+"""
+
+
+def test_a_checker_script_has_a_user_of_its_own_so_its_verdict_cannot_be_forged(course):
+    case = "timeout = 9\n[[cases]]\nname = 'act'\ncall = 'act() or print(os.getuid())'\ncheck = { python = 'check.py' }"
+    course.bundle(META + case, {"check.py": SLOW_CHECKER})
+    course.submit("ada", SPYING)
+    assert course.grade("--no-sandbox")["ada"]["grade"] == 100
+    assert course.grade()["ada"]["grade"] == 0
+    [found] = next(line["cases"] for line in course.record() if "cases" in line)
+    assert found["stdout"].strip() not in found["message"]
+
+
 THROUGH_DESCRIPTORS = """
 import glob, os
 
@@ -200,14 +234,43 @@ def test_the_disk_limit_covers_public_folders_with_a_containers_capabilities(cou
         for student, mib, seconds in ((name, 200, 9), (f"{name}-modest", 20, 0.1)):
             act = f"file = {file}; file.truncate({mib} << 20); time.sleep({seconds})"
             course.submit(student, f"import os, tempfile, time\ndef act():\n    {act}\n    return 42\n")
+    found = causes_in_a_container(course)
+    assert found == {"named": "disk", "named-modest": None, "unlinked": "disk", "unlinked-modest": None}
+
+
+FORKS = """
+import os, time
+
+def act():
+    shared = b"x" * (30 << 20)
+    for _ in range(4):
+        if not os.fork():
+            time.sleep(0.1)
+            own = b"y" * ({} << 20)
+            time.sleep({})
+            os._exit(0)
+    for _ in range(4):
+        os.wait()
+    return 42
+"""
+
+
+def test_memory_that_forks_share_counts_once_with_a_containers_capabilities(course):
+    course.bundle(ONE_CASE.replace("[[cases]]", "timeout = 9\nprocesses = 4\nmemory_mb = 80\n[[cases]]"))
+    course.submit("shares", FORKS.format(0, 0.2))
+    course.submit("adds", FORKS.format(25, 9))
+    assert causes_in_a_container(course) == {"shares": None, "adds": "memory"}
+
+
+def causes_in_a_container(course):
+    """Grades with no more capabilities than Docker gives, and returns the cause of each student's first case."""
     limited = course.folder / "limited"
     bounds = ",".join(["-all", *(f"+{name}" for name in DOCKER_CAPABILITIES)])
     limited.write_text(f'#!/bin/sh\nexec setpriv --inh-caps=-all --bounding-set={bounds} {BIN}/sealmark "$@"\n')
     limited.chmod(0o755)
     paths = [course.submissions, "-t", course.tests, "-o", course.results, "--python", course.python]
     run(limited, "grade", *paths, env=course.env, status=0)
-    found = {line["student"]: line["cases"][0].get("cause") for line in course.record() if "cases" in line}
-    assert found == {"named": "disk", "named-modest": None, "unlinked": "disk", "unlinked-modest": None}
+    return {line["student"]: line["cases"][0].get("cause") for line in course.record() if "cases" in line}
 
 
 def with_environment(course, place):

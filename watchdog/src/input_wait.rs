@@ -12,12 +12,10 @@ use nix::libc::c_long;
 
 use crate::group;
 use crate::measure::cpu_time;
-use crate::measure::detail::threads;
+use crate::measure::detail::{as_user_of, threads};
 
-/// A program that may or may not be waiting for its input is taken to be, once it has been idle for this long.
-const IDLE_TIME: Duration = Duration::from_millis(500);
-/// What an idle program's timers may use in that time.
-const IDLE_CPU: Duration = Duration::from_millis(10);
+/// An idle program's timers may use this fraction of the time.
+const IDLE_CPU_DIVISOR: u32 = 50;
 
 #[cfg(target_os = "linux")]
 const READING_CALLS: &[c_long] = &[libc::SYS_read, libc::SYS_readv];
@@ -52,34 +50,46 @@ enum Activity {
     Busy,
 }
 
+/// Whether a program has nothing left to do but wait for input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waiting {
+    Yes,
+    No,
+    /// It has stayed idle since the last look, and the kernel does not say why. Time will tell.
+    Perhaps,
+}
+
 /// Follows one program until its next wait for input.
 pub struct InputWait {
     pid: i32,
     is_group: bool,
     /// The device and inode of its pipe or terminal.
     input: (u64, u64),
+    patience: Duration,
     /// When it was first seen idle, and its CPU time then.
     idle_since: Option<(Instant, Duration)>,
 }
 
 impl InputWait {
     /// `input` describes what the program reads. With `is_group`, any process of its group may be the reader.
-    pub fn new(pid: i32, is_group: bool, input: &Metadata) -> Self {
-        Self { pid, is_group, input: (input.dev(), input.ino()), idle_since: None }
+    ///
+    /// A program that may or may not be waiting for its input is taken to be, once it has been idle for `patience`.
+    pub fn new(pid: i32, is_group: bool, input: &Metadata, patience: Duration) -> Self {
+        Self { pid, is_group, input: (input.dev(), input.ino()), patience, idle_since: None }
     }
 
-    /// Whether the program has nothing left to do but wait for input. Ask only when it has read all that it was given.
-    pub fn is_waiting(&mut self) -> bool {
+    /// Ask only when the program has read all that it was given.
+    pub fn look(&mut self) -> Waiting {
         let pids = if self.is_group { group::members(self.pid) } else { vec![self.pid] };
         let cpu = || pids.iter().filter_map(|&pid| cpu_time(pid).ok()).sum::<Duration>();
         let cpu_before = cpu();
         match self.activity(&pids) {
             // One thread may wake another between the looks at the two, which a second round shows.
-            Activity::Reading => self.activity(&pids) == Activity::Reading && cpu() == cpu_before,
-            Activity::Unclear => self.has_been_idle(cpu_before),
-            Activity::Sleeping | Activity::Busy => {
+            Activity::Reading if self.activity(&pids) == Activity::Reading && cpu() == cpu_before => Waiting::Yes,
+            Activity::Unclear => self.judge_by_idleness(cpu_before),
+            Activity::Reading | Activity::Sleeping | Activity::Busy => {
                 self.idle_since = None;
-                false
+                Waiting::No
             }
         }
     }
@@ -89,19 +99,21 @@ impl InputWait {
         self.idle_since.map_or(Duration::ZERO, |(since, _)| since.elapsed())
     }
 
-    fn has_been_idle(&mut self, cpu: Duration) -> bool {
+    fn judge_by_idleness(&mut self, cpu: Duration) -> Waiting {
         match self.idle_since {
-            Some((since, cpu_then)) if cpu.saturating_sub(cpu_then) <= IDLE_CPU => since.elapsed() >= IDLE_TIME,
+            Some((since, cpu_then)) if cpu.saturating_sub(cpu_then) <= self.patience / IDLE_CPU_DIVISOR => {
+                if since.elapsed() >= self.patience { Waiting::Yes } else { Waiting::Perhaps }
+            }
             _ => {
                 self.idle_since = Some((Instant::now(), cpu));
-                false
+                Waiting::No
             }
         }
     }
 
     fn activity(&self, pids: &[i32]) -> Activity {
-        let all_threads = pids.iter().flat_map(|&pid| threads(pid));
-        all_threads.map(|thread| self.activity_of(&thread)).max().unwrap_or(Activity::Unclear)
+        let of_process = |&pid: &i32| as_user_of(pid, || threads(pid).map(|thread| self.activity_of(&thread)).max());
+        pids.iter().filter_map(of_process).max().unwrap_or(Activity::Unclear)
     }
 
     fn activity_of(&self, thread: &Path) -> Activity {
@@ -162,8 +174,8 @@ mod tests {
             .spawn()
             .unwrap();
         let input = File::from(OwnedFd::from(child.stdin.take().unwrap()));
-        let mut wait = InputWait::new(child.id() as i32, true, &input.metadata().unwrap());
-        while !wait.is_waiting() {
+        let mut wait = InputWait::new(child.id() as i32, true, &input.metadata().unwrap(), Duration::MAX);
+        while wait.look() != Waiting::Yes {
             thread::sleep(Duration::from_millis(5));
         }
         assert!(folder.path().join("awake").exists());

@@ -81,7 +81,8 @@ pub struct Meter {
 
 impl Meter {
     pub fn new(watch: Watch, status: Option<ProcStatus>) -> Self {
-        Self { watch, status, peak_bytes: None, group_memory: JointMemory::default() }
+        let group_memory = JointMemory::led_by(watch.pid);
+        Self { watch, status, peak_bytes: None, group_memory }
     }
 
     pub fn sample(&mut self, scan: DiskScan) -> io::Result<Sample> {

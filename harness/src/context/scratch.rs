@@ -12,6 +12,8 @@ use crate::error::Error;
 use crate::workdir;
 
 const NAME: &str = "sealmark-scratch";
+/// Within a worker's folder, the one that both sides can write.
+pub const UNIT_FOLDER: &str = "unit";
 
 pub struct Scratch {
     root: TempDir,

@@ -46,6 +46,11 @@ pub fn arguments(call: &Call) -> Vec<&str> {
     call.args.iter().filter_map(|argument| argument.0.as_str()).collect()
 }
 
+/// The usual ways to pause all have this word in their names: `time.sleep`, `usleep`, `sleep_for`, `Thread.sleep`.
+fn may_pause(source: &str) -> bool {
+    source.contains("sleep")
+}
+
 struct ProgramCase<'s, 'u, 'a> {
     unit: &'s mut RunningUnit<'u, 'a>,
     index: usize,
@@ -86,6 +91,9 @@ impl ProgramCase<'_, '_, '_> {
         let input = self.input()?;
         let is_python = self.is_python();
         let mut run = ProgramRun::new(&mut self.unit.student, self.call.timeout)?;
+        if self.call.is_typed() && self.unit.job.submission.sources.texts().any(|(_, text)| may_pause(text)) {
+            run.expect_pauses();
+        }
         if is_python
             && let Observation::Stopped(stop) =
                 run.request(&protocol::run_program(&arguments(self.call), self.call.is_typed()))?

@@ -44,9 +44,9 @@ pub fn fair_share(pid: i32) -> Option<u64> {
 
 /// Does `look` with the file rights of the process's own user.
 ///
-/// Root in a container may not trace another user's process, and so cannot otherwise see what that has open.
+/// Root in a container may not trace another user's process, and so cannot otherwise see what that has open, or is doing.
 #[cfg(target_os = "linux")]
-pub fn as_user_of(pid: i32, look: impl FnOnce()) {
+pub fn as_user_of<T>(pid: i32, look: impl FnOnce() -> T) -> T {
     use std::os::unix::fs::MetadataExt;
 
     use nix::unistd::{geteuid, setfsgid, setfsuid};
@@ -56,14 +56,15 @@ pub fn as_user_of(pid: i32, look: impl FnOnce()) {
     // These change the calling thread alone.
     let group = setfsgid(owner.gid().into());
     let user = setfsuid(owner.uid().into());
-    look();
+    let seen = look();
     setfsuid(user);
     setfsgid(group);
+    seen
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn as_user_of(_pid: i32, look: impl FnOnce()) {
-    look();
+pub fn as_user_of<T>(_pid: i32, look: impl FnOnce() -> T) -> T {
+    look()
 }
 
 fn folder_of(pid: i32) -> Option<PathBuf> {

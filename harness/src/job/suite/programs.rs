@@ -160,6 +160,9 @@ impl<'a> TestPrograms<'a> {
         let processes = unit.job.item.spec.processes + if is_students { 0 } else { HELPER_PROCESSES };
         if processes == 0 {
             policy.processes = Processes::Single;
+        } else if !self.context.holds_process_trees() {
+            let why = "which may start processes, and only the sandboxes for Linux can hold those";
+            return Err(Answer::Refused(format!("it starts {name}, {why}")));
         }
         if path == interpreter.executable {
             policy.limits.address_bytes = Some(limits::address_bytes(&unit.student.limits.memory));

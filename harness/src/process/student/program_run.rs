@@ -6,9 +6,10 @@ use std::thread;
 use std::time::Duration;
 
 use sealmark_formats::blame::Event;
-use sealmark_watchdog::{InputWait, ProcessState, Stopwatch, TimeLimit};
+use sealmark_watchdog::{Expiry, InputWait, ProcessState, Stopwatch, TimeLimit, Waiting};
 
 use super::{Budget, Child, Observation, Output, Stop, StudentProcess};
+use crate::context::limits;
 use crate::process::program::Exit;
 
 /// All that a pipe holds.
@@ -16,6 +17,8 @@ const PIECE_BYTES: u64 = 1 << 16;
 /// What no pipe announces is looked for after a pause, which starts at the first of these and doubles up to the second.
 const SHORTEST_PAUSE: Duration = Duration::from_micros(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(10);
+/// Where the kernel does not say what a program waits for, it is taken to want input once it has been idle this long.
+const USUAL_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Why a program is no longer at work.
 pub enum Halt {
@@ -31,6 +34,9 @@ pub struct ProgramRun<'s, 'a> {
     budget: Budget<'static>,
     stopwatch: Stopwatch,
     pause: Duration,
+    patience: Duration,
+    /// It may be waiting for the host, so its time on the wall clock cannot run out just now.
+    may_be_waiting: bool,
 }
 
 impl<'s, 'a> ProgramRun<'s, 'a> {
@@ -38,7 +44,12 @@ impl<'s, 'a> ProgramRun<'s, 'a> {
     pub fn new(student: &'s mut StudentProcess<'a>, cpu_seconds: f64) -> io::Result<Self> {
         let budget = Budget::seconds(cpu_seconds);
         let stopwatch = student.start_stopwatch(budget)?;
-        Ok(Self { student, budget, stopwatch, pause: SHORTEST_PAUSE })
+        Ok(Self { student, budget, stopwatch, pause: SHORTEST_PAUSE, patience: USUAL_PATIENCE, may_be_waiting: false })
+    }
+
+    /// For a program that may sleep: no pause that its time limit allows is taken for a wait for input.
+    pub fn expect_pauses(&mut self) {
+        self.patience = limits::student_time(self.budget.cpu_seconds).wall;
     }
 
     /// Sends a Python side its last request. It answers once it has made the pipe for requests its stdin.
@@ -77,13 +88,16 @@ impl<'s, 'a> ProgramRun<'s, 'a> {
             return Ok((self.finish_with(io::empty())?, Duration::ZERO));
         }
         let input = self.student.pipes.input_metadata()?;
-        let mut wait = InputWait::new(self.student.pid()?, self.student.limits.processes > 0, &input);
+        let mut wait = InputWait::new(self.student.pid()?, self.student.limits.processes > 0, &input, self.patience);
         self.pause = SHORTEST_PAUSE;
         loop {
             if let Some(halt) = self.advance(true)? {
                 return Ok((halt, Duration::ZERO));
             }
-            if self.student.pipes.takes_input() && !self.student.pipes.has_unread_input()? && wait.is_waiting() {
+            let has_read_all = self.student.pipes.takes_input() && !self.student.pipes.has_unread_input()?;
+            let waiting = if has_read_all { wait.look() } else { Waiting::No };
+            self.may_be_waiting = waiting == Waiting::Perhaps;
+            if waiting == Waiting::Yes {
                 return Ok((self.after_all_output(Halt::WaitsForInput)?, wait.idle_time()));
             }
         }
@@ -123,7 +137,8 @@ impl<'s, 'a> ProgramRun<'s, 'a> {
             self.pause = LONGEST_PAUSE.min(2 * self.pause);
         }
         self.student.pipes.pump(longest)?;
-        let timeout = self.stopwatch.check().map(|expiry| Stop::timeout(expiry, self.budget));
+        let expiry = self.stopwatch.check().filter(|&expiry| !(expiry == Expiry::Wall && self.may_be_waiting));
+        let timeout = expiry.map(|expiry| Stop::timeout(expiry, self.budget));
         self.student.output_overrun().or(timeout).map(|reason| self.stop(reason)).transpose()
     }
 

@@ -44,11 +44,11 @@ pub fn public_folders(scratch: &Path) -> Vec<PathBuf> {
     public
 }
 
-/// Removes all that `user` owns in these folders. None of its processes may be running student code.
-pub fn remove(folders: &[PathBuf], user: u32) -> io::Result<()> {
+/// Removes all that `users` own in these folders. None of their processes may be running student code.
+pub fn remove(folders: &[PathBuf], users: &[u32]) -> io::Result<()> {
     for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
         match entry.metadata() {
-            Ok(found) if found.uid() != user => {}
+            Ok(found) if !users.contains(&found.uid()) => {}
             Ok(found) if found.is_dir() => workdir::empty(&entry.path()).and_then(|()| fs::remove_dir(entry.path()))?,
             Ok(_) => fs::remove_file(entry.path())?,
             // Other programs' files come and go.
