@@ -25,6 +25,8 @@ CHECKERS = {
     "imports the value": ("return bool(__import__(result))", "'no_such_module'", STUDENTS),
     "opens the value": ("return open(result).read() == 'a'", "'/no/such/file.txt'", STUDENTS),
     "opens the value, a namesake": ("return open(result).read() == 'a'", "'key.txt'", STUDENTS),
+    "opens the value in the bundle": ("return open(f'{HERE}/{result}').read() == 'a'", "'absent.txt'", STUDENTS),
+    "is led to the answer": ("return open(result).read() == 'a'", "'BUNDLE/./key.txt'", STUDENTS),
     "file not written": ("return open('out.txt').read() == 'a'", "1", STUDENTS),
     "data file removed": ("return open('data.txt').read() == 'a'", "os.remove('data.txt')", STUDENTS),
     "misspelt name": ("return result == wnat", "1", TEACHERS),
@@ -47,6 +49,7 @@ SCRIPTS = [
     "raises",
     "evaluates the value",
     "opens the value",
+    "opens the value in the bundle",
     "misspelt name",
     "misspelt member",
     "missing module",
@@ -71,7 +74,7 @@ def judged(tmp_path_factory):
             files[f"script{number}.py"] = HEAD + checker + verdict
             spec += f'[[cases]]\nname = "script: {name}"\n{case}{{ python = "script{number}.py" }}\n'
     course.bundle(spec, files)
-    course.submit("ada", source)
+    course.submit("ada", source.replace("BUNDLE", str(course.tests)))
     return by_name(course.grade(status=1)["ada"])
 
 

@@ -102,8 +102,10 @@ def test_a_checker_that_fails_everyone_is_named_in_a_warning(course):
     )
     for student in ("a", "b", "c"):
         course.submit(student, "answer = 'text'\n")
-    assert "picky" in course.run("--json", status=0).stderr
+    assert "nobody passes `a`: the checker picky" in course.run("--json", status=0).stderr
     course.submit("c", "answer = 1\n")
+    assert "2 of 3 students fail alike, as in `a`: the checker picky" in course.run("--json", status=0).stderr
+    course.submit("b", "answer = 1\n")
     assert "picky" not in course.run("--json", status=0).stderr
 
 

@@ -270,7 +270,7 @@ def test_student_text_never_runs_beside_the_test(course):
             lab.plant()
             sys.path.insert(0, os.getcwd())
             import colorsys
-            assert colorsys.found == SECRET
+            assert getattr(colorsys, "found", None) == SECRET
     """
     source = """
         def text() -> "type(SECRET, (), {})":

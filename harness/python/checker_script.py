@@ -25,7 +25,18 @@ def main() -> None:
         sys.path.insert(0, runtime)
         from _sealmark.judge.failure import Territory, is_teachers_mistake
 
-        sys.exit(_MISTAKE_STATUS if is_teachers_mistake(error, Territory(bundle)) else 1)
+        sys.exit(_MISTAKE_STATUS if is_teachers_mistake(error, Territory(bundle, has_named=_is_in_result)) else 1)
+
+
+def _is_in_result(name: str) -> bool:
+    """Stdin is a file. Its position is left alone, since that tells the host whether the script has read it."""
+    import json
+
+    try:
+        given = json.loads(os.pread(0, os.fstat(0).st_size, 0))
+    except (OSError, AttributeError):  # The script has closed it, or this is check.pyz.
+        return False
+    return name in json.dumps([given["result"], given["context"]["stdout"]], ensure_ascii=False)
 
 
 main()

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use sealmark_formats::log;
-use sealmark_formats::plan::{self, Header, Submission};
+use sealmark_formats::plan::{self, Header, Input, Submission};
 use sealmark_formats::prepare::Mistake;
 use sealmark_formats::terminal::{printable, say};
 
@@ -101,11 +101,17 @@ fn plan_class(options: &Options) -> Result<(), Error> {
     }
     add_students(&mut header, &class);
     header.inputs = class.inputs();
-    for input in &header.inputs {
-        say(format_args!("{}: {} layout", input.path.display(), input.layout));
-    }
+    say_layouts(&header.inputs);
     summary.into_iter().for_each(say);
     write_plan(&header, |student| class.submissions(student, &header.items))
+}
+
+/// A shell's `*` may give thousands of inputs, so those that follow one another in one layout share a line.
+fn say_layouts(inputs: &[Input]) {
+    for alike in inputs.chunk_by(|one, next| one.layout == next.layout) {
+        let others = if alike.len() > 1 { format!(" and {} more", alike.len() - 1) } else { String::new() };
+        say(format_args!("{}{others}: {} layout", alike[0].path.display(), alike[0].layout));
+    }
 }
 
 /// `--check FILES`. They are the teacher's own and often lie in the bundle, so they are not listed as inputs, which no

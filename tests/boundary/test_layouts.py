@@ -30,10 +30,18 @@ expect = "private"
 
 [[cases]]
 name = "the teacher reads a classmate"
-call = "CLASSMATE"
+call = "1"
 check = { function = "can_read" }
 """
-HELPER = "import neighbour\ndef can_read(result, expected):\n    return open(result).read() == neighbour.WORD\n"
+HELPER = """
+import neighbour
+
+def can_read(result, expected):
+    try:
+        return open(CLASSMATE).read() == neighbour.WORD
+    except PermissionError:
+        return False
+"""
 
 
 def lay_out(course, tests, submissions):
@@ -42,7 +50,7 @@ def lay_out(course, tests, submissions):
     packages = next(course.folder.glob("env/lib/*/site-packages"))
     course.tests, course.submissions = (course.folder / it.format(packages=packages) for it in (tests, submissions))
     paths = f"ANSWERS, CLASSMATE = '{course.tests}/answers.txt', '{course.submissions}/bob/notes.txt'\n"
-    course.bundle(SPEC, {"answers.txt": "answers", "helper.py": HELPER, "neighbour.py": "WORD = 'private'"})
+    course.bundle(SPEC, {"answers.txt": "answers", "helper.py": paths + HELPER, "neighbour.py": "WORD = 'private'"})
     course.submit("ada", paths + READER)
     course.submit("bob", "private", "notes.txt")
     course.python = course.folder / "env/bin/python"
@@ -55,7 +63,7 @@ def lay_out(course, tests, submissions):
 )
 def test_a_layout_is_carved_around(course, start, tests, submissions):
     lay_out(course, tests, submissions)
-    assert causes(course.grade(*start)["ada"]) == [None, "raised", "raised", "rejected"]
+    assert causes(course.grade(*start)["ada"]) == [None, "raised", "raised", "wrong"]
     assert causes(course.grade(*start, "--no-sandbox")["ada"]) == [None] * 4
 
 
@@ -71,16 +79,19 @@ def test_thousands_of_files_can_be_named_one_by_one_and_each_is_hidden(course):
     folder = course.tests / "submissions-as-they-were-downloaded"
     names = [f"student{number:04}_lab.py" for number in range(3000)]
     paths = f"ANSWERS, CLASSMATE = '{course.tests}/answers.txt', '{folder / names[-1]}'\n"
-    course.bundle(SPEC, {"answers.txt": "answers", "helper.py": HELPER, "neighbour.py": "WORD = 'private'"})
+    course.bundle(SPEC, {"answers.txt": "answers", "helper.py": paths + HELPER, "neighbour.py": "WORD = 'private'"})
     write(folder, dict.fromkeys(names, "private") | {names[0]: paths + READER})
 
     def first_students_causes(*flags):
         files = [folder / name for name in names]
         places = ["-t", course.tests, "-o", course.results, "--python", course.python]
-        run("sealmark", "run", *files, *places, "--shard", "1/3000", *flags, status=0)
+        done = run("sealmark", "run", *files, *places, "--shard", "1/3000", *flags, status=0)
+        assert [line for line in done.stderr.splitlines() if "layout" in line] == [
+            f"{files[0]} and 2999 more: files layout"
+        ]
         return [line["cases"][0].get("cause") for line in course.record() if "cases" in line]
 
-    assert first_students_causes() == [None, "raised", "raised", "rejected"]
+    assert first_students_causes() == [None, "raised", "raised", "wrong"]
     assert first_students_causes("--no-sandbox") == [None] * 4
 
 

@@ -7,5 +7,5 @@ It only answers the host's requests, and keeps no clock. It reports what it find
     a case or a scenario        `scenario`, `compose`, then `answers` and `calls`
     what a case expects         `expectations`, `checkers`, `left_files`
     comparing and showing       `compare`, with `equality`, `ordering` and `introspect`; `show`
-    the teacher's own things    `bundle`, `values`
+    the teacher's own things    `bundle`, `values`, `heard`
 """

@@ -72,11 +72,15 @@ def _explain_load(scenario: Scenario, answer: bytes) -> None:
 def judge(scenario: Scenario, request: Judge) -> Ruling:
     scenario.holders = request["holders"]
     step = scenario.steps[request["step"]]
+    answer = from_base64(request["answer"])
+    stdout = from_base64(request["stdout"])
+    scenario.hear(answer)
+    scenario.hear(stdout)
     try:
-        observed = _observe(scenario, step, from_base64(request["answer"]))
+        observed = _observe(scenario, step, answer)
     except answers.Absent as absent:
         return {"retry": _retry(scenario, step, absent, request["is_retry"])}
-    observed.stdout = from_base64(request["stdout"]).decode(errors="backslashreplace")
+    observed.stdout = stdout.decode(errors="backslashreplace")
 
     if not step.case:
         if observed.raised:

@@ -6,7 +6,7 @@ Teacher code that raises on a student's value rejects that value, unless `is_tea
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Literal, NamedTuple, TypedDict
 
@@ -92,6 +92,8 @@ class Territory(NamedTuple):
     """The student's code may write or remove anything in it."""
     staged: Sequence[str] = ()
     """The files and folders that it starts with, or would if the student had handed them in."""
+    has_named: Callable[[str], bool] = lambda name: False
+    """Whether this name of a file has come from the student's code."""
 
     def is_teachers_code(self, frame: FrameType) -> bool:
         file = frame.f_code.co_filename
@@ -164,7 +166,7 @@ def _is_teachers_file(path: str, frames: list[FrameType], territory: Territory) 
         relative = os.path.relpath(path, territory.unit_folder)
         was_staged = any(_is_inside(relative, staged) for staged in territory.staged)
         return is_spelt and not was_staged and os.path.isfile(os.path.join(territory.bundle, relative))
-    return is_spelt or _is_inside(path, territory.bundle)
+    return is_spelt or (_is_inside(path, territory.bundle) and not territory.has_named(os.path.basename(path)))
 
 
 def _texts_in(frames: list[FrameType]) -> Iterator[str]:

@@ -52,6 +52,7 @@ def judge(scenario: Scenario, request: JudgeProgram) -> Ruling:
 
     observed = Observed(raised=end.raised)
     observed.stdout = "".join(outputs)
+    scenario.hear(observed.stdout.encode())
     if end.raised:
         stderr += f"Traceback (most recent call last):\n{end.raised.summary}\n"
         # An exception is a way of ending only for a case that names the status which it gives.

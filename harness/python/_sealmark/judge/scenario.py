@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from .. import protocol
 from . import answers
 from .bundle import Bundle, describe, expression, names_in
 from .failure import Detail, Event, Failure, Origin, Territory, garbled, is_teachers_mistake
+from .heard import Heard
 from .host import Host
 from .requests import Holders, Subject
 from .spec import Call, Case, Expect, PlanValue
@@ -66,6 +68,8 @@ class Scenario:
         """The ids among those whose functions were given something of the student's."""
         self.students_values_read = 0
         """How often `lookup` has given something that came from the student's code."""
+        self._heard = Heard()
+        self._guards_bundle = False
         self._ids = self.ids_before(len(self.steps))
 
     @property
@@ -75,7 +79,17 @@ class Scenario:
     @property
     def territory(self) -> Territory:
         staged = [*self.item["files"], *self.subject["sources"], *self.item.get("data_files", ())]
-        return Territory(self.bundle.folder, self.folder, staged)
+        return Territory(self.bundle.folder, self.folder, staged, self._heard.has)
+
+    def hear(self, message: bytes) -> None:
+        """Takes note of an answer or an output of the student's, before teacher code gets it."""
+        if not self.has_teacher_code:
+            return
+        self._heard.add(message)
+        # The guard slows the whole process, and no path leads into the bundle without its name.
+        if not self._guards_bundle and os.fsencode(os.path.basename(self.bundle.folder)) in message:
+            self._guards_bundle = True
+            self._heard.keep_out_of(self.bundle.folder, self.folder)
 
     def run_teacher_code(
         self, code: Callable[[], Any], origin: Origin, what: str, after_student: bool, shown: Detail | None = None
@@ -122,6 +136,7 @@ class Scenario:
         answer = self.host.fetch(marshal.dumps(("fetch", {"name": name, "yields": YIELDS})))
         if answer is None:
             raise garbled("it gave no answer")
+        self.hear(answer)
         return answers.read(answer, protocol.VALUE, "student_call", self.bundle.shared)
 
     def resolve(self, value: PlanValue) -> Any:

@@ -3,7 +3,7 @@
 `server` is the way in. `preload` readies the fork server, `listing` fixes a file's tests before grading, and `session`
 runs them against one student.
 
-    the course's one folder     `course` over `places`, `owners` and `heard`, reached through `file_hooks`
+    the course's one folder     `course` over `places` and `owners`, reached through `file_hooks`
     reading a test file         `suite_file`, `source`, `scripts`
     running its tests           `file_run`, with a runner for each framework: `pytest_runner` (and `pytest_config`),
                                 `unittest_runner`, `script_runner`. Also `outcome`, `gradescope`, `repeatable`

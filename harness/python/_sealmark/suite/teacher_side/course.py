@@ -19,9 +19,9 @@ from os import listdir, mkdir, stat
 from posixpath import basename, dirname
 from time import sleep, time_ns
 
+from ...judge.heard import Heard
 from ...judge.spec import Item
 from ...wire.layout import BUILTINS
-from .heard import Heard
 from .owners import StudentPaths, is_listed
 from .places import GRADESCOPE_SUBMISSION, Places, absolute_path, exists, is_file, is_folder, is_inside, join
 

@@ -1,14 +1,17 @@
-"""What the student side has lately said and printed, to tell whether a path that a test uses is the student's choice.
+"""What the student side has lately said and printed, to tell whether a path in teacher code is the student's choice.
 
-A test that opens the path which a function returns must not be led to the answers.
+A checker or a test that opens the path which a function returns must not be led to the answers. Nor is it the teacher's
+mistake if that file is missing.
 """
 
 from __future__ import annotations
 
+import os
 import re
+import sys
 from collections import deque
 
-from ...wire.layout import BUILTINS
+from ..wire.layout import BUILTINS
 
 __builtins__ = BUILTINS
 
@@ -41,3 +44,16 @@ class Heard:
             if any(spelling in message or spelling in tidy for spelling in spellings):
                 return True
         return False
+
+    def keep_out_of(self, bundle: str, unit_folder: str) -> None:
+        """From now on, this process opens no file of the bundle by a path that has come from the student side."""
+
+        def audit(event: str, arguments: tuple[object, ...]) -> None:
+            if event != "open" or not isinstance(arguments[0], str | bytes | os.PathLike):
+                return
+            path = os.fsdecode(arguments[0])
+            real = os.path.realpath(path)
+            if real.startswith(f"{bundle}/") and not real.startswith(f"{unit_folder}/") and self.has(path):
+                raise PermissionError(f"the code named {os.path.relpath(real, bundle)}, which is the teacher's own")
+
+        sys.addaudithook(audit)
