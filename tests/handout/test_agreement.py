@@ -102,11 +102,13 @@ def test_a_notebook_becomes_the_same_python_as_in_grading(tmp_path):
     text = json.dumps({"cells": [{"cell_type": "code", "source": cell, "metadata": metadata} for cell in cells]})
     script = "!pip install x\n%matplotlib inline\nx = (1\n%time)\n"
     spec = '[meta]\nname = "a"\nfile = "lab.py"\nfunction = "f"\n[[cases]]\nname = "b"\nexpect = 1\n'
-    write(tmp_path, {"tests/a.toml": spec, "ada/lab.ipynb": text, "ada/other.py": script})
+    write(tmp_path / "tests", {"a.toml": spec, "b.toml": spec.replace('"a"', '"b"').replace("lab.py", "other.py")})
+    write(tmp_path / "ada", {"lab.ipynb": text, "other.py": script})
 
     plan = run("sealmark-planner", "--check", "-t", tmp_path / "tests", "--python", PYTHON, tmp_path / "ada", status=0)
 
-    files = {file["path"]: file for file in json.loads(plan.stdout.splitlines()[1])["submission"]["files"]}
+    units = map(json.loads, plan.stdout.splitlines()[1:])
+    files = {file["path"]: file for unit in units for file in unit["submission"]["files"] if "text" in file}
     code = notebook.read(text, "lab.py", "lab.ipynb")
     assert code.text.split("\n") == files["lab.py"]["text"].split("\n")
     assert code.cells == {cell["line"]: cell["number"] for cell in files["lab.py"]["cells"]}

@@ -33,7 +33,7 @@ def test_a_class_is_run_from_init_to_export(tmp_path):
                 assert done.returncode == command.endswith("# exit status 1"), printed
 
     with open(folder / "final.csv", encoding="utf-8-sig") as file:
-        grades = {row["student"]: float(row["grade"]) for row in csv.DictReader(file)}
+        grades = {row["id"]: float(row["grade"]) for row in csv.DictReader(file)}
     # Ada passes 5 of 6 cases of `mean` and 1 of 2 of `largest`, and is given 5 points.
     assert (grades["ada"], grades["right"]) == (71.67, 50)
     assert "Think about negative numbers" in (folder / "results/feedback/ada.html").read_text()

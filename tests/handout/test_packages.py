@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -12,6 +13,8 @@ import pytest
 from support import PYTHON, cannot_run, run, write
 
 ENVIRONMENT = {"PATH": f"{Path(PYTHON).parent}:{os.environ['PATH']}"}
+# Students' code then runs as another user, who cannot read an interpreter in root's home.
+WITHOUT_LANDLOCK = {"SEALMARK_MAX_ABI": "0", "PATH": "/usr/bin:/bin"}
 TESTS = """
     import unittest
     from gradescope_utils.autograder_utils.decorators import visibility, weight
@@ -42,9 +45,10 @@ CHEAT = """
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    """What Gradescope calls /autograder, once its image is built."""
-    folder = tmp_path_factory.mktemp("gradescope")
+def root():
+    """What Gradescope calls /autograder, once its image is built. As there, every user can reach it."""
+    folder = Path(tempfile.mkdtemp()).resolve()
+    folder.chmod(0o755)
     write(folder, {"tests/test_lab.py": TESTS, "tests/.env": "TOKEN=1"})
     run("sealmark", "package", "--to", "gradescope", "-t", "tests", "--python", PYTHON, cwd=folder, status=0)
     root = folder / "autograder"
@@ -83,7 +87,7 @@ def test_a_student_can_neither_read_the_tests_nor_write_the_result(root, landloc
     if landlock == "absent" and os.geteuid():
         cannot_run("without Landlock, the sandbox needs root")
     cheat = CHEAT.replace("ROOT", str(root))
-    variables = {"SEALMARK_MAX_ABI": "0"} if landlock == "absent" else {}
+    variables = WITHOUT_LANDLOCK if landlock == "absent" else {}
     assert submit(root, {"lab.py": cheat}, **variables)["score"] == 2
     control = subprocess.run([PYTHON, "-Bc", "import lab; exit(lab.triple(-1) != -3)"], cwd=root / "submission")
     assert control.returncode == 0

@@ -145,7 +145,8 @@ class _Outline:
         before_body = lines[first_line(start) - 1].encode()[: start.col_offset].decode()
         header = "\n".join([*lines[first_line(node) - 1 : first_line(start) - 1], before_body]).rstrip()
         self.headers.append(header)
-        indent = before_body if before_body.isspace() else " " * (node.col_offset + 4)
+        margin = lines[node.lineno - 1][: node.col_offset]
+        indent = before_body if before_body.isspace() else margin + ("\t" if "\t" in margin else "    ")
         docstring = self.docstring_of(node)
         opening = f"{header}\n{indent}{docstring}" if docstring else f"{header}\n"
         if not isinstance(node, ast.ClassDef):

@@ -14,6 +14,8 @@ from .selection import Selection, is_mentioned, strings_of
 # Any other setting of an item's stays behind, so one that is added later is hidden until it is named here.
 _SHOWN_SETTINGS = """name files student_paths commands function shared data_files starter_files given_modules
 allowed_imports whole_course prelude strict_load timeout rules""".split()
+# Likewise for a unit. The estimate of its memory, for one, adds up the sizes of its hidden steps' inputs.
+_SHOWN_OF_UNIT = ("name", "kind", "setup", "cases", "teacher_code", "settings")
 _SLOWER_MACHINE = 3
 _SECRET_NAME = re.compile(r"secret|hidden|private", re.IGNORECASE)
 
@@ -37,7 +39,9 @@ def choose(request: Request, item: PlanItem) -> Selection:
             selection.units.append(unit)
         elif kind_of(unit) == "lint" and not item.get("hidden"):
             selection.leave_out(unit["cases"], Giveaway("the linter runs only in real grading"))
-    selection.units.sort(key=lambda chosen: [unit["name"] for unit in units].index(chosen["name"]))
+    positions = {unit["name"]: position for position, unit in enumerate(units)}
+    in_order = sorted(selection.units, key=lambda unit: positions[unit["name"]])
+    selection.units = [{key: unit[key] for key in _SHOWN_OF_UNIT if key in unit} for unit in in_order]
 
     _loosen_measured_limits(selection)
     _add_code(selection)

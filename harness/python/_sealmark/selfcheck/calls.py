@@ -15,7 +15,6 @@ from .result import TEXT_CHARS, Result
 from .unit import TEACHER_CODE_SECONDS, RunningUnit, StatementStopped, request, show_output
 
 LEAST_LOAD_SECONDS = 2.0
-_NEVER_STARTED = ("syntax", "load", "setup", "no_target", "dependency")
 
 
 class _Step(NamedTuple):
@@ -62,9 +61,10 @@ class _Scenario:
             obstacle = failure
         results: list[Result] = []
         for case, step in zip(spec["cases"], steps[len(setup) :], strict=True):
-            results.append(self._run_case(case, step, obstacle))
-            if results[-1].has_failed and results[-1].cause not in _NEVER_STARTED:
-                results[-1].steps_before = [earlier.statement for earlier in steps[: step.position]]
+            result = self._run_case(case, step, obstacle)
+            results.append(result)
+            if result.has_failed and not result.never_started and result.cause != "dependency":
+                result.steps_before = [earlier.statement for earlier in steps[: step.position]]
             if self._unit.has_lost_a_side:
                 break
         return results + not_run(spec, len(results))

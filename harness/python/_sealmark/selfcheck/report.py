@@ -6,6 +6,7 @@ import html
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from . import wording
@@ -14,8 +15,8 @@ from .result import Result
 
 _MARGIN = " " * 6
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-# These stop a case before its own call, so many cases share one.
-_OBSTACLES = ("syntax", "load", "no_file", "not_checked")
+# What an obstacle has in common for all the cases that it stops.
+_OF_AN_OBSTACLE = ("message", "stdout", "stderr")
 # GitHub takes no summary of more than 1 MiB.
 _MAX_MARKDOWN_CHARS = 200_000
 
@@ -25,20 +26,28 @@ class PartResults(NamedTuple):
     results: list[Result]
     notes: list[str]
 
+    def stopped_with(self, result: Result) -> list[Result]:
+        """The cases that the same mistake stopped before they could start, with this one."""
+        alike = (other for other in self.results if other.never_started and other.cause == result.cause)
+        return [other for other in alike if other.detail["message"] == result.detail["message"]]
+
+    def as_told(self, result: Result) -> Result:
+        """A mistake that stops several cases is told with nothing of any one, as on a feedback page."""
+        if len(self.stopped_with(result)) < 2:
+            return result
+        case = {key: value for key, value in result.case.items() if key != "hint"}
+        detail = {key: value for key, value in result.detail.items() if key in _OF_AN_OBSTACLE}
+        return replace(result, case=case, detail=detail)
+
 
 def part_as_text(checked: PartResults) -> str:
     lines = [checked.part["item"]["name"]]
     lines += [f"  Note: {note}" for note in checked.notes]
-    told: set[str] = set()
     for result in checked.results:
         lines.append(f"  {wording.verdict(result):<12} {result.case['name']}")
-        is_obstacle = result.cause in _OBSTACLES
-        if is_obstacle and result.detail["message"] in told:
-            continue
-        if is_obstacle:
-            told.add(result.detail["message"])
-        if result.has_failed:
-            lines += [_MARGIN + line for line in _explanation(result)]
+        first, *_ = checked.stopped_with(result) or [result]
+        if result.has_failed and result is first:
+            lines += [_MARGIN + line for line in _explanation(checked.as_told(result))]
     if checked.part["hidden"]:
         lines.append(f"  {'hidden':<12} {wording.count(checked.part['hidden'], 'test')}")
     if checked.part["left_out"]:
@@ -81,18 +90,20 @@ def as_markdown(parts: Sequence[PartResults]) -> str:
 
 
 def as_json(parts: Sequence[PartResults]) -> str:
-    cases = [
-        {"item": checked.part["item"]["name"], **_case_as_json(result)}
-        for checked in parts
-        for result in checked.results
-    ]
+    cases = [_case_as_json(checked, result) for checked in parts for result in checked.results]
     hidden = sum(checked.part["hidden"] for checked in parts)
     left_out = sum(checked.part["left_out"] for checked in parts)
     return json.dumps({"cases": cases, "hidden": hidden, "left_out": left_out}, indent=2)
 
 
-def _case_as_json(result: Result) -> dict[str, object]:
-    fields = {"name": result.case["name"], "verdict": wording.verdict(result), "cause": result.cause}
+def _case_as_json(checked: PartResults, result: Result) -> dict[str, object]:
+    fields = {
+        "item": checked.part["item"]["name"],
+        "name": result.case["name"],
+        "verdict": wording.verdict(result),
+        "cause": result.cause,
+    }
     if not result.has_failed:
         return fields
-    return {**fields, **result.detail, "advice": wording.advice(result), "hint": result.case.get("hint")}
+    hint = checked.as_told(result).case.get("hint")
+    return {**fields, **result.detail, "advice": wording.advice(result), "hint": hint}

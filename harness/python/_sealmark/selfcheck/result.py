@@ -29,6 +29,7 @@ _STUDENTS_CAUSES = {
     "missing_result": "dependency",
     "mistake": NOT_THE_STUDENTS,
 }
+_BEFORE_THE_CALL = ("syntax", "load", "setup", "no_file", "no_target", NOT_THE_STUDENTS)
 _PROVOKED = ("raised", "timeout", "signalled", "out_of_memory", "too_much_output")
 
 
@@ -58,6 +59,13 @@ class Result:
     @property
     def has_failed(self) -> bool:
         return self.cause not in (None, "skipped")
+
+    @property
+    def never_started(self) -> bool:
+        """The failure came before the case's own call, so it says nothing about that call."""
+        calls_into_file = "call" in self.case and self.case["call"]["target"]["kind"] != "script"
+        stopped_in_loading = calls_into_file and bool(self.trace) and not self.trace[0].function
+        return self.cause in _BEFORE_THE_CALL or stopped_in_loading
 
 
 def cause_of(event: Event, origin: Origin, after_student: bool) -> str:

@@ -128,7 +128,7 @@ def rows(result: Result) -> Iterator[tuple[str, str]]:
         ("Steps before", _steps_before(result.steps_before)),
         ("The test ran", detail.get("call")),
         ("It typed in", detail.get("stdin")),
-        ("Dialogue", detail.get("transcript")),
+        ("The dialogue", detail.get("transcript")),
         (expected_label, detail.get("expected")),
         (actual_label, detail.get("actual")),
         ("Message", None if _repeats_values(result) else detail.get("message")),
