@@ -1,8 +1,9 @@
 """Grades real assignments with no spec, and compares each test with plain pytest, on right and on spoilt solutions.
 
 Give it folders of courses that you have cloned, each one assignment with its solution in place or under `solution/`.
-`FOLDER=a.py,b.py` names the student's files. Otherwise they are those that sealmark finds, which are printed.
-One student hands in the whole folder, and the other a spoilt copy of those files alone.
+`FOLDER=a.py,b.py` names the student's files, and `a.py:key/b.py` one whose solution lies elsewhere. sealmark is not told.
+With no names, they are those that sealmark finds, which are printed.
+One student hands in the whole folder. The other hands in those files alone, spoilt so that some test fails.
 
 The exit status is 1 if any assignment differs with no warning.
 """
@@ -11,11 +12,13 @@ import argparse
 import ast
 import collections
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from xml.etree import ElementTree
@@ -26,7 +29,7 @@ Verdict = Literal["agrees", "agrees but for order", "refused", "withheld", "DIFF
 # A test by its file and its name there. Each status is `passed`, `failed` or `skipped`.
 Statuses = dict[tuple[str, str], str]
 
-TEST_FILE = re.compile(r"(test_.*|.*_test|tests?)\.py")
+TEST_FILE = re.compile(r"(test_.*|.*_tests?|tests?)\.py")
 NOT_COPIED = shutil.ignore_patterns(".git", "__pycache__", ".venv", "venv", "node_modules")
 PLAIN_SECONDS = 120
 SHOWN = 4
@@ -36,6 +39,8 @@ class Result(NamedTuple):
     verdict: Verdict
     tests: int = 0
     details: tuple[str, ...] = ()
+    # How many tests only the spoilt copy fails.
+    caught: int = 0
 
 
 class Assignment:
@@ -44,7 +49,8 @@ class Assignment:
         self.options = options
         self.scratch = scratch
         self.course = Path(shutil.copytree(folder, scratch / Path(folder).resolve().name, ignore=NOT_COPIED))
-        self.files = named.split(",") if named else []
+        self.solutions = dict(entry.partition(":")[::2] for entry in named.split(",") if entry)
+        self.files = list(self.solutions)
 
     def sealmark(self, program: str, *words: object) -> subprocess.CompletedProcess[str]:
         command = [self.options.sealmark.with_name(program), *words, "-t", self.course, "--python", sys.executable]
@@ -59,47 +65,53 @@ class Assignment:
             self.files = sorted({path for item in items for path in item["files"]})
         if not all(map(self.solution_of, self.files)):
             return Result("unusable", details=("it has no solution",))
-        plain = {student: self.run_plainly(student) for student in self.write_class()}
+        shutil.copytree(self.course, self.scratch / "class/right", ignore=shutil.ignore_patterns("solution"))
+        plain = {"right": self.hand_in("right", lambda source: source)}
         if "passed" not in plain["right"].values():
             return Result("unusable", details=("its solution passes no test in plain pytest",))
+        for spoil in (with_wrong_results, with_wrong_output, with_empty_functions):
+            plain["spoilt"] = self.hand_in("spoilt", spoil)
+            if plain["spoilt"] and plain["spoilt"] != plain["right"]:
+                break
         if self.options.without_solution:
             for path in filter(None, map(self.solution_of, self.files)):
                 path.unlink()
 
-        graded = self.sealmark("sealmark", "grade", "class", "--json", f"--timeout={self.options.timeout}")
+        graded = self.sealmark("sealmark", "grade", "class", "--json", "-j1", f"--timeout={self.options.timeout}")
         if graded.returncode > 1:
             return Result("refused", details=(graded.stderr,))
-        return self.judge(plain, json.loads(graded.stdout)["students"])
+        caught = sum(plain["spoilt"].get(test) != status for test, status in plain["right"].items())
+        return self.judge(plain, json.loads(graded.stdout)["students"])._replace(caught=caught)
 
     def solution_of(self, path: str) -> Path | None:
-        places = (self.course / "solution" / path, self.course / path)
+        places = (self.course / (self.solutions.get(path) or f"solution/{path}"), self.course / path)
         return next((place for place in places if place.is_file()), None)
 
-    def write_class(self) -> list[str]:
-        shutil.copytree(self.course, self.scratch / "class/right", ignore=shutil.ignore_patterns("solution"))
+    def hand_in(self, student: str, change: Callable[[str], str]) -> Statuses:
+        """Gives the student a changed copy of the solution, and says how it does in plain pytest."""
         for path in self.files:
             source = Path(self.solution_of(path) or path).read_text(errors="replace")
-            for student, text in (("right", source), ("spoilt", spoilt(source))):
-                (self.scratch / "class" / student / path).parent.mkdir(parents=True, exist_ok=True)
-                (self.scratch / "class" / student / path).write_text(text)
-        return ["right", "spoilt"]
+            (self.scratch / "class" / student / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.scratch / "class" / student / path).write_text(change(source))
+        return self.run_plainly(student)
 
     def run_plainly(self, student: str) -> Statuses:
         """Runs each test file in one process, in the course with the student's files laid over it."""
         folder = self.scratch / "plain" / student / self.course.name
+        shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(self.course, folder, ignore=shutil.ignore_patterns("solution"))
         shutil.copytree(self.scratch / "class" / student, folder, dirs_exist_ok=True)
         statuses: Statuses = {}
         for path in sorted(folder.rglob("*.py")):
-            if TEST_FILE.fullmatch(path.name):
-                file = str(path.relative_to(folder))
+            file = str(path.relative_to(folder))
+            if TEST_FILE.fullmatch(path.name) and file not in self.files:
                 statuses |= {(file, name): status for name, status in run_pytest(folder, file).items()}
         return statuses
 
     def judge(self, plain: dict[str, Statuses], students: list[dict[str, Any]]) -> Result:
-        withheld = [f"{student['id']}: {student['withheld']}" for student in students if student["grade"] is None]
+        withheld = [student for student in students if student["grade"] is None]
         if withheld:
-            return Result("withheld", details=tuple(withheld))
+            return Result("withheld", details=tuple(map(why_withheld, withheld)))
         was_warned = "passed when it was run alone" in (self.scratch / "results/record.jsonl").read_text()
         differences: list[str] = []
         lenient: list[str] = []
@@ -119,16 +131,33 @@ class Assignment:
         return Result("agrees but for order" if lenient else "agrees", count, tuple(sorted(lenient)))
 
 
-def spoilt(source: str) -> str:
-    """A program that returns nothing is spoilt in what it prints."""
+def why_withheld(student: dict[str, Any]) -> str:
+    cases = [case for case in student["cases"] if case.get("fault") not in (None, "student")]
+    reasons = [f"{case['name']}: {case['message']}" for case in cases[:1]]
+    return " ".join([f"{student['id']}: {student['withheld']}", *reasons])
+
+
+def with_wrong_results(source: str) -> str:
     try:
         return with_bugs(source)
-    except IndexError:
-        tree = ast.parse(source)
-        calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-        for call in [call for call in calls if getattr(call.func, "id", "") == "print"][-1:]:
-            call.args = [ast.Constant("spoilt")]
-        return ast.unparse(tree)
+    except IndexError:  # It returns nothing.
+        return with_wrong_output(source)
+
+
+def with_wrong_output(source: str) -> str:
+    tree = ast.parse(source)
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    for call in [call for call in calls if getattr(call.func, "id", "") == "print"][::-2]:
+        call.args = [ast.Constant("spoilt")]
+    return ast.unparse(tree)
+
+
+def with_empty_functions(source: str) -> str:
+    """Every second function does nothing, from the first on."""
+    tree = ast.parse(source)
+    for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)][::2]:
+        function.body = [ast.Pass()]
+    return ast.unparse(tree)
 
 
 def run_pytest(folder: Path, file: str) -> dict[str, str]:
@@ -137,7 +166,8 @@ def run_pytest(folder: Path, file: str) -> dict[str, str]:
     report.unlink(missing_ok=True)
     options = ["-pno:cacheprovider", "--capture=sys", "--tb=no", "--maxfail=0", f"--junitxml={report}"]
     command = ["timeout", str(PLAIN_SECONDS), sys.executable, "-B", "-m", "pytest", *options, file]
-    subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+    environment = os.environ | {"MPLBACKEND": "Agg"}
+    subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
     statuses = {}
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
         parts = case.attrib["classname"].split(".")
@@ -164,13 +194,15 @@ def main() -> int:
         assignment = Assignment(argument, scratch, options)
         result = assignment.compare()
         counts[result.verdict] += 1
-        print(f"{result.verdict}: {argument} ({result.tests} tests of {', '.join(assignment.files)})", flush=True)
+        files = ", ".join(assignment.files)
+        print(f"{result.verdict}: {argument} ({result.tests} tests of {files}; {result.caught} catch the spoilt copy)")
         for detail in result.details[:SHOWN]:
             print(f"    {detail.strip()[:600]}")
         if options.keep:
             print(f"    kept in {scratch}")
         else:
             shutil.rmtree(scratch)
+        sys.stdout.flush()
     print(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()))
     return 1 if counts["DIFFERS"] else 0
 

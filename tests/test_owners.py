@@ -176,8 +176,7 @@ def test_gradescope_gets_the_tests_own_points_names_and_leaderboard(course):
     assert grades(course.grade()) == {"ada": 75}
 
     def export():
-        run("sealmark", "export", course.results, "--to", "gradescope", status=0)
-        return json.loads((course.results / "gradescope/ada.json").read_text())
+        return json.loads(run("sealmark", "export", course.results, "--to", "gradescope", status=0).stdout)
 
     results = export()
     assert (results["score"], results["leaderboard"]) == (9, [{"name": "size", "value": 42, "order": "asc"}])

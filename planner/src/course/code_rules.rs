@@ -10,6 +10,8 @@ use crate::intake::Copies;
 pub struct Facts {
     /// The surest way in which they mention it.
     pub how: How,
+    /// They can all do without it.
+    pub is_optional: bool,
     pub declared: Option<Owner>,
     /// The spec has a `file`, which then lists all of the course's files that are the student's.
     pub is_list_closed: bool,
@@ -80,6 +82,7 @@ pub const SOLUTION: &str = "it is named like a solution";
 pub const IN_TESTS_FOLDER: &str = "it lies in a folder of tests";
 pub const LEFT_OUT: &str = "the spec's `file` leaves it out";
 pub const REWRITTEN: &str = "most of the class changed it";
+const NOT_INSTALLED: &str = "the tests import it, and it is not installed";
 
 /// The rules up to here need not know what is installed, so Python is asked only if they leave something open.
 pub const RULES_BEFORE_ASKING: usize = 5;
@@ -107,7 +110,8 @@ pub const USED_BY_TESTS: &[Rule<Facts>] = &[
     }),
     sure(Student, "the solution has it", |it| !it.is_in_course && it.has_solution && it.how != How::Word),
     Rule { verdict: Verdict::Missing, applies: Facts::is_missing_library },
-    sure(Student, "the tests import it, and it is not installed", |it| !it.is_in_course && it.how == How::Import),
+    sure(Student, NOT_INSTALLED, |it| !it.is_in_course && it.how == How::Import && !it.is_optional),
+    sure(Student, NOT_INSTALLED, |it| !it.is_in_course && it.how == How::Import && it.company.is_lacking),
     sure(Student, "the tests name it", |it| !it.is_in_course && it.company.is_lacking && it.could_be_work()),
     Rule { verdict: Verdict::Nobodys, applies: |it| !it.is_in_course },
     // Modules of the course that no name or place gives away.
@@ -139,7 +143,7 @@ impl Facts {
     /// To take it for the student's would give the whole class zero.
     fn is_missing_library(&self) -> bool {
         let nobody_has_it = !self.is_in_course && self.copies.students >= 2 && self.copies.handed_in == 0;
-        nobody_has_it && self.how == How::Import && !self.is_named_after_test && self.company.has_handed_in_file
+        nobody_has_it && !self.is_optional && !self.is_named_after_test && self.company.has_handed_in_file
     }
 
     fn could_be_work(&self) -> bool {

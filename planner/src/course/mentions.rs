@@ -33,6 +33,8 @@ pub struct Mention {
     /// What it is imported as: `shop` for `shop.cart`.
     pub top_name: String,
     pub how: How,
+    /// The file that imports it can do without it.
+    pub is_optional: bool,
 }
 
 /// Looks names up as they would be in a run of one test file.
@@ -81,20 +83,24 @@ impl<'a> Resolver<'a> {
     /// What a file that lies at `path` imports.
     pub fn imports(&self, path: &str, outline: &Outline) -> Vec<Mention> {
         let mut found = Vec::new();
-        for Import { level, module, names, is_nested } in &outline.imports {
-            let how = if *is_nested && path != self.test { How::MaybeImport } else { How::Import };
-            if *level == 0 {
-                found.extend(self.import(&self.roots, module, names, how));
-                continue;
-            }
-            let package = folders_around(path).nth(level - 1).unwrap_or_default();
-            if module.is_empty() {
-                found.extend(names.iter().flat_map(|name| self.attribute_of(package, name, how)));
-            } else {
-                found.extend(self.inside(package, module, names, how));
-            }
+        for import in &outline.imports {
+            let mentions = self.meant_by(path, import).into_iter();
+            found.extend(mentions.map(|mention| Mention { is_optional: import.is_optional, ..mention }));
         }
         found
+    }
+
+    fn meant_by(&self, path: &str, Import { level, module, names, is_nested, .. }: &Import) -> Vec<Mention> {
+        let how = if *is_nested && path != self.test { How::MaybeImport } else { How::Import };
+        if *level == 0 {
+            return self.import(&self.roots, module, names, how);
+        }
+        let package = folders_around(path).nth(level - 1).unwrap_or_default();
+        if module.is_empty() {
+            names.iter().flat_map(|name| self.attribute_of(package, name, how)).collect()
+        } else {
+            self.inside(package, module, names, how)
+        }
     }
 
     /// `from . import name`, which may be something that the package's `__init__.py` defines.
@@ -219,7 +225,7 @@ impl<'a> Resolver<'a> {
         let outside = folders_around(root).find(|folder| !is_package(folder)).unwrap_or_default();
         let packages: Vec<_> = folders_around(&file).rev().filter(|folder| folder.len() > outside.len()).collect();
         let package = packages.into_iter().find(|folder| !self.holds_tests(folder)).filter(|_| !is_test_file(&file));
-        Mention { module: package.unwrap_or(&file).to_owned(), top_name, file, how }
+        Mention { module: package.unwrap_or(&file).to_owned(), top_name, file, how, is_optional: false }
     }
 
     /// The files of such a folder get their owners one by one. A package may still have a folder of tests inside.

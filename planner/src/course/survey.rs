@@ -239,6 +239,7 @@ impl<'a> Survey<'a> {
         };
         Facts {
             how: surest.how,
+            is_optional: uses.iter().all(|(_, mention)| mention.is_optional || mention.how > How::Import),
             declared: self.declared_owner_of_module(module, &Vec::from_iter(files.iter().copied())),
             is_list_closed: self.is_list_closed(),
             is_in_course: !code.is_empty(),

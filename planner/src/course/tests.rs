@@ -130,6 +130,23 @@ fn the_students_file_is_found_however_it_is_mentioned() {
 }
 
 #[test]
+fn a_module_that_the_tests_can_do_without_is_asked_of_nobody() {
+    let class: &[Files] = &[&[("lab.py", MINE)], &[("lab.py", YOURS)]];
+    let test = |imports: &str| format!("{imports}\ndef test_it(): pass");
+    for imports in [
+        "import lab\npytest.importorskip('colours')",
+        "import lab\ntry:\n  import colours\nexcept ImportError: import paints",
+    ] {
+        for students in [class, &[]] {
+            assert_eq!(owners(&[("test_a.py", &test(imports))], students), "files: lab.py", "{imports}");
+        }
+    }
+    assert_eq!(owners(&[("test_a.py", &test("try: import lab\nexcept ImportError: pass"))], &[]), "files: lab.py");
+    let needed = test("try: import lab\nexcept ImportError: pass\nimport colours");
+    assert!(settle(&[("test_a.py", &needed)], class).mistakes[0].contains("imports colours, which is not installed"));
+}
+
+#[test]
 fn what_a_helper_imports_counts_too() {
     let course = [("tests/test_a.py", "from . import tools\ndef test_it(): pass"), ("tests/tools.py", "import lab")];
     assert_eq!(owners(&course, &[]), "files: lab.py");

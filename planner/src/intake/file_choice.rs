@@ -59,7 +59,21 @@ impl<'a> Chooser<'a> {
         self.choose_by_name(&other_form)
             .ok()
             .filter(|other| name.ends_with("/__init__.py") || is_in_shape(other))
+            .or_else(|| self.choose_whole_package(name))
             .map_or(choice, Ok)
+    }
+
+    /// Where the course gives `shop/__init__.py` and wants only `shop/cart.py`, a `shop.py` may hold all of the package.
+    fn choose_whole_package(&self, name: &str) -> Option<Choice<'a>> {
+        let package = folder_of(name);
+        let init = format!("{package}__init__.py");
+        let is_given = self.items.iter().any(|item| item.starter_files.contains(&init));
+        let wants_more = self.wanted.iter().any(|other| other != name && other.starts_with(package));
+        if !is_given || wants_more {
+            return None;
+        }
+        let module = self.choose_by_name(&format!("{}.py", package.strip_suffix('/')?)).ok()?;
+        Some(Choice { name: init, ..module })
     }
 
     fn choose_by_name(&self, name: &str) -> Result<Choice<'a>, Obstacle> {

@@ -34,6 +34,8 @@ pub struct Import {
     pub names: Vec<String>,
     /// It is indented, so it may never run.
     pub is_nested: bool,
+    /// The file can do without it: it is tried, or is `importorskip`'s.
+    pub is_optional: bool,
 }
 
 impl Outline {
@@ -48,8 +50,13 @@ impl Outline {
             changes_sys_path: source.contains("sys.path"),
             ..Self::default()
         };
+        // The first token of this statement, and of each one around it.
+        let mut openers: Vec<Token> = Vec::new();
         for (index, statement) in statements.iter().enumerate() {
-            outline.imports.extend(imports(statement));
+            while openers.pop_if(|opener| opener.column >= statement[0].column).is_some() {}
+            openers.push(statement[0]);
+            let is_optional = openers.iter().rev().take(2).any(|opener| matches!(opener.text, "try" | "except"));
+            outline.imports.extend(imports(statement).into_iter().map(|import| Import { is_optional, ..import }));
             outline.add_strings(statement);
             outline.has_tests |= defines_test(statement);
             outline.has_stubs |= is_stub(&statements, index);
@@ -68,11 +75,14 @@ impl Outline {
         }
         for (index, token) in statement.iter().enumerate().filter(|(_, token)| token.kind == TokenKind::String) {
             let text = token.text.trim_start_matches(char::is_alphabetic).trim_matches(['"', '\'']);
-            let is_imported = matches!(&statement[..index], [.., function, bracket]
-                if bracket.text == "(" && IMPORT_FUNCTIONS.contains(&function.text));
-            if is_dotted(text) && (is_imported || statement[0].text == "pytest_plugins") {
+            let called = match &statement[..index] {
+                [.., function, bracket] if bracket.text == "(" => function.text,
+                _ => "",
+            };
+            if is_dotted(text) && (IMPORT_FUNCTIONS.contains(&called) || statement[0].text == "pytest_plugins") {
                 let is_nested = statement[0].column > 0;
-                self.imports.push(Import { module: text.to_owned(), is_nested, ..Import::default() });
+                let is_optional = called == "importorskip";
+                self.imports.push(Import { module: text.to_owned(), is_nested, is_optional, ..Import::default() });
             } else if text.len() <= MAX_STRING_BYTES {
                 self.strings.push(text.to_owned());
                 // Code for `exec`, such as "from lab import *".
@@ -106,7 +116,8 @@ fn imports(statement: &[Token]) -> Vec<Import> {
         Some(from) => {
             let written = dotted_name(&before[from + 1..]);
             let module = written.trim_start_matches('.').to_owned();
-            vec![Import { level: written.len() - module.len(), module, names: listed.collect(), is_nested }]
+            let level = written.len() - module.len();
+            vec![Import { level, module, names: listed.collect(), is_nested, ..Import::default() }]
         }
     }
 }
