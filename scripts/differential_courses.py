@@ -1,9 +1,10 @@
 """Grades real assignments with no spec, and compares each test with plain pytest, on right and on spoilt solutions.
 
 Give it folders of courses that you have cloned, each one assignment with its solution in place or under `solution/`.
-`FOLDER=a.py,b.py` names the student's files, and `a.py:key/b.py` one whose solution lies elsewhere. sealmark is not told.
-With no names, they are those that sealmark finds, which are printed.
+`FOLDER=a.py,b.py` names the student's files, and `a.py:key/b.py` one whose solution lies elsewhere. sealmark is not
+told. With no names, they are those that sealmark finds, which are printed.
 One student hands in the whole folder. The other hands in those files alone, spoilt so that some test fails.
+Leaderboard tests are not compared, and nor are test files that need Gradescope's folders, which plain pytest lacks.
 
 The exit status is 1 if any assignment differs with no warning.
 """
@@ -31,6 +32,7 @@ Statuses = dict[tuple[str, str], str]
 
 TEST_FILE = re.compile(r"(test_.*|.*_tests?|tests?)\.py")
 NOT_COPIED = shutil.ignore_patterns(".git", "__pycache__", ".venv", "venv", "node_modules")
+NEEDS_GRADESCOPE = re.compile(r"/autograder/|check_submitted_files")
 PLAIN_SECONDS = 120
 SHOWN = 4
 
@@ -90,9 +92,15 @@ class Assignment:
     def hand_in(self, student: str, change: Callable[[str], str]) -> Statuses:
         """Gives the student a changed copy of the solution, and says how it does in plain pytest."""
         for path in self.files:
-            source = Path(self.solution_of(path) or path).read_text(errors="replace")
-            (self.scratch / "class" / student / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.scratch / "class" / student / path).write_text(change(source))
+            solution = Path(self.solution_of(path) or path)
+            source = solution.read_text(errors="replace")
+            changed = change(source)
+            if source.startswith("#!") and not changed.startswith("#!"):
+                changed = f"{source.splitlines()[0]}\n{changed}"
+            copy = self.scratch / "class" / student / path
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_text(changed)
+            shutil.copymode(solution, copy)
         return self.run_plainly(student)
 
     def run_plainly(self, student: str) -> Statuses:
@@ -108,6 +116,10 @@ class Assignment:
                 statuses |= {(file, name): status for name, status in run_pytest(folder, file).items()}
         return statuses
 
+    def needs_gradescope(self, file: str) -> bool:
+        path = self.course / file
+        return path.is_file() and NEEDS_GRADESCOPE.search(path.read_text(errors="replace")) is not None
+
     def judge(self, plain: dict[str, Statuses], students: list[dict[str, Any]]) -> Result:
         withheld = [student for student in students if student["grade"] is None]
         if withheld:
@@ -121,6 +133,8 @@ class Assignment:
                 # A file that does not import has no tests in pytest, and here they fail.
                 expected = plain[student["id"]].get(test, "failed" if test in plain["right"] else "unlisted")
                 case = cases.get(test, {"status": "unlisted", "message": ""})
+                if case["message"] == "for the leaderboard only" or self.needs_gradescope(test[0]):
+                    continue
                 found = case["status"] if case["status"] in ("passed", "skipped", "unlisted") else "failed"
                 if found != expected:
                     line = f"{student['id']}: {'::'.join(test)}: {expected} in pytest, {found} here: {case['message']}"
@@ -166,7 +180,9 @@ def run_pytest(folder: Path, file: str) -> dict[str, str]:
     report.unlink(missing_ok=True)
     options = ["-pno:cacheprovider", "--capture=sys", "--tb=no", "--maxfail=0", f"--junitxml={report}"]
     command = ["timeout", str(PLAIN_SECONDS), sys.executable, "-B", "-m", "pytest", *options, file]
-    environment = os.environ | {"MPLBACKEND": "Agg"}
+    # A test that starts `python3` gets the same one.
+    search_path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"MPLBACKEND": "Agg", "PATH": search_path}
     subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
     statuses = {}
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
