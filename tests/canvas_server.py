@@ -1,6 +1,7 @@
 """A Canvas course on a loopback port, and a file store on another, written from Canvas's documentation and source."""
 
 import email
+import html
 import json
 import re
 import threading
@@ -200,7 +201,9 @@ class Canvas(Server):
             assert (attempt or 0) <= submission.get("attempt", 1)
             files = [self.uploads[form["comment[file_ids][]"]]] if "comment[file_ids][]" in form else []
             assert all(file["available"] for file in files)
-            comment = {"comment": form["comment[text_comment]"], "attempt": attempt, "attachments": files}
+            # Canvas cleans a comment as HTML, and gives back its text.
+            text = html.unescape(re.sub(r"<[a-zA-Z/][^>]*>?", "", form["comment[text_comment]"]))
+            comment = {"comment": text, "attempt": attempt, "attachments": files}
             submission["submission_comments"].append({"id": len(self.seen), **comment})
 
     def start_upload(self, request):

@@ -63,6 +63,7 @@ def test_archives_as_students_make_them(course):
         "gbk.zip": zipped({"作业\\lab.py".encode("gbk"): reads("数据乗.txt"), "作业\\数据乗.txt".encode("gbk"): "2"}),
         "nested.ZIP": nested(3),
         "tar.tar.gz": tarred({"./w/lab.py": WITH_HELPER, "./w/helper.py": RIGHT}),
+        "again.tar-1.gz": tarred({"lab.py": RIGHT}),
     }
     course.submissions = course.folder / "class.zip"
     write(course.folder, {"class.zip": zipped({f"class/{name}": content for name, content in archives.items()})})

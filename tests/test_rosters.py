@@ -45,9 +45,10 @@ EXPECTED = {"007": ("Zoë Müller", "present"), "008": ("Ben Ruiz", "no_submissi
         "Class list, autumn\n\n,\n NAME , Student_ID\nZoë Müller, 007\n,\n\nBen Ruiz,008\nBen Ruiz,008",
         'sep=;\nLast name;First name;Student number\nMüller;Zoë;="007"\nRuiz;Ben;="008"\n',
         PLAIN.replace("007", "7"),
+        PLAIN.replace("007", "007."),
         "```\n" + PLAIN.replace("Ben Ruiz", "Ben\xa0Ruiz\0") + "```\n",
     ],
-    ids=["semicolons", "utf-16", "cp1252", "title", "excel", "zeros lost", "pasted"],
+    ids=["semicolons", "utf-16", "cp1252", "title", "excel", "zeros lost", "full stop", "pasted"],
 )
 def test_a_roster_is_read_however_it_was_saved(course, roster):
     assert summary(Plan(course, *enrol(course, roster, "007/lab.py", "009/lab.py"))) == EXPECTED

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use sealmark_formats::plan;
 use sealmark_formats::terminal::say_one_line;
+use sealmark_planner::intake::may_be_same_person;
 
 use crate::adjustments::Adjustment;
 use crate::class_results::{ClassResults, ScoredStudent};
@@ -131,6 +132,7 @@ impl Key {
 pub struct PeopleIndex {
     /// The positions of the people who have each key.
     by_key: HashMap<Key, Vec<usize>>,
+    names: Vec<String>,
     /// The class came from a system that goes by student numbers or logins. One may equal a classmate's id in this LMS.
     ids_are_aliases: bool,
 }
@@ -146,7 +148,11 @@ impl PeopleIndex {
             }
         }
         let mut layouts = class.header.plan.inputs.iter().map(|input| input.layout.as_str());
-        Self { by_key: index, ids_are_aliases: layouts.any(|layout| matches!(layout, "gradescope" | "blackboard")) }
+        Self {
+            by_key: index,
+            names: people.iter().map(|person| person.name.clone()).collect(),
+            ids_are_aliases: layouts.any(|layout| matches!(layout, "gradescope" | "blackboard")),
+        }
     }
 
     /// The position of the one person who fits this student.
@@ -163,10 +169,18 @@ impl PeopleIndex {
         match &student.lms_id {
             Some(_) if self.ids_are_aliases => {}
             Some(lms_id) => return self.look_up_with_fallback(&[Key::LmsId(lms_id.clone())], &aliases),
-            None => aliases.push(Key::LmsId(student.id.clone())),
+            None => aliases.extend(self.own_id_as_lms_id(student)),
         }
         let name = Key::name(student.name.as_ref().unwrap_or(&student.id));
         self.look_up_with_fallback(&aliases, &[name])
+    }
+
+    /// An id from the teacher's own list may be the LMS's. But if it is someone's of another name there, that is chance.
+    fn own_id_as_lms_id(&self, student: &plan::Student) -> Option<Key> {
+        let key = Key::LmsId(student.id.clone());
+        let Some(name) = &student.name else { return Some(key) };
+        let fits = |position: &usize| may_be_same_person(name, &self.names[*position]);
+        self.by_key.get(&key)?.iter().all(fits).then_some(key)
     }
 
     fn look_up_with_fallback(&self, keys: &[Key], fallback: &[Key]) -> Vec<usize> {

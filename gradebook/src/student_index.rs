@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use sealmark_formats::plan::Student;
-use unicode_normalization::UnicodeNormalization;
+use sealmark_planner::intake::unaccented;
 
 use crate::wording::short_list;
 
@@ -108,9 +108,9 @@ impl<'a> StudentIndex<'a> {
 
 /// What is left of an id or a name after a spreadsheet or a person has retyped it.
 ///
-/// `="007"`, `7` and `7.0` are one id. `Okoro, Ada` and `ada  okoro` are one name.
+/// `="007"`, `7` and `7.0` are one id. `O’Brien, Zoë` and `zoe  o'brien` are one name.
 fn retyped(name: &str) -> String {
-    let name = name.trim_matches(['=', '"', '\'', '#']).nfkc().collect::<String>().to_lowercase();
+    let name = unaccented(name.trim_matches(['=', '"', '\'', '#'])).to_lowercase().replace(['\'', '’'], "");
     let digits = name.strip_suffix(".0").unwrap_or(&name);
     if digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return digits.trim_start_matches('0').to_owned();

@@ -4,12 +4,14 @@ mod by_hand;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sealmark_formats::plan::Student;
 use sealmark_formats::record::Cause;
 
 use crate::class_failures;
 use crate::class_results::{ClassResults, ScoredStudent, UNFINISHED};
 use crate::error::Result;
 use crate::policy::moment::Moment;
+use crate::score::Score;
 use crate::student_results::Outcome;
 use crate::wording::{count, short_list};
 
@@ -23,7 +25,8 @@ pub fn for_teacher(class: &ClassResults) -> Result<Vec<String>> {
     warnings.extend(class_failures::warnings(class)?);
     warnings.extend_from_slice(&class.warnings);
     warnings.extend(checkers_that_fail_everyone(class)?);
-    warnings.extend(unknown_lateness(class));
+    warnings.extend(late_marks_without_times(class));
+    warnings.extend(work_without_times(class));
     warnings.extend(by_hand::warnings(class)?);
     Ok(warnings)
 }
@@ -93,24 +96,38 @@ fn gave_an_answer(outcome: &Outcome) -> bool {
     outcome.passed() || matches!(outcome.case.cause, Some(Cause::Wrong | Cause::Rejected | Cause::Checker))
 }
 
-fn unknown_lateness(class: &ClassResults) -> Option<String> {
+fn late_marks_without_times(class: &ClassResults) -> Option<String> {
     class.policy.late.as_ref()?;
     let late_without_time = class.students().filter(|student| student.info.late && !lateness_is_known(*student));
     let late: Vec<String> = late_without_time.map(|student| student.info.label()).collect();
-    if !late.is_empty() {
-        return Some(format!(
+    (!late.is_empty()).then(|| {
+        format!(
             "{} marked late with no time, and charged one day, or none with an extension: {}. \
              Give `days_late` in adjustments.csv, or fetch the times with `sealmark submissions-pull`",
             count(late.len(), "submission"),
             short_list(&late)
-        ));
+        )
+    })
+}
+
+/// Such work costs no penalty. Among work that has times, it is most likely a late student's that came by e-mail.
+fn work_without_times(class: &ClassResults) -> Option<String> {
+    class.policy.late.as_ref()?;
+    // Canvas marks late work, so its files without a mark were on time.
+    let is_dated = |student: &Student| student.submitted.is_some() || student.late || !student.attachments.is_empty();
+    if !class.header.plan.students.iter().any(is_dated) {
+        let problem = "the policy has [late], but the submissions carry no times: give `days_late` in adjustments.csv";
+        return (!class.students().any(lateness_is_known)).then(|| problem.to_owned());
     }
-    // Canvas marks late work, so its download without a mark means that nobody was late.
-    let is_from_canvas = class.header.plan.inputs.iter().any(|input| input.layout.starts_with("canvas"));
-    if is_from_canvas || class.students().any(lateness_is_known) {
-        return None;
-    }
-    Some("the policy has [late], but the submissions carry no times: give `days_late` in adjustments.csv".to_owned())
+    let is_in_doubt = |student: &ScoredStudent| {
+        let is_decided = student.adjustment.days_late.is_some() || student.adjustment.extension.is_some();
+        let has_graded_work = student.info.absence.is_none() && matches!(student.score, Score::Computed { .. });
+        has_graded_work && !is_dated(student.info) && !is_decided
+    };
+    let names: Vec<String> = class.students().filter(is_in_doubt).map(|student| student.info.label()).collect();
+    let advice = "give `days_late` in adjustments.csv, even if it is 0";
+    (!names.is_empty())
+        .then(|| format!("the work of {} has no time, and counts as on time: {advice}", short_list(&names)))
 }
 
 fn lateness_is_known(student: ScoredStudent) -> bool {

@@ -46,3 +46,8 @@ pub fn record_word(value: impl serde::Serialize) -> String {
         _ => String::new(),
     }
 }
+
+/// A text for an LMS that takes a comment as HTML, and would drop the rest of one that has `x<y` in it.
+pub fn as_html(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;")
+}

@@ -36,6 +36,7 @@ mod staging;
 pub use class::Class;
 pub use error::Error;
 pub use layout::canvas_pull::{RECEIPTS, Receipt};
+pub use name_match::{may_be_same_person, unaccented};
 pub use notebook::handed_in_name;
 pub(crate) use notebook::own_code as notebook_code;
 pub(crate) use overlay::{Guess, Overlay};

@@ -4,6 +4,7 @@ import shutil
 import ssl
 import subprocess
 import zipfile
+from datetime import datetime
 
 import pytest
 from canvas_server import TOKEN, Canvas, Store
@@ -313,6 +314,43 @@ def test_a_students_own_due_date_in_canvas_counts(course, canvas):
     assert pull_and_grade(course, canvas, LATE)[:3] == [80, 90, 100]
 
 
+def test_lateness_that_was_waived_in_canvas_costs_nothing(course, canvas):
+    canvas.assignment["due_at"] = "2026-02-03T12:00:00Z"
+    for user, status in {4101: None, 4102: "none", 4103: "extended", 4104: None}.items():
+        canvas.submissions[user].update(cached_due_date=canvas.assignment["due_at"], late_policy_status=status)
+        canvas.hand_in(user, "lab.py", RIGHT, at="2026-02-05T11:00:00Z", late=user == 4101)
+    canvas.submissions[4104]["cached_due_date"] = None
+    assert pull_and_grade(course, canvas, LATE)[:4] == [80, 100, 100, 100]
+
+
+def test_work_that_came_by_mail_is_not_silently_on_time(course):
+    assert "no time" not in grade_zip(course, {"okoroada_4101_880000_lab.py": RIGHT}, policy=LATE).stderr
+    course.submissions = course.folder / "mail"
+    course.submit("ben", RIGHT)
+    assert "the work of Ruiz, Ben (4102) has no time" in course.run("--update", status=0).stderr
+    write(course.folder, {"adjustments.csv": "student,days_late\nben,0"})
+    assert "no time" not in run("sealmark", "summarize", course.results, status=0).stderr
+
+
+def test_a_comment_with_code_in_it_arrives_whole_and_once(canvas, results):
+    results.adjust("student,comment\nada,Test x<y first & return a <list> &lt")
+    push(canvas, results, "--yes")
+    assert canvas.comments(4101)[0].endswith("Test x<y first & return a <list> &lt")
+    assert "0 to change" in push(canvas, results).stdout
+
+
+def test_work_from_plain_folders_is_older_than_its_record(canvas, results):
+    graded_at = datetime.fromisoformat("2026-02-04T00:00:00+00:00").timestamp()
+    os.utime(results.folder / "record.jsonl", (graded_at, graded_at))
+    for user in (4101, 4102, 4103):
+        canvas.hand_in(user, "lab.py", HALF)
+    canvas.hand_in(4102, "lab-1.py", RIGHT, at="2026-02-03T11:00:00Z")
+    canvas.hand_in(4103, "lab-1.py", RIGHT, at="2026-02-04T11:00:00Z")
+    told = push(canvas, results, "--yes", status=1).stderr
+    assert "several attempts of Ben Ruiz (ben), and" in told and "than was graded: Cyd Park (cyd)." in told
+    assert canvas.scores() == {**SCORES, 4103: None}
+
+
 @pytest.mark.parametrize("pulled", [False, True], ids=["zip", "pull"])
 def test_no_grade_goes_onto_a_newer_attempt(course, canvas, pulled):
     canvas.hand_in(4101, "lab.py", HALF)
@@ -403,3 +441,17 @@ def test_a_student_number_from_gradescope_is_not_taken_for_a_canvas_id(course):
     write(course.folder, {"export.csv": GRADEBOOK})
     course.grade()
     assert upload_file(course)[0] == {4102: "20"}
+
+
+def test_a_number_on_the_teachers_own_roster_is_not_taken_for_a_classmates_canvas_id(course):
+    files = {"4101/lab.py": RIGHT, "4103/lab.py": HALF, "4106/lab.py": HALF}
+    grade_zip(course, files, roster="id,name\n4101,Ben Ruiz\n4103,C. Park\n4106,陈飞", policy="")
+    rows, told = upload_file(course)
+    assert rows == {4102: "20", 4103: "10", 4106: "10"} and "skipped: Okoro, Ada (4101), Lind, Dov (4104)" in told
+
+
+def test_a_gradebook_may_have_been_through_pandas(course):
+    sheet = GRADEBOOK.replace(",4101,", ",4101.0,").replace(",4102,", ",4102.0,")
+    assert "not on the roster" not in grade_zip(course, {"okoroada_4101_880000_lab.py": RIGHT}, roster=sheet).stderr
+    write(course.folder, {"export.csv": sheet})
+    assert upload_file(course)[0] == {**dict.fromkeys(SCORES, "0"), 4101: "20"}

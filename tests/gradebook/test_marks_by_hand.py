@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 
 import pytest
 from support import run, write
@@ -31,7 +32,9 @@ def test_a_manual_item_withholds_the_grade_until_it_has_points(results):
 
 def test_the_sheet_of_what_is_to_mark_can_be_pasted_below_the_adjustments(results):
     earlier = "points,student,item,excused\n2,ada,essay,\n,dov,,yes\n"
+    assert "save the sheet as" in results.run("export", "--to", "unmarked", policy=ESSAY).stderr
     results.adjust(earlier)
+    assert "save the sheet as" not in results.run("export", "--to", "unmarked", policy=ESSAY).stderr
     sheet = to_mark(results)
     assert [row["student"] for row in csv.DictReader(io.StringIO(sheet))] == ["ben", "cyd", "eve", "gus"]
     results.adjust(earlier + sheet.replace("Ben Ruiz,essay,2,", "Ben Ruiz,essay,2,1.5"))
@@ -102,6 +105,33 @@ def test_adjustments_may_have_the_teachers_own_columns_and_a_spreadsheets_number
     results.adjust('Student,Grader,Points,Seen on,# Desk\n"Ruiz, Ben",Kim,1.5E+00,Monday,4\ncyd,Kim,(2.5),,')
     assert [results.grades()[name] for name in ("ben", "cyd")] == [76.5, 72.5]
     assert "ignored, as your own columns: `Seen on`." in results.run("summarize").stderr
+
+
+def test_a_name_may_be_typed_plainly_and_an_item_by_its_title(course):
+    course.bundle(SPEC)
+    course.submit("zo", "def f(): return 1")
+    write(
+        course.folder,
+        {"roster.csv": 'id,name\nzo,"O\u2019Brien, Zoë"', "assignment.toml": ESSAY.replace('"Essay"', '"Part B"')},
+    )
+    write(course.folder, {"adjustments.csv": "student,item,points\nZoe O'Brien,part b,2"})
+    assert course.grade("--roster", course.folder / "roster.csv")["zo"]["grade"] == 100
+
+
+def test_a_mark_that_was_pasted_twice_is_warned_of(results):
+    results.adjust("student,item,points,comment\nada,essay,0.5,Intro\nada,essay,0.5,Proof\nben,essay,0.5,Proof")
+    assert "repeats" not in results.run("summarize", policy=ESSAY).stderr
+    results.adjust("student,item,points\nada,essay,0.5\nitem,student,points\nessay,ada,0.5")
+    assert "csv:4: this row repeats line 2" in results.run("summarize", policy=ESSAY).stderr
+
+
+def test_adjustments_saved_under_another_name_are_not_silently_passed_over(results):
+    write(results.folder, {"Adjustments.xlsx": b"PK"})
+    assert "Adjustments.xlsx is not read" in results.run("summarize").stderr
+    results.adjust("student,points\nada,-1")
+    assert "is not read" not in results.run("summarize").stderr
+    os.utime(results.folder / "adjustments.csv", (0, 0))
+    assert "Adjustments.xlsx is not read" in results.run("summarize").stderr
 
 
 def test_no_classmates_id_is_offered_for_an_unknown_one(results):

@@ -31,8 +31,9 @@ def grade(course, files, sheet, *, with_roster):
     return course.grade(*["--roster", course.folder / "sheet.csv"] * with_roster)
 
 
-def upload(course):
-    done = run("sealmark", "export", course.results, "--to", "moodle", "--sheet", course.folder / "sheet.csv", status=0)
+def upload(course, *flags, status=0):
+    sheet = ["--to", "moodle", "--sheet", course.folder / "sheet.csv"]
+    done = run("sealmark", "export", course.results, *sheet, *flags, status=status)
     return list(csv.reader(io.StringIO(done.stdout)))[1:], done.stderr
 
 
@@ -72,6 +73,23 @@ def test_a_groups_number_is_never_taken_for_a_participants(course, with_roster):
     assert [row[5] for row in rows] == ["", "", "0", ""] and "1 grade left out" in told
 
 
+def test_a_translated_worksheet_in_another_order_needs_its_grades_column_named(course):
+    reordered = io.StringIO()
+    csv.writer(reordered).writerows(row[::-1] for row in csv.reader(io.StringIO(GERMAN)))
+    assert list(grade(course, SINGLES, reordered.getvalue(), with_roster=True)) == ["11", "12", "13", "14"]
+    assert "not in Moodle's order" in upload(course, status=2)[1]
+    assert [row[5] for row in upload(course, "--column", "Bewertung")[0]] == ["10", "0", "", ""]
+
+
+def test_a_wide_roster_of_numbered_logins_is_no_worksheet(course):
+    roster = "id,name,a,b,c,d,year\nstudent11,Ada Okoro,,,,,2\nstudent12,Ben Ruiz,,,,,2\n"
+    students = grade(course, {"student11/lab.py": RIGHT}, roster, with_roster=True)
+    assert {key: student["name"] for key, student in students.items()} == {
+        "student11": "Ada Okoro",
+        "student12": "Ben Ruiz",
+    }
+
+
 def test_blind_marking_in_another_language_goes_by_the_number(course):
     grade(course, {"Teilnehmerin_12_assignsubmission_file/lab.py": RIGHT}, GERMAN, with_roster=True)
     assert [row[5] for row in upload(course)[0]] == ["", "10", "", ""]
@@ -82,6 +100,11 @@ def test_comments_reach_the_worksheet_as_they_were_written(course, sheet):
     write(course.folder, {"adjustments.csv": "student,comment\n11,-5 for style\n12,Return a <list>\n12,See me"})
     grade(course, SINGLES, sheet, with_roster=False)
     assert [row[-1] for row in upload(course)[0]] == ["-5 for style", "Return a &lt;list><br>See me", "", ""]
+
+    lines = sheet.splitlines()
+    lines[2] += "Return a &lt;list><br>See me"
+    write(course.folder, {"sheet.csv": "\n".join(lines)})
+    assert "left out" not in upload(course)[1]
 
     write(course.folder, {"sheet.csv": "\n".join(line.rsplit(",", 1)[0] for line in sheet.splitlines())})
     rows, told = upload(course)

@@ -32,6 +32,7 @@ pub struct Adjustment {
 }
 
 /// The cells of a row that are not empty, by their column's name. Each error is a message for the teacher.
+#[derive(PartialEq, Eq, Hash)]
 pub struct AdjustmentRow<'a> {
     cells: BTreeMap<&'a str, &'a str>,
 }
@@ -125,6 +126,9 @@ fn item_index(name: &str, items: &[ItemPolicy]) -> Result<usize, String> {
     let names: Vec<&str> = items.iter().map(|item| item.id.as_str()).collect();
     let index = names.iter().position(|item| *item == name);
     let index = index.or_else(|| names.iter().position(|item| item.to_lowercase() == name.to_lowercase()));
+    let titled: Vec<usize> =
+        (0..items.len()).filter(|index| items[*index].title.to_lowercase() == name.to_lowercase()).collect();
+    let index = index.or(titled.first().copied().filter(|_| titled.len() == 1));
     index.ok_or_else(|| format!("no item is named `{name}`: {}", suggestion(name, &names)))
 }
 

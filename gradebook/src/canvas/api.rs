@@ -84,6 +84,8 @@ pub struct Submission {
     pub points_deducted: Option<f64>,
     pub grade_matches_current_submission: Option<bool>,
     pub late: Option<bool>,
+    /// What a teacher has set in place of the status that the times give.
+    pub late_policy_status: Option<String>,
     pub excused: Option<bool>,
     pub attachments: Option<Vec<Attachment>>,
     pub submission_comments: Option<Vec<Comment>>,

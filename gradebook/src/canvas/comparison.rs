@@ -1,6 +1,7 @@
 //! Works out what a push would send to whom, and warns of each grade that must not be sent.
 
 use std::collections::HashMap;
+use std::fs;
 
 use jiff::Timestamp;
 use sealmark_formats::plan::{Student, student_label};
@@ -46,13 +47,23 @@ pub struct Comparison<'a> {
 /// The zeros of `missing` that are in doubt become withheld in `class`.
 pub fn compare<'a>(class: &'a mut ClassResults, course: &'a Course, options: &'a GradesPush) -> Result<Comparison<'a>> {
     let (students, left_out) = match_users(class, course, options);
-    let mut comparer =
-        Comparer { class, course, options, students, left_out, teammates: Vec::new(), outdated: Vec::new() };
+    let mut comparer = Comparer {
+        class,
+        course,
+        options,
+        record_time: record_time(class),
+        students,
+        left_out,
+        teammates: Vec::new(),
+        outdated: Vec::new(),
+        in_doubt: Vec::new(),
+    };
     let mut updates = Vec::new();
     for user in &course.users {
         updates.extend(comparer.update_for(user)?);
     }
     comparer.warn_of_outdated();
+    comparer.warn_of_doubtful_attempts();
     if course.assignment.grades_whole_groups() {
         comparer.leave_out_uneven_groups(&mut updates);
     }
@@ -104,11 +115,14 @@ struct Comparer<'a> {
     class: &'a ClassResults,
     course: &'a Course,
     options: &'a GradesPush,
+    record_time: Option<Timestamp>,
     students: HashMap<Id, usize>,
     left_out: usize,
     teammates: Vec<&'a str>,
     /// Those whose work in Canvas is newer than what was graded.
     outdated: Vec<String>,
+    /// Those for whom it may be.
+    in_doubt: Vec<String>,
 }
 
 impl<'a> Comparer<'a> {
@@ -141,7 +155,9 @@ impl<'a> Comparer<'a> {
             self.left_out += usize::from(grade != CanvasGrade::Excused);
             return Ok(None);
         };
-        let is_outdated = self.course.submissions.get(&worker).is_some_and(|work| is_newer(work, student.info));
+        let work =
+            self.course.submissions.get(&worker).map(|work| GradedWork::of(student.info, work, self.record_time));
+        let is_outdated = work == Some(GradedWork::Outdated);
         if grade != CanvasGrade::Excused {
             if submission.excused == Some(true) {
                 warn(format_args!("{label} is left out, because they are excused in Canvas"));
@@ -150,6 +166,9 @@ impl<'a> Comparer<'a> {
             if is_outdated && !self.options.ignore_newer_attempts {
                 self.outdated.push(label);
                 return Ok(None);
+            }
+            if work == Some(GradedWork::InDoubt) && !self.options.ignore_newer_attempts {
+                self.in_doubt.push(label.clone());
             }
         }
         if let Some(own) = own.filter(|_| worker != user.id) {
@@ -206,6 +225,16 @@ impl<'a> Comparer<'a> {
         ));
     }
 
+    fn warn_of_doubtful_attempts(&self) {
+        if !self.in_doubt.is_empty() {
+            warn(format_args!(
+                "Canvas has several attempts of {}, and the graded files do not show which they are. Check that they \
+                 are the latest, or grade Canvas's own download",
+                short_list(&self.in_doubt)
+            ));
+        }
+    }
+
     /// Each request grades the whole group, so the last would win, even over a member whose grade is withheld.
     fn leave_out_uneven_groups(&mut self, updates: &mut Vec<GradeUpdate>) {
         let course = self.course;
@@ -231,14 +260,38 @@ impl<'a> Comparer<'a> {
     }
 }
 
-/// Whether Canvas has work that the record shows was not graded. A class from plain folders shows only who had none.
-fn is_newer(submission: &Submission, graded: &Student) -> bool {
-    if graded.handed_nothing_in() {
-        return submission.is_handed_in();
+/// Whether the work that was graded is the latest that Canvas has.
+#[derive(Clone, Copy, PartialEq)]
+enum GradedWork {
+    Latest,
+    Outdated,
+    /// Canvas has several attempts, and the record does not say which of them this is.
+    InDoubt,
+}
+
+impl GradedWork {
+    /// Work from plain folders has neither a time nor its files' ids. But it is older than the record.
+    fn of(graded: &Student, in_canvas: &Submission, record_time: Option<Timestamp>) -> Self {
+        let time = |text: &Option<String>| text.as_ref()?.parse::<Timestamp>().ok();
+        let came_after = |limit: Timestamp| time(&in_canvas.submitted_at).is_some_and(|time| time > limit);
+        let is_outdated = if graded.handed_nothing_in() {
+            in_canvas.is_handed_in()
+        } else if let Some(graded_time) = time(&graded.submitted) {
+            came_after(graded_time)
+        } else if !graded.attachments.is_empty() {
+            in_canvas.files().iter().any(|file| !graded.attachments.contains(&file.id.0))
+        } else if record_time.is_some_and(came_after) {
+            true
+        } else if in_canvas.attempt > Some(1) {
+            return Self::InDoubt;
+        } else {
+            false
+        };
+        if is_outdated { Self::Outdated } else { Self::Latest }
     }
-    let time = |text: &Option<String>| text.as_ref()?.parse::<Timestamp>().ok();
-    if let Some((in_canvas, graded)) = time(&submission.submitted_at).zip(time(&graded.submitted)) {
-        return in_canvas > graded;
-    }
-    !graded.attachments.is_empty() && submission.files().iter().any(|file| !graded.attachments.contains(&file.id.0))
+}
+
+/// When the record was last written, unless it came through a pipe.
+fn record_time(class: &ClassResults) -> Option<Timestamp> {
+    fs::metadata(&class.record_path).ok().filter(fs::Metadata::is_file)?.modified().ok()?.try_into().ok()
 }

@@ -10,6 +10,7 @@ use super::upload::Page;
 use crate::class_results::ScoredStudent;
 use crate::error::CanvasError;
 use crate::rational::{self, Rounded};
+use crate::wording::as_html;
 use crate::{remarks, student_text};
 
 /// How each of sealmark's comments starts.
@@ -66,12 +67,13 @@ pub struct NewComment {
 }
 
 impl NewComment {
-    /// Canvas may change a comment's spacing.
+    /// Canvas may change a comment's spacing. It gives back the text of the HTML, and an old release the HTML itself.
     fn is_same_as(&self, sent: &Comment) -> bool {
         let text = sent.comment.as_deref().unwrap_or_default();
         let is_on_another_attempt = sent.attempt.zip(self.attempt).is_some_and(|(theirs, ours)| theirs != ours);
         let has_page = |page: &Page| sent.attachments.iter().flatten().any(|file| page.is(file));
-        text.split_whitespace().eq(self.text.split_whitespace())
+        let has_words_of = |ours: &str| text.split_whitespace().eq(ours.split_whitespace());
+        (has_words_of(&self.text) || has_words_of(&as_html(&self.text)))
             && !is_on_another_attempt
             && self.page.as_ref().is_none_or(has_page)
     }
@@ -123,7 +125,7 @@ impl GradeUpdate<'_> {
             }
         };
         if let Some(comment) = comment {
-            form.push(("comment[text_comment]", comment.text.clone()));
+            form.push(("comment[text_comment]", as_html(&comment.text)));
             form.extend(comment.attempt.map(|attempt| ("comment[attempt]", attempt.to_string())));
             form.extend(file.map(|id| ("comment[file_ids][]", id.to_string())));
         }

@@ -69,18 +69,26 @@ fn work_of<'a>(own: &'a Submission, teammates: impl Iterator<Item = &'a Submissi
 
 /// It has no files yet.
 fn receipt(own: &Submission, work: &Submission, assignment: &Assignment, groups: &Groups) -> Receipt {
+    let submitted = work.submitted_at.clone().max(own.submitted_at.clone());
+    // The class's own deadline is left to the policy, which may differ from Canvas's on purpose.
+    let own_due = own.cached_due_date.clone().filter(|_| own.cached_due_date != assignment.due_at);
     Receipt {
+        due: if cannot_be_late(own, assignment) { submitted.clone() } else { own_due },
         id: own.user_id.to_string(),
         name: own.user.as_ref().and_then(|user| user.sortable_name.clone().or(user.name.clone())),
-        submitted: work.submitted_at.clone().max(own.submitted_at.clone()),
+        submitted,
         late: work.late == Some(true),
         files: Vec::new(),
         problem: None,
         attempt: own.attempt,
-        // The class's own deadline is left to the policy, which may differ from Canvas's on purpose.
-        due: own.cached_due_date.clone().filter(|_| own.cached_due_date != assignment.due_at),
         group: groups.of(own.user_id).map(|group| group.name.clone()),
     }
+}
+
+/// The teacher has taken the late mark off in Canvas, or has assigned the work to this student with no due date.
+fn cannot_be_late(submission: &Submission, assignment: &Assignment) -> bool {
+    let is_waived = matches!(submission.late_policy_status.as_deref(), Some("none" | "extended"));
+    is_waived || (assignment.due_at.is_some() && submission.cached_due_date.is_none())
 }
 
 /// What an earlier pull put there. A folder with other content is refused, since it would be graded too.

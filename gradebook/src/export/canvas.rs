@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use sealmark_formats::plan::student_label;
 use sealmark_formats::terminal::say_one_line;
 use sealmark_planner::table;
 
@@ -47,8 +48,12 @@ pub fn fill(class: &mut ClassResults, path: &Path, options: &Export) -> Result<V
     }
     let mut upload = sheet.upload_heading(column, shown_points);
     let mut filled = 0;
-    for (row, student) in sheet.student_rows.iter().zip(matching.students) {
-        let Some(student) = student.map(|index| class.student(index)) else { continue };
+    let mut without_work = Vec::new();
+    for ((row, person), student) in sheet.student_rows.iter().zip(&people).zip(matching.students) {
+        let Some(student) = student.map(|index| class.student(index)) else {
+            without_work.push(student_label(&person.lms_id, Some(&person.name)));
+            continue;
+        };
         if let Some(grade) = grade_cell(student, row.cell(column), &points) {
             upload.push(sheet.upload_row(row, grade));
             filled += 1;
@@ -56,6 +61,12 @@ pub fn fill(class: &mut ClassResults, path: &Path, options: &Export) -> Result<V
     }
 
     lms_match::report_withheld(class.students().filter(|student| !student.adjustment.excused));
+    if !without_work.is_empty() && options.student.is_none() {
+        say_one_line(format_args!(
+            "Not in the results, and skipped: {}. For work in groups, grade with a roster that has a column `group`",
+            short_list(&without_work)
+        ));
+    }
     say_one_line(format_args!("Filled in {} for {title}, out of {shown_points}", count(filled, "student")));
     warn_of_uneven_groups(class);
     if class.policy.late.is_some() {

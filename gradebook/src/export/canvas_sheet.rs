@@ -93,7 +93,7 @@ impl<'a> CanvasSheet<'a> {
 
     pub fn person(&self, row: &'a Row) -> LmsPerson<'a> {
         LmsPerson {
-            lms_id: row.cell(self.id_column).to_owned(),
+            lms_id: row.id(self.id_column).to_owned(),
             aliases: ALIAS_TITLES.iter().filter_map(|title| self.cell(row, title)).collect(),
             name: self.student_name(row),
         }
@@ -114,7 +114,7 @@ impl<'a> CanvasSheet<'a> {
 
     /// Canvas matches a row by its `ID`, so guarding the other cells against formulas does no harm.
     pub fn upload_row(&self, row: &'a Row, grade: Cell) -> Vec<Cell> {
-        let mut cells = vec![Cell::text(self.student_name(row)), Cell::text(row.cell(self.id_column))];
+        let mut cells = vec![Cell::text(self.student_name(row)), Cell::text(row.id(self.id_column))];
         cells.extend(self.middle_titles.iter().map(|title| Cell::text_or_empty(self.cell(row, title))));
         cells.push(grade);
         cells

@@ -14,14 +14,18 @@ use crate::error::{Error, Result};
 use crate::lms_match;
 use crate::rational::Rational;
 use crate::terminal::warn;
-use crate::wording::{count, short_list};
+use crate::wording::{as_html, count, short_list};
 
 pub fn fill(class: &mut ClassResults, path: &Path, options: &Export) -> Result<Vec<u8>> {
     let rows = table::read(path)?.rows;
     let Some(sheet) = MoodleSheet::new(&rows, options.column.as_deref()) else {
-        let title = options.column.as_deref().unwrap_or("Grade");
-        let advice = "use Moodle's Download grading worksheet, or name the grade's column with --column";
-        return Err(Error::file(path, format!("no column is called `{title}`: {advice}")));
+        let problem = match &options.column {
+            Some(title) => format!("no column is called `{title}`: give --column the title of the grade's column"),
+            None => "no column is called `Grade`, and the columns are not in Moodle's order: use its Download grading \
+                     worksheet, or name the grade's column with --column"
+                .to_owned(),
+        };
+        return Err(Error::file(path, problem));
     };
     let mut matching = sheet.matching(class);
     matching.settle_unmatched(class, options.missing_zeros);
@@ -41,9 +45,9 @@ pub fn fill(class: &mut ClassResults, path: &Path, options: &Export) -> Result<V
             let maximum = row.cell(sheet.maximum);
             cells[sheet.grade] =
                 grade_cell(student, grade, maximum).map_err(|problem| Error::line(path, row.line, problem))?;
-            match (student.comment(), sheet.comments) {
+            match (student.comment().as_deref().map(comment_html), sheet.comments) {
                 (None, _) => {}
-                (Some(text), Some(column)) if row.cell(column).is_empty() => cells[column] = comment_cell(&text),
+                (Some(text), Some(column)) if row.cell(column).is_empty() => cells[column] = Cell::Verbatim(text),
                 (Some(text), Some(column)) if row.cell(column) == text => {}
                 (Some(_), _) => comments_left_out.push(student.info.label()),
             }
@@ -55,20 +59,19 @@ pub fn fill(class: &mut ClassResults, path: &Path, options: &Export) -> Result<V
     if !comments_left_out.is_empty() {
         let reason = match sheet.comments {
             Some(_) => "the worksheet has a comment already: empty that cell to replace it",
-            None => "the worksheet has no column for them: turn on Feedback comments in the assignment's settings",
+            None => "no column for them was found: turn on Feedback comments in Moodle, and keep its columns' order",
         };
         warn(format_args!("the comments for {} are left out, because {reason}", short_list(&comments_left_out)));
     }
     lms_match::report_withheld(class.students());
-    say_one_line(format_args!("Filled in {}", count(filled, "student")));
+    say_one_line(format_args!("Filled in {} under `{}`", count(filled, "student"), sheet.header.cell(sheet.grade)));
     Ok(cells::to_csv(&upload))
 }
 
 /// Moodle takes the cell as HTML. It gets no guard against formulas: these are the teacher's own words, and the student
 /// would see the guard.
-fn comment_cell(text: &str) -> Cell {
-    let text = printable_lines(text).replace('&', "&amp;").replace('<', "&lt;").replace('\n', "<br>");
-    Cell::Verbatim(text)
+fn comment_html(text: &str) -> String {
+    as_html(&printable_lines(text)).replace('\n', "<br>")
 }
 
 /// The grade out of the row's maximum, with the same decimal mark as that has.

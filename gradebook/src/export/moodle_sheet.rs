@@ -12,7 +12,8 @@ use crate::class_results::ClassResults;
 use crate::lms_match::{LmsPerson, Matching, PeopleIndex};
 use crate::rational;
 
-/// Titles follow the teacher's language, so a column that is not found by title is found by place.
+/// Titles follow the teacher's language, so a column that is not found by title is found by what it holds, or by
+/// its place. Only their places tell the empty columns of the grade and the comments apart.
 pub struct MoodleSheet<'a> {
     pub header: &'a Row,
     pub student_rows: Vec<&'a Row>,
@@ -35,18 +36,25 @@ impl<'a> MoodleSheet<'a> {
             found => found?,
         };
         let header = &rows[header_index];
-        let identifier = find_column(header, "Identifier").unwrap_or(0);
-        let student_rows = participant_rows(&rows[header_index + 1..], identifier);
+        let body = &rows[header_index + 1..];
+        let identifier =
+            find_column(header, "Identifier").or_else(|| worksheet::identifier_column(header, body)).unwrap_or(0);
+        let student_rows = participant_rows(body, identifier);
+        let mut possible_maximums = worksheet::columns_of_one_number(&student_rows);
+        possible_maximums.retain(|column| *column != grade);
+        let likeliest_maximum = if let [only] = possible_maximums[..] { only } else { grade + 1 };
+        let maximum = find_column(header, "Maximum Grade").unwrap_or(likeliest_maximum);
+        let is_in_order = identifier == 0 && maximum == grade + 1;
         let comments = find_column(header, "Feedback comments")
-            .or_else(|| worksheet::comments_column(header, &student_rows, grade));
+            .or_else(|| worksheet::comments_column(header, &student_rows, grade).filter(|_| is_in_order));
         Some(Self {
             header,
             student_rows,
             grade,
-            maximum: find_column(header, "Maximum Grade").unwrap_or(grade + 1),
+            maximum,
             comments,
             identifier,
-            name: find_column(header, "Full name").unwrap_or(identifier + 1),
+            name: find_column(header, "Full name").or_else(|| worksheet::name_column(header)).unwrap_or(identifier + 1),
             status: find_column(header, "Status").unwrap_or(grade),
             group: find_column(header, "Group"),
         })

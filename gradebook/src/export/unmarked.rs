@@ -35,12 +35,14 @@ pub fn render(class: &ClassResults) -> Vec<u8> {
             rows.push(row);
         }
     }
+    // Saving it over a file that is there would lose the marks and extensions in that.
+    let then = match &class.adjustments_path {
+        Some(path) => format!("paste all of the sheet below the rows of {}", path.display()),
+        None => "save the sheet as adjustments.csv".to_owned(),
+    };
     match rows.len() - 1 {
         0 => say_one_line("Nothing is left to mark."),
-        left => say_one_line(format_args!(
-            "{} to give. Fill in `points`, and save the sheet as adjustments.csv, or paste all of it below that file's rows",
-            count(left, "mark")
-        )),
+        left => say_one_line(format_args!("{} to give. Fill in `points`, and {then}", count(left, "mark"))),
     }
     cells::to_csv(&rows)
 }

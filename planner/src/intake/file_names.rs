@@ -3,6 +3,7 @@
 use encoding_rs::Encoding;
 use unicode_normalization::UnicodeNormalization;
 
+use super::name_match;
 use crate::text;
 
 /// The upper half of code page 437, as far as it holds letters.
@@ -68,7 +69,12 @@ pub fn is_environment_part(name: &str) -> bool {
 /// The name without its ending, if that is the ending of an archive.
 pub fn archive_stem(name: &str) -> Option<&str> {
     let endings = [".zip", ".tar.gz", ".tgz", ".tar", ".tar.bz2", ".tar.xz", ".tar.zst", ".rar", ".7z", ".zipx"];
-    endings.iter().find_map(|ending| strip_ending(name, ending))
+    endings.iter().find_map(|ending| strip_ending(name, ending)).or_else(|| {
+        // A copy's mark may split the ending, as in `src.tar-1.gz` from an older Canvas, or `src.tar (1).gz`.
+        let original = name_match::original_name(name)?;
+        let stem = endings.iter().find_map(|ending| strip_ending(&original, ending))?;
+        name.get(..stem.len())
+    })
 }
 
 /// Like `strip_suffix`, in any letter case.

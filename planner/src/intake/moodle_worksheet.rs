@@ -4,7 +4,10 @@
 //! identifier, (name, e-mail and the like), status, (group), (marker), grade, maximum, (workflow), whether the grade can
 //! be changed, time of the submission, (online text), time of the grade, (comments).
 
+use std::collections::HashSet;
+
 use super::name_match::{squashed, words};
+pub use super::roster::name_column;
 use crate::spreadsheet::Row;
 
 /// The word and the number of `Participant 7731`.
@@ -18,23 +21,47 @@ pub fn participant_rows(rows: &[Row], identifier_column: usize) -> Vec<&Row> {
     rows.iter().filter(|row| participant(row.cell(identifier_column)).is_some()).collect()
 }
 
-/// The column before the maximum, which is the last that has one and the same number in every row.
+/// The first column in which most rows have one word and a number of their own.
+pub fn identifier_column(header: &Row, body: &[Row]) -> Option<usize> {
+    (0..header.cells.len()).find(|column| {
+        let found: HashSet<(&str, &str)> = body.iter().filter_map(|row| participant(row.cell(*column))).collect();
+        let words: HashSet<&str> = found.iter().map(|(word, _)| *word).collect();
+        let is_word = |word: &&str| !word.is_empty() && !word.contains(|letter: char| letter.is_ascii_digit());
+        found.len() * 2 > body.len() && words.len() == 1 && words.iter().all(is_word)
+    })
+}
+
+/// The columns that have one and the same number in every row. The maximum is the last, in Moodle's order.
+pub fn columns_of_one_number(body: &[&Row]) -> Vec<usize> {
+    let Some(first) = body.first() else { return Vec::new() };
+    let is_same_in_all = |column: &usize| body.iter().all(|row| row.cell(*column) == first.cell(*column));
+    (0..first.cells.len()).filter(|column| is_number(first.cell(*column))).filter(is_same_in_all).collect()
+}
+
+/// The column before the maximum.
 pub fn grade_column(body: &[&Row]) -> Option<usize> {
-    let first = body.first()?;
-    let is_number = |cell: &str| cell.replace(',', ".").parse::<f64>().is_ok();
-    let is_maximum = |column: usize| {
-        let is_same = |row: &&Row| row.cell(column) == first.cell(column);
-        is_number(first.cell(column)) && body.iter().all(is_same)
-    };
-    let grade = (2..first.cells.len()).rfind(|column| is_maximum(*column))? - 1;
+    let grade = columns_of_one_number(body).pop().filter(|maximum| *maximum >= 2)? - 1;
     body.iter().all(|row| row.cell(grade).is_empty() || is_number(row.cell(grade))).then_some(grade)
 }
 
-/// The column after the time of the grade. Moodle writes `-` for a time that has not come, and never nothing.
-pub fn comments_column(header: &Row, body: &[&Row], grade_column: usize) -> Option<usize> {
+/// What tells a worksheet from a teacher's own list, in any language and any order of its columns.
+pub fn has_both_times(header: &Row, body: &[&Row]) -> bool {
+    (0..header.cells.len()).filter(|column| holds_times(body, *column)).count() >= 2
+}
+
+fn is_number(cell: &str) -> bool {
+    cell.replace(',', ".").parse::<f64>().is_ok()
+}
+
+/// Moodle writes `-` for a time that has not come, and never nothing.
+fn holds_times(body: &[&Row], column: usize) -> bool {
     let is_time = |cell: &str| cell.ends_with('-') && cell.len() <= 2 || cell.contains(':') && cell.contains("20");
-    let holds_times = |column: &usize| body.iter().all(|row| is_time(row.cell(*column)));
-    let after_times = (grade_column + 2..header.cells.len()).rfind(holds_times)? + 1;
+    body.iter().all(|row| is_time(row.cell(column)))
+}
+
+/// The column after the time of the grade.
+pub fn comments_column(header: &Row, body: &[&Row], grade_column: usize) -> Option<usize> {
+    let after_times = (grade_column + 2..header.cells.len()).rfind(|column| holds_times(body, *column))? + 1;
     (!header.cell(after_times).is_empty()).then_some(after_times)
 }
 

@@ -2,6 +2,7 @@
 
 use sealmark_formats::language::Language;
 use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use super::file_names::{self, strip_ending};
 
@@ -150,6 +151,21 @@ fn without_uuid(stem: &str) -> Option<&str> {
 pub fn words(text: &str) -> Vec<String> {
     let text: String = text.nfkc().flat_map(char::to_lowercase).collect();
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+/// `Zoe` for `Zoë`.
+pub fn unaccented(text: &str) -> String {
+    text.nfkd().filter(|letter| !is_combining_mark(*letter)).collect()
+}
+
+/// Two names of people have a word or all their letters in common, or cannot be compared: one may be in Latin letters
+/// and the other not, or empty.
+pub fn may_be_same_person(one: &str, other: &str) -> bool {
+    let one = words(&unaccented(one));
+    let other = words(&unaccented(other));
+    let is_latin = |name: &[String]| name.concat().contains(|letter: char| letter.is_ascii_alphabetic());
+    let can_be_compared = !one.is_empty() && !other.is_empty() && is_latin(&one) == is_latin(&other);
+    !can_be_compared || one.iter().any(|word| other.contains(word)) || one.concat() == other.concat()
 }
 
 /// The letters and digits alone, in lower case.

@@ -5,8 +5,8 @@ mod columns;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-pub use columns::Person;
 use columns::{Columns, Maker, known_headers};
+pub use columns::{Person, name_column};
 
 use super::error::Error;
 use super::file_names::listed;

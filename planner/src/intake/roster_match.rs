@@ -5,8 +5,6 @@ use std::mem;
 
 use sealmark_formats::plan::{ABSENTEES_WARNING, Absence, Student};
 use tracing::debug;
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
 
 use super::duplicate_ids::caseless;
 use super::error::Error;
@@ -14,7 +12,7 @@ use super::file_names::listed;
 use super::groups::{GroupIndex, Team};
 use super::member::Member;
 use super::moodle_worksheet::can_be_folder_of;
-use super::name_match::words;
+use super::name_match::{unaccented, words};
 use super::roster::{Person, Roster};
 
 /// A name is tried starting at each of this many words.
@@ -357,14 +355,13 @@ fn clone_prefix<'a>(loose_ids: &RowsByKey, members: &'a [Member]) -> Option<&'a 
     tallies.into_iter().rev().max_by_key(|(_, tally)| tally.on_roster).map(|(prefix, _)| prefix)
 }
 
-/// A spreadsheet drops leading zeros.
+/// A spreadsheet drops leading zeros, and a list that was pasted from a text keeps its punctuation.
 fn loose_id(id: &str) -> String {
-    caseless(id.trim().trim_start_matches('0'))
+    caseless(id.trim().trim_start_matches('0').trim_end_matches(['.', ',', ';']))
 }
 
 /// The name without accents or spaces, starting at each of its words: Canvas writes `Ada Okoro` as `okoroada`.
 fn name_keys(name: &str) -> impl Iterator<Item = String> {
-    let unaccented: String = name.nfd().filter(|c| !is_combining_mark(*c)).collect();
-    let words = words(&unaccented);
+    let words = words(&unaccented(name));
     (0..words.len().min(MAX_NAME_WORDS)).map(move |start| words[start..].concat() + &words[..start].concat())
 }

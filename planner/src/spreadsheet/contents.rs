@@ -42,6 +42,19 @@ impl Row {
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", |cell| cell.trim())
     }
+
+    /// The cell without what keeps it text: Excel's `="007"` or `'007`, or the `#` that Brightspace puts before its ids.
+    pub fn bare_text(&self, column: usize) -> &str {
+        let cell = self.cell(column);
+        let unwrapped = cell.strip_prefix("=\"").and_then(|cell| cell.strip_suffix('"'));
+        unwrapped.unwrap_or(cell).trim_start_matches(['#', '\''])
+    }
+
+    /// The cell as an id. pandas writes `4101.0` in a column that has an empty cell, as Canvas's row of points has.
+    pub fn id(&self, column: usize) -> &str {
+        let text = self.bare_text(column);
+        text.strip_suffix(".0").filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit())).unwrap_or(text)
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -107,8 +107,8 @@ impl Columns {
 
     /// `None` for a row that is no student's.
     pub fn person(&self, row: &Row) -> Option<Person> {
-        let mut ids: Vec<_> = self.ids.iter().map(|column| bare_text(row.cell(*column)).to_owned()).collect();
-        let name_parts = self.names.iter().map(|column| bare_text(row.cell(*column)));
+        let mut ids: Vec<_> = self.ids.iter().map(|column| row.id(*column).to_owned()).collect();
+        let name_parts = self.names.iter().map(|column| row.bare_text(*column));
         let name = name_parts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
         if name == "Points Possible" {
             return None;
@@ -126,7 +126,7 @@ impl Columns {
             }
             Maker::Canvas | Maker::Teacher => {}
         }
-        let mut groups: Vec<&str> = self.groups.iter().map(|column| bare_text(row.cell(*column))).collect();
+        let mut groups: Vec<&str> = self.groups.iter().map(|column| row.bare_text(*column)).collect();
         if groups.is_empty()
             && let Some(grade) = self.grade
         {
@@ -136,6 +136,11 @@ impl Columns {
             groups.into_iter().filter(|group| !group.is_empty() && *group != name).map(str::to_owned).collect();
         Some(Person { ids, name: Some(name).filter(|name| !name.is_empty()), groups, identifier_word })
     }
+}
+
+/// The column that is headed as one of whole names, in any of the known languages.
+pub fn name_column(header: &Row) -> Option<usize> {
+    roles(header).into_iter().find(|(role, _)| *role == Role::Name).map(|(_, column)| column)
 }
 
 /// How many of the row's cells are known headers.
@@ -183,19 +188,15 @@ fn is_canvas_export(header: &Row, body: &[Row]) -> bool {
     has("id") && (has("sisloginid") || has("sisuserid") || (has("section") && has_points_row))
 }
 
-/// Every cell is like Moodle's `Participant 7731`. Translated, that is a long word, in a table as wide as a worksheet.
+/// Every cell is like Moodle's `Participant 7731`. Translated, that could be a login such as `student12`, so the table
+/// must have a worksheet's other columns too.
 ///
 /// A row that is mostly empty does not count. It is the teacher's, such as one of totals.
 fn holds_participants(column: usize, header: &Row, body: &[Row]) -> bool {
-    let is_moodles = |word: &str| word == "Participant" || (column == 0 && word.len() >= 7 && header.cells.len() >= 7);
+    let is_worksheet = moodle_worksheet::has_both_times(header, &participant_rows(body, column));
+    let is_moodles = |word: &str| word == "Participant" || (is_worksheet && word.len() >= 7);
     let is_participant = |row: &Row| participant(row.cell(column)).is_some_and(|(word, _)| is_moodles(word));
     let is_mostly_empty =
         |row: &Row| row.cells.iter().filter(|cell| !cell.trim().is_empty()).count() * 3 < header.cells.len();
     body.iter().any(is_participant) && body.iter().all(|row| is_participant(row) || is_mostly_empty(row))
-}
-
-/// Excel's `="007"` keeps zeros, and Brightspace puts `#` before its ids.
-fn bare_text(cell: &str) -> &str {
-    let unwrapped = cell.strip_prefix("=\"").and_then(|cell| cell.strip_suffix('"'));
-    unwrapped.unwrap_or(cell).trim_start_matches(['#', '\''])
 }
