@@ -7,6 +7,9 @@ use std::time::{Duration, Instant};
 use crate::group;
 use crate::measure::detail::{children, threads, waited};
 
+/// Where the kernel does not say, a process is taken to have queued for at most this many times as long as it ran.
+const MOST_RIVALS: u32 = 15;
+
 /// The time that a process, and those that it has started, have lost since [`Queueing::start`].
 ///
 /// Threads queue side by side, and behind each other, so the sum of their waits can be many times the time that has
@@ -17,37 +20,47 @@ pub struct Queueing {
     is_group: bool,
     /// By each thread's folder in `/proc`, as of the last sample.
     waits: HashMap<PathBuf, Duration>,
+    /// Its CPU time then.
+    cpu: Duration,
     last_sample: Instant,
     total: Duration,
 }
 
 impl Queueing {
-    pub fn start(pid: i32, is_group: bool) -> Self {
+    /// `cpu` is its CPU time now.
+    pub fn start(pid: i32, is_group: bool, cpu: Duration) -> Self {
         Self {
             pid,
             is_group,
             waits: waits_in_family(pid, is_group),
+            cpu,
             last_sample: Instant::now(),
             total: Duration::ZERO,
         }
     }
 
     /// Takes a sample, unless the last was less than `interval` ago.
-    pub fn sample_every(&mut self, interval: Duration) {
+    pub fn sample_every(&mut self, interval: Duration, cpu: Duration) {
         if self.last_sample.elapsed() < interval {
             return;
         }
         let waits = waits_in_family(self.pid, self.is_group);
         let before = |thread| self.waits.get(thread).copied().unwrap_or_default();
         let longest = waits.iter().map(|(thread, waited)| waited.saturating_sub(before(thread))).max();
-        self.total += longest.unwrap_or_default();
+        self.total += longest.unwrap_or_else(|| estimate(self.last_sample.elapsed(), cpu.saturating_sub(self.cpu)));
         self.waits = waits;
+        self.cpu = cpu;
         self.last_sample = Instant::now();
     }
 
     pub fn total(&self) -> Duration {
         self.total
     }
+}
+
+/// For macOS and gVisor. A process that is at work has the benefit of the doubt, and its CPU limit bounds what it gains.
+fn estimate(passed: Duration, ran: Duration) -> Duration {
+    passed.saturating_sub(ran).min(ran.saturating_mul(MOST_RIVALS))
 }
 
 /// How long a process's living threads have been ready to run with no core free. Zero if the kernel does not say.
@@ -63,9 +76,21 @@ fn waits_in_family(pid: i32, is_group: bool) -> HashMap<PathBuf, Duration> {
             if !is_group {
                 processes.extend(children(&thread));
             }
-            let wait = waited(&thread).unwrap_or_default();
-            waits.insert(thread, wait);
+            if let Some(wait) = waited(&thread) {
+                waits.insert(thread, wait);
+            }
         }
     }
     waits
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_process_at_work_is_taken_to_have_queued() {
+        let of_100_ms = |ran| estimate(Duration::from_millis(100), Duration::from_millis(ran)).as_millis();
+        assert_eq!([0, 1, 10, 100, 200].map(of_100_ms), [0, 15, 90, 0, 0]);
+    }
 }

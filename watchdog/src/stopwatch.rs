@@ -132,8 +132,9 @@ impl Stopwatch {
             return None;
         }
         // Queueing for a core is the machine's doing, so that time is given back.
-        let queueing = self.queueing.get_or_insert_with(|| Queueing::start(self.pid, self.group.is_some()));
-        queueing.sample_every(LONGEST_WAIT);
+        let queueing =
+            self.queueing.get_or_insert_with(|| Queueing::start(self.pid, self.group.is_some(), self.cpu_now));
+        queueing.sample_every(LONGEST_WAIT, self.cpu_now);
         (self.wall_used.saturating_sub(queueing.total()) > self.limit.wall).then_some(Expiry::Wall)
     }
 }
