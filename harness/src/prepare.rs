@@ -34,7 +34,7 @@ pub fn run(options: &Options) -> Result<(), Error> {
         bundle: &request.bundle,
         submissions: &request.inputs,
         items: &request.items,
-        needs_sides: request.items.iter().any(needs_python),
+        needs_sides: request.items.iter().any(needs_sides),
     };
     let context = RunContext::new(options, &course)?;
 
@@ -66,8 +66,10 @@ pub fn run(options: &Options) -> Result<(), Error> {
     output.flush().map_err(Error::Output)
 }
 
-fn needs_python(item: &Item) -> bool {
-    item.has_test_code() || item.has_auto_timeout() || reference::has_any(item) || !questions::about(item).is_empty()
+/// Whether preparing the item starts anything in a sandbox.
+fn needs_sides(item: &Item) -> bool {
+    let runs_code = item.commands.is_some() || item.has_test_code() || item.has_auto_timeout();
+    runs_code || reference::has_any(item) || !questions::about(item).is_empty()
 }
 
 struct Preparer<'a> {
