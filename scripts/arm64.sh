@@ -6,7 +6,10 @@
 #   scripts/arm64.sh [PYTEST ARGUMENT]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
-[ $# -gt 0 ] || set -- tests/test_examples.py tests/boundary/test_probes.py -k 'not abi and not init_leaves'
+# The guest has no JDK, which is too slow under emulation. The probes and `doctor` cover a cold start.
+examples='example and everywhere and not java and not cold'
+[ $# -gt 0 ] || set -- tests/test_{examples,other_graders}.py tests/boundary/test_{,program_}probes.py \
+    -k "($examples) or (every_probe and not abi)"
 work=$PWD/target/arm64
 root=$work/root
 
@@ -20,7 +23,7 @@ build() {
 # The packages are only unpacked, so what their installation would have done is done here.
 make_root() {
     local packages=linux-image-arm64,busybox-static,bash,coreutils,util-linux,base-files,libc-bin
-    packages+=,python3,python3-venv,python3-pytest,python3-pandas
+    packages+=,python3,python3-venv,python3-pytest,python3-pandas,gcc,libc6-dev
     # shellcheck source=/dev/null
     . /etc/os-release
     rm -rf "$root"

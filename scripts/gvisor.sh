@@ -2,11 +2,11 @@
 # Runs `doctor` and tests under gVisor, which has no Landlock. What they write there does not reach this machine.
 #
 # On Debian, as root, after `make test`:
-#   apt-get install runsc python3-pandas
+#   apt-get install runsc python3-pandas python3-pytest
 #   scripts/gvisor.sh [PYTEST ARGUMENT]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
-[ $# -gt 0 ] || set -- tests/test_examples.py tests/boundary -k 'test_examples or test_users or without_landlock'
+[ $# -gt 0 ] || set -- tests -k '(example and everywhere) or test_users or without_landlock or (test_systems and everywhere)'
 export CI=true SEALMARK_MAX_ABI=0 SEALMARK_TEST_PYTHON=${SEALMARK_TEST_PYTHON:-/usr/bin/python3}
 
 in_gvisor() {

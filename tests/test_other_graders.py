@@ -30,8 +30,8 @@ def otter_course(course, questions, notebooks):
         write(course.submissions / student, {"any name.ipynb": notebook(*cells)})
 
 
-@pytest.mark.parametrize("given", ["folder", "tests", "zip", "unpacked"])
-def test_otters_tests_are_found_wherever_they_lie(given, tmp_path):
+@pytest.mark.parametrize("given", [pytest.param("folder", marks=pytest.mark.everywhere), "tests", "zip", "unpacked"])
+def test_otters_example_is_graded_wherever_its_tests_lie(given, tmp_path):
     example = EXAMPLES / "otter"
     files = {f"tests/{path.name}": path.read_text() for path in (example / "tests").glob("*.py")}
     files |= {"files/rain.csv": (example / "rain.csv").read_text(), "run_otter.py": "", "otter_config.json": "{}"}
@@ -123,6 +123,7 @@ def test_what_never_ends_costs_only_itself_and_a_hidden_input_stays_hidden(cours
     assert "secretinput" not in (course.results / "feedback/tells.html").read_text()
 
 
+@pytest.mark.everywhere
 def test_nbgraders_example_with_its_timestamps_and_marks_by_hand(tmp_path):
     course = shutil.copytree(EXAMPLES / "nbgrader", tmp_path / "course")
     write(course, {"submitted/elsewhere/ps2/digits.ipynb": notebook("x = 1")})

@@ -74,7 +74,7 @@ def test_stale_pages_go_and_the_teachers_files_stay(results):
     assert not list(results.folder.glob(".sealmark-*"))
 
 
-def test_an_unisolated_run_says_so_everywhere(unisolated, results):
+def test_an_unisolated_run_says_so_in_each_output(unisolated, results):
     for run, marked in ((unisolated, True), (results, False)):
         texts = [run.run("summarize").stdout, run.run("show", "ada").stdout]
         texts += [(run.folder / name).read_text() for name in ("report.html", "feedback/ada.html", "grades.csv")]
