@@ -11,6 +11,7 @@ from support import PYTHON, ROOT, needs, run, write
 EXAMPLES = sorted(path.name for path in (ROOT / "examples").iterdir() if path.is_dir())
 # Real grading has more to say of these than a process without a watchdog can know.
 TOLD_DIFFERENTLY = ("timeout", "killed")
+IN_PART = " (its visible part)"
 
 
 def places_in(example):
@@ -32,6 +33,10 @@ def compare(tests, submissions, handout, tmp_path):
         folder = submissions / student["id"]
         checked = handout.results("--folder", folder / "ps1" if (folder / "ps1").exists() else folder)
         assert checked["cases"]
+        # Of a cell with hidden tests, the check runs only the others.
+        for part in [case for case in checked["cases"] if case["name"].endswith(IN_PART)]:
+            checked["cases"].remove(part)
+            assert not part["cause"] or real[part["item"], part["name"].removesuffix(IN_PART)]["cause"]
         assert len(checked["cases"]) + checked["hidden"] + checked["left_out"] == len(real)
         page = html.unescape((results / f"feedback/{student['id']}.html").read_text())
         for case in checked["cases"]:

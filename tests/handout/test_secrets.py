@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+from _sealmark.publish.hidden import Hidden
+from _sealmark.publish.mentions import Mentions
 from support import write
 
 SOLUTION = '''
@@ -170,20 +173,22 @@ def cell(source, **nbgrader):
 
 
 def test_an_nbgrader_notebook(handout, tmp_path):
-    hidden_part = "### BEGIN HIDDEN TESTS\nassert triple(77702)\n### END HIDDEN TESTS"
+    hidden_part = "### BEGIN HIDDEN TESTS\nassert triple(77702) and open('exam.txt')\n### END HIDDEN TESTS"
     cells = [
         cell(
             "def triple(n):\n    ### BEGIN SOLUTION\n    return 3 * n + 0 * 77701\n    ### END SOLUTION", solution=True
         ),
-        cell("answer = 77703", solution=True),
+        cell("answer = 77703, open('open.txt')", solution=True),
         cell("assert triple(1) == 3", grade=True, grade_id="open", points=1),
         cell(f"assert triple(2) == 6\n{hidden_part}", grade=True, grade_id="exam", points=1),
     ]
-    write(tmp_path, {"source/ps1/lab.ipynb": json.dumps({"cells": cells, "metadata": {}})})
+    files = {"lab.ipynb": json.dumps({"cells": cells, "metadata": {}}), "open.txt": "3", "exam.txt": "77704"}
+    write(tmp_path / "source/ps1", files)
     handout.make(tmp_path / "source/ps1")
     assert "777" not in handout.everything()
-    assert handout.causes() == {"open": "raised"}
-    assert handout.causes("--folder", tmp_path / "source/ps1") == {"open": None}
+    assert handout.causes() == {"open": "raised", "exam (its visible part)": "raised"}
+    assert (handout.folder / "open.txt").exists()
+    assert handout.causes("--folder", tmp_path / "source/ps1") == {"open": None, "exam (its visible part)": None}
 
 
 def test_otters_two_formats(handout, tmp_path):
@@ -212,6 +217,90 @@ def test_otters_two_formats(handout, tmp_path):
     assert handout.causes("--folder", tmp_path / "lab") == {"q1 - 2": None, "q2 - 2": None}
 
 
+def test_the_notebook_that_otter_assign_makes_for_the_autograder(handout, tmp_path):
+    code = """random.seed(77701) # SEED
+def triple(n):
+    return 3 * n + 0 * 77702 # SOLUTION NO PROMPT
+    ''' # BEGIN PROMPT
+    return 88801
+    '''; # END PROMPT"""
+    cells = [
+        {"cell_type": "markdown", "source": "Why? 88802", "metadata": {}},
+        {"cell_type": "markdown", "source": "77703", "metadata": {"tags": ["otter_assign_solution_cell"]}},
+        {"cell_type": "markdown", "source": "**SOLUTION:** 77704", "metadata": {}},
+    ]
+    tests = {"q1": {"suites": [{"cases": [{"code": ">>> triple(1)\n88801", "hidden": False}]}]}}
+    notebook = {"cells": [*cells, cell("import random"), cell(code)], "metadata": {"otter": {"tests": tests}}}
+    write(tmp_path, {"marked/lab.ipynb": json.dumps(notebook)})
+    handout.make(tmp_path / "marked")
+    assert "777" not in handout.everything()
+    assert "88802" in handout.everything()
+    assert handout.causes() == {"q1 - 1": None}
+    assert "the starter passes every visible test of `lab`" in handout.messages
+
+    notebook["cells"] = [*cells, cell("def triple(n):\n    return 77705")]
+    write(tmp_path, {"unmarked/lab.ipynb": json.dumps(notebook)})
+    handout.make(tmp_path / "unmarked")
+    assert "777" not in handout.everything()
+    assert "def triple(n):" in (handout.folder / "lab.ipynb").read_text()
+
+
+def test_one_test_files_secrets_do_not_go_out_with_another(handout, tmp_path):
+    opening = "from gradescope_utils.autograder_utils.decorators import visibility\nimport helpers, lab\n"
+    visible = """
+@visibility("visible")
+def test_file():
+    assert lab.first("data/small.txt") == "1"
+@visibility("visible")
+def test_row():
+    assert lab.first(helpers.rows()[0])
+"""
+    unlabelled = "def test_exam():\n    assert lab.first('data/big.txt') != helpers.rows()[1]\n"
+    files = {
+        "run_tests.py": "JSONTestRunner(stream=open('results.json', 'w'), visibility='after_published')",
+        "test_open.py": opening + visible,
+        "test_exam.py": opening + unlabelled,
+        "helpers.py": "def rows():\n    return ['data/small.txt', '77701']\n",
+        "data/small.txt": "1",
+        "data/big.txt": "77702",
+        "solution/lab.py": "def first(path):\n    return open(path).read()\n",
+    }
+    write(tmp_path / "course", files)
+    handout.make(tmp_path / "course")
+    assert "777" not in handout.everything()
+    assert "the table `rows`" in handout.messages
+    assert "data of hidden tests: data/big.txt." in handout.messages
+    assert handout.causes("--folder", tmp_path / "course/solution") == {"test_file": None}
+
+
+@pytest.mark.parametrize(
+    ("visible", "hidden", "kept_back"),
+    [
+        (["data/a/in.txt"], ["data/b/in.txt"], ["data/b/in.txt"]),
+        (["data", "a", "in.txt"], ["data", "b", "in.txt"], ["data/b/in.txt"]),
+        (["data/small_big.txt"], ["/autograder/source/data/big.txt"], ["data/big.txt"]),
+        ([], ["data/b/*.txt"], ["data/b/in.txt"]),
+        (["data/*.txt", "small_big"], ["data/*.txt", "big"], ["data/big.txt"]),
+        (["open('data/big.txt')"], ["data/*big.txt"], ["data/small_big.txt"]),
+        (["data/secret/in.txt"], ["in.txt"], ["data/a/in.txt", "data/b/in.txt"]),
+    ],
+)
+def test_a_data_file_belongs_to_the_tests_that_name_it_more_closely(visible, hidden, kept_back):
+    files = ["data/a/in.txt", "data/b/in.txt", "data/big.txt", "data/small_big.txt", "data/secret/in.txt"]
+    secrets = Hidden(files)
+    secrets.mentions.add(hidden)
+    by_its_name = [] if "data/secret/in.txt" in visible else ["data/secret/in.txt"]
+    assert [path for path in files if secrets.owns(path, Mentions(visible))] == kept_back + by_its_name
+
+
+def test_the_examples_of_a_hidden_doctest(handout, tmp_path):
+    solution = 'def triple(n):\n    """Three times n.\n\n    >>> triple(77701)\n    233103\n    """\n    return 3 * n\n'
+    write(tmp_path / "tests", {"lab.toml": '[meta]\nname = "a"\ndoctest = "lab.py"\nhidden = true', "lab.py": solution})
+    handout.make(tmp_path / "tests")
+    assert "777" not in handout.everything()
+    assert "Three times n." in (handout.folder / "lab.py").read_text()
+
+
 def test_a_solution_at_the_top_of_a_course_is_not_taken_for_a_starter(handout, tmp_path):
     solution = "def triple(n):\n    return 3 * n + 0 * 77701\n\ndef later():\n    pass\n"
     tests = "from lab import triple\ndef test_one():\n    assert triple(1) == 3\n"
@@ -220,6 +309,9 @@ def test_a_solution_at_the_top_of_a_course_is_not_taken_for_a_starter(handout, t
     assert "777" not in handout.everything()
 
     starter = "LIMIT = 88801  # Keep this.\ndef triple(n):\n    pass\n"
-    write(tmp_path / "course", {"lab.py": starter})
+    exam = tests.replace("1", "77702")
+    write(tmp_path / "course", {"lab.py": starter, "solution/lab.py": solution, "test_hidden.py": exam})
     handout.make(tmp_path / "course")
+    assert "777" not in handout.everything()
+    assert "named like a hidden test" in handout.messages
     assert (handout.folder / "lab.py").read_text() == starter

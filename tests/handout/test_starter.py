@@ -31,6 +31,16 @@ BLANK = "# YOUR CODE HERE\n{0}raise NotImplementedError\n"
             "class Lab {\n  int f() throws A, B { return 1; }\n}",
             "class Lab {\n  int f() throws A, B {\n      // YOUR CODE HERE\n  }\n}",
         ),
+        (
+            "lab.py",
+            "# SOLUTION\nn = 7\nclass P:\n    x: int = 0\ndef f(n):\n    return n\n",
+            f"class P:\n    x: int = 0\n\n\ndef f(n):\n    {BLANK.format('    ')}",
+        ),
+        (
+            "lab.c",
+            "#define N 3\n#define K 2\n#define F(x) \\\n  (x * K)\nint t[] = {1, 2};\nint f(int a[N]);\n",
+            "#define N 3\nint f(int a[N]);\n",
+        ),
         ("lab.py", "print(int(input()) * 2)\n", None),
         ("lab.js", "console.log(2)\n", None),
     ],

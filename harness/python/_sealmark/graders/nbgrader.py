@@ -16,7 +16,7 @@ from .scope import Scope, showing_last
 
 __builtins__ = BUILTINS
 
-_HIDDEN_TESTS = re.compile(r"^[^\n]*BEGIN HIDDEN TESTS.*?(END HIDDEN TESTS[^\n]*|\Z)", re.MULTILINE | re.DOTALL)
+HIDDEN_TESTS = re.compile(r"^[^\n]*BEGIN HIDDEN TESTS.*?(END HIDDEN TESTS[^\n]*|\Z)", re.MULTILINE | re.DOTALL)
 _SOLUTION = re.compile(r"BEGIN SOLUTION")
 _GENERATED_TESTS = re.compile(r"^\s*#+\s*(HASHED )?AUTOTEST\b", re.MULTILINE)
 
@@ -56,7 +56,7 @@ def _add_cell(assignment: Assignment, name: str, settings: dict[str, object], co
             raise Unreadable(file, f"{name} has AUTOTEST lines, which only nbgrader can turn into tests: {remedy}")
         require_python(code, file, name)
         test = Test(name, name, points, partial(_run_cell, code, points), [code])
-        test.visible_part = _HIDDEN_TESTS.sub("", code)
+        test.visible_part = HIDDEN_TESTS.sub("", code)
         test.hidden = test.visible_part != code
         assignment.tests.append(test)
         assignment.cell_order.append(name)

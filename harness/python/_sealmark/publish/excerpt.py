@@ -10,6 +10,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import copy
+import functools
 import io
 import re
 import tokenize
@@ -63,8 +64,7 @@ class TeacherCode:
         for path, text in texts.items():
             # What is not Python cannot be needed by a test that works.
             with contextlib.suppress(SyntaxError, ValueError, tokenize.TokenError):
-                self._texts[path] = without_comments(text)
-                self.pieces[path] = list(_pieces_of(path, ast.parse(self._texts[path]).body, None))
+                self._texts[path], self.pieces[path] = _read(path, text)
         self._modules = {_module_name(path) for path in self.pieces}
         self._bound = {path: {name for piece in own for name in piece.binds} for path, own in self.pieces.items()}
 
@@ -145,6 +145,17 @@ class TeacherCode:
         members = "".join(self.render_piece(member, kept) for member in piece.members if member in kept)
         header = lines_of(text, first_line(node), first_line(node.body[0]) - 1)
         return f"\n{header}{members or indent + '    pass'}\n"
+
+
+@functools.cache
+def _read(path: str, text: str) -> tuple[str, list[Piece]]:
+    """Items that share a file get the very same pieces, so that what one hides is known to the others."""
+    text = without_comments(text)
+    return text, list(_pieces_of(path, ast.parse(text).body, None))
+
+
+def strings_of(pieces: Iterable[Piece]) -> set[str]:
+    return {text for piece in pieces for text in piece.strings}
 
 
 def first_line(node: ast.stmt) -> int:
@@ -239,6 +250,8 @@ def _note_use(piece: Piece, node: ast.AST) -> None:
         piece.uses.add(node.attr)
     elif isinstance(node, ast.arg):  # It may be a fixture.
         piece.uses.add(node.arg)
+    elif isinstance(node, ast.JoinedStr):  # It is kept as a pattern for the files that it may name.
+        piece.strings.add("".join(str(part.value) if isinstance(part, ast.Constant) else "*" for part in node.values))
     elif isinstance(node, ast.Constant) and isinstance(node.value, str):
         piece.strings.add(node.value)
         if node.value.isidentifier():

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ..selfcheck.contents import PlanItem
-from .excerpt import Piece
+from .excerpt import Definition, Piece
 from .request import Request
 
 _SOLVING_NAME = re.compile(
@@ -93,13 +93,28 @@ class Giveaways:
 def _tells_of_hidden(piece: Piece, kept: Collection[Piece], for_hidden: Collection[Piece]) -> str | None:
     if not piece.uses.isdisjoint(_SEEDING) or any("seed" in name.lower() for name in piece.binds):
         return None if piece.is_import else "it shares a seed with hidden tests"
-    if isinstance(piece.node, ast.Assign | ast.AnnAssign) and any(map(_is_table, piece.walk())):
-        return f"hidden tests use the table `{min(piece.binds, default='')}` too"
+    if any(map(_is_table, piece.walk())) and (name := _name_of_shared_table(piece, kept)):
+        return f"hidden tests use the table `{name}` too"
     for node in piece.walk():
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             if any(node.attr in each.uses for each in for_hidden) and all(node.attr not in each.uses for each in kept):
                 return f"it sets up `{node.attr}` for hidden tests"
     return None
+
+
+def _name_of_shared_table(piece: Piece, kept: Collection[Piece]) -> str | None:
+    """What a function makes is as visible as any test that takes all of it, as one does with a fixture."""
+    if not isinstance(piece.node, Definition):
+        return min(piece.binds, default=None)
+    stored = {node.attr for node in piece.walk() if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)}
+    indexed = {_last_name(node.value) for each in kept for node in each.walk() if isinstance(node, ast.Subscript)}
+    return min((piece.binds | stored) & indexed, default=None)
+
+
+def _last_name(node: ast.expr) -> str:
+    """`rows` for `rows`, `self.rows` and `rows()`."""
+    node = node.func if isinstance(node, ast.Call) else node
+    return getattr(node, "id", None) or getattr(node, "attr", "")
 
 
 def _is_table(node: ast.AST) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
+import re
 import shlex
 import stat
 import zipfile
@@ -18,10 +19,12 @@ _OWN_SCRIPTS = ("setup.sh", "run_autograder")
 # Students' work, and what earlier commands wrote, are no part of the tests.
 _NOT_TESTS = ("submissions", "submitted", "__pycache__")
 _MARKS_OF_OTHER_FOLDERS = ("pyvenv.cfg", "record.jsonl", "check.pyz")
+_GLIBC_OF_UBUNTU_22 = 35
 _COMPILERS = {
     ".c": "build-essential",
     ".cpp": "build-essential",
     ".cc": "build-essential",
+    ".cxx": "build-essential",
     ".java": "default-jdk-headless",
 }
 
@@ -30,8 +33,7 @@ def write(request: Request) -> None:
     output = request.output
     if output.exists() and not _is_autograder(output):
         raise Refusal(f"{output} is already there, and sealmark did not write it: choose another name with -o")
-    if output.resolve().is_relative_to(request.bundle):
-        raise Refusal(f"{output} would lie among the tests: choose a place outside them with -o")
+    request.require_output_apart()
     requirements = libraries.requirements(request)
     tests = f"course/{request.bundle.name}"
     chosen = tests if request.tests.is_dir() else f"{tests}/{request.tests.resolve().name}"
@@ -62,10 +64,20 @@ def write(request: Request) -> None:
 
     if platform.machine() != "x86_64":
         say(f"warning: these executables are for {platform.machine()}, and Gradescope's machines are x86-64")
+    if (glibc := max(map(_glibc_needed_by, request.executables))) > _GLIBC_OF_UBUNTU_22:
+        say(f"warning: these executables need glibc 2.{glibc}, so choose a base image that is newer than Ubuntu 22.04")
+    if re.search(r"^\[late\]", request.policy or "", re.MULTILINE):
+        say("warning: `[late]` in assignment.toml has no effect there. Use Gradescope's own late policy")
     if "setup.sh" in files:
         say("warning: the setup.sh among your tests is not run. Put its Python packages in requirements.txt")
     installs = [*requirements.split(), *packages]
     say(f"Wrote {output}. Upload it under Configure Autograder. It installs {short_list(installs) or 'nothing'}.")
+
+
+def _glibc_needed_by(executable: Path) -> int:
+    """The minor version. An executable names those that it needs near its start."""
+    with open(executable, "rb") as file:
+        return max(map(int, re.findall(rb"\0GLIBC_2\.(\d+)", file.read(1 << 20))), default=0)
 
 
 def _is_autograder(path: Path) -> bool:
@@ -85,7 +97,7 @@ def _add(archive: zipfile.ZipFile, name: str, text: str, mode: int = 0o644) -> N
 def _files_of_tests(request: Request) -> Iterator[str]:
     """Which of a course's files are whose is worked out for each submission, so all of them go along."""
     files = {path for item in request.items for path in item.get("teacher_files", ())}
-    for folder, inner, names in os.walk(request.bundle):
+    for folder, inner, names in () if request.is_in_zip else os.walk(request.bundle):
         inner[:] = [name for name in inner if _may_hold_tests(Path(folder, name))]
         paths = [Path(folder, name) for name in names]
         files |= {path.relative_to(request.bundle).as_posix() for path in paths if _may_be_needed(path)}

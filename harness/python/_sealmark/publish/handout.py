@@ -32,13 +32,12 @@ _NOT_FOR_STUDENTS = ("_sealmark/publish/", "_sealmark/boot.py")
 class Handout:
     def __init__(self, request: Request) -> None:
         self._request = request
-        is_in_zip = any("archive" in item.get("grader_tests", ()) for item in request.items)
         for path in request.share:
-            if not (is_in_zip or (request.bundle / path).is_file()):
+            if not (request.is_in_zip or (request.bundle / path).is_file()):
                 raise Refusal(
                     f"--share names {path}, which is not in {request.tests}: give its path inside that folder"
                 )
-        self._selections = [visible.choose(request, item) for item in request.items]
+        self._selections = visible.choose(request)
         self._runtime = request.scratch / "trial" / "check"
         self.files: Files = {}
         """All but check.pyz."""
@@ -49,6 +48,9 @@ class Handout:
             self._try_solution(index, selection)
         self._starters = Starters(request, self._selections, self._run).gather()
         self.files |= {path: each.content for path, each in self._starters.items()}
+        self._solved_by_starter = [
+            each.item["name"] for index, each in enumerate(self._selections) if self._passes(index)
+        ]
 
     def _part(self, index: int) -> Part:
         selection = self._selections[index]
@@ -89,11 +91,21 @@ class Handout:
         return archive.getvalue()
 
     def _run(self, index: int, texts: Mapping[str, str]) -> list[Result]:
+        return self._run_on_files(index, {path: text.encode() for path, text in texts.items()})
+
+    def _passes(self, index: int) -> bool:
+        """Whether the starter passes all of an item. Most fail its first unit, and are tried no further."""
+        if not any(starter.may_hold_code for starter in self._starters.values()):
+            return False
+        trials = (self._run_on_files(index, self.files, most_units) for most_units in (1, None))
+        return all(results and not any(result.has_failed for result in results) for results in trials)
+
+    def _run_on_files(self, index: int, files: Files, most_units: int | None = None) -> list[Result]:
         """What check.pyz makes of these files, rules apart."""
         part = self._part(index)
-        part["units"] = [unit for unit in part["units"] if kind_of(unit) != "rules"]
+        part["units"] = [unit for unit in part["units"] if kind_of(unit) != "rules"][:most_units]
         folder = Path(tempfile.mkdtemp(dir=self._request.scratch))
-        _write_files(folder, {path: text.encode() for path, text in texts.items()})
+        _write_files(folder, files)
         results = check_part(self._runtime, part, folder).results
         shutil.rmtree((self._runtime / part["bundle"]).parent / "built", ignore_errors=True)
         return results
@@ -113,7 +125,7 @@ class Handout:
     def write(self) -> None:
         folder = self._request.output
         files = self.files | {CHECKER: self._checker()}
-        for path in _replaceable(folder, self._request.bundle, files):
+        for path in _replaceable(self._request, files):
             (folder / path).unlink(missing_ok=True)
         _write_files(folder, files)
         self._tell()
@@ -124,9 +136,12 @@ class Handout:
             for (reason, file), cases in selection.left_out.items():
                 remedy = f". If students may read that, add --share {file}" if file else ""
                 say(f"warning: {CHECKER} leaves out {short_list(cases)} of `{name}`, because {reason}{remedy}")
-            if selection.withheld:
-                remedy = "If students need one, name it with --share"
-                say(f"warning: {short_list(selection.withheld)} is for hidden tests, and is not handed out. {remedy}")
+        if withheld := sorted({path for each in self._selections for path in each.withheld} - self.files.keys()):
+            remedy = "If students need such a file, name it with --share"
+            say(f"warning: not handed out, as data of hidden tests: {short_list(withheld)}. {remedy}")
+        for name in self._solved_by_starter:
+            remedy = "Read it, and mark what students are to write with BEGIN SOLUTION and END SOLUTION"
+            say(f"warning: the starter passes every visible test of `{name}`, so it may hold the solution. {remedy}")
         shown = sum(len(unit["cases"]) for selection in self._selections for unit in selection.units)
         hidden = sum(selection.hidden for selection in self._selections)
         say(f"Wrote {self._request.output}:")
@@ -151,10 +166,10 @@ def _write_files(folder: Path, files: Files) -> None:
         (folder / path).write_bytes(content)
 
 
-def _replaceable(folder: Path, bundle: Path, files: Files) -> list[str]:
+def _replaceable(request: Request, files: Files) -> list[str]:
     """The files of the earlier handout in this folder. Refuses if anything of the teacher's would be lost or leak."""
-    if bundle.is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(bundle):
-        raise Refusal(f"{folder} and the tests lie one inside the other: choose a folder apart from them with -o")
+    folder = request.output
+    request.require_output_apart()
     try:
         with zipfile.ZipFile(folder / CHECKER) as earlier:
             manifest: dict[str, str] = json.loads(earlier.read(_MANIFEST))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sys
 from dataclasses import dataclass
@@ -50,6 +51,18 @@ class Request:
                 files = unit["submission"]["files"]
                 samples[unit["item"]] = {file["path"]: file["text"] for file in files if "text" in file}
         return Request(scratch, **fields, bundle=Path(header["bundle"]), items=header["items"], samples=samples)
+
+    @property
+    def is_in_zip(self) -> bool:
+        """The tests are otter's zip. The bundle is then only the folder where that happens to lie."""
+        return any("archive" in item.get("grader_tests", ()) for item in self.items)
+
+    def require_output_apart(self) -> None:
+        """Inside the tests, it would be taken for more of them."""
+        output = self.output.resolve()
+        if self.bundle.is_relative_to(output) or (output.is_relative_to(self.bundle) and not self.is_in_zip):
+            elsewhere = os.path.relpath(self.bundle.parent / ("handout" if self.output.is_dir() else output.name))
+            raise Refusal(f"{self.output} and the tests lie one inside the other: use a place such as -o {elsewhere}")
 
     def content(self, path: str) -> bytes:
         """A file of the bundle. Code, and the inputs and answers of programs, come as UTF-8 however they were saved."""

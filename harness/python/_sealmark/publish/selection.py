@@ -6,37 +6,37 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Any
 
-from ..selfcheck.contents import PlanItem, PlanUnit
-from .excerpt import Piece, TeacherCode
+from ..selfcheck.contents import PlanItem, PlanUnit, kind_of
+from .excerpt import Piece, TeacherCode, strings_of
 from .giveaways import Giveaway, Giveaways
+from .hidden import Hidden
+from .mentions import Mentions, Naming
 from .request import Request
 
 _NEVER_DATA = (".py", ".ipynb", ".toml", ".ok", ".zip")
 
 
 class Selection:
-    def __init__(self, request: Request, item: PlanItem) -> None:
+    def __init__(self, request: Request, item: PlanItem, secrets: Hidden) -> None:
         self.request = request
         self.item = item
+        self.secrets = secrets
         self.giveaways = Giveaways(request, item)
         self.teacher_files: list[str] = list(item.get("teacher_files", ()))
         private = [path for path in self.teacher_files if not (self.is_given(path) or self.is_students(path))]
         modules = [path for path in private if path.endswith(".py") and not self._stands_for_students(path)]
         self.code = TeacherCode({path: request.text(path) for path in modules})
-        self._private_data = [
-            path for path in private if not path.endswith(_NEVER_DATA) and path not in self.giveaways.solution_files
-        ]
+        cases = [case for unit in item["units"] for case in unit["cases"]]
+        spoken_for = self.giveaways.solution_files.union(*map(files_of_case, cases))
+        self._private_data = [path for path in private if not path.endswith(_NEVER_DATA) and path not in spoken_for]
 
         self.units: list[PlanUnit] = []
-        self.hidden = 0
+        self.hidden = sum(map(self.is_hidden, cases))
         self.left_out: dict[Giveaway, list[str]] = {}
         """The names of the visible cases that are not chosen, by the reason."""
         self.kept: set[Piece] = set()
-        self.for_hidden: set[Piece] = set()
-        """What the hidden tests need."""
-        self.visible_text = ""
-        self.hidden_text = ""
-        """All that the two kinds of test say, to find which files and vars they use."""
+        self.mentions = Mentions()
+        """All that the chosen tests say, to find which files and vars they use."""
         self.files: dict[str, bytes] = {}
         """Those of the bundle that go in besides excerpts."""
         self.given: dict[str, bytes] = {}
@@ -56,6 +56,9 @@ class Selection:
     def sample(self) -> dict[str, str]:
         """The texts of the teacher's version of the student's files."""
         return self.request.samples.get(self.item["name"], {})
+
+    def units_of(self, *kinds: str) -> list[PlanUnit]:
+        return [unit for unit in self.item["units"] if kind_of(unit) in kinds]
 
     def is_hidden(self, case: dict[str, Any]) -> bool:
         return bool(self.item.get("hidden") or case.get("hidden") or case.get("visibility", "visible") != "visible")
@@ -79,34 +82,31 @@ class Selection:
 
     def giveaway_in(self, pieces: set[Piece]) -> Giveaway | None:
         """Why this code, or the data that it reads, is not to be shown."""
-        if giveaway := self.giveaways.among(pieces, self.for_hidden):
+        if giveaway := self.giveaways.among(pieces, self.secrets.pieces):
             return giveaway
         for path in self.data_read_by(pieces):
-            if is_mentioned(path, strings_of(self.for_hidden)) and not self.giveaways.is_shared(path):
-                return Giveaway(f"hidden tests read {path} too", path)
+            if self.secrets.naming_of(path)[-1] and not self.giveaways.is_shared(path):
+                return Giveaway(f"{path} may have the data of hidden tests too", path)
         return None
 
     def data_read_by(self, pieces: Iterable[Piece]) -> list[str]:
-        """With no hidden test to tell of, naming a folder is naming all that it holds."""
-        strings = strings_of(pieces)
-        words = set(strings.replace("/", "\n").split("\n"))
-        has_secrets = self.hidden or self.left_out
-        return [
-            path
-            for path in self._private_data
-            if is_mentioned(path, strings) or not (has_secrets or words.isdisjoint(PurePosixPath(path).parts[:-1]))
-        ]
+        """Naming a folder is naming all that it holds, unless hidden tests have a share in that."""
+        mentions = Mentions(strings_of(pieces))
+        paths = []
+        for path in self._private_data:
+            naming = mentions.of(path)
+            is_named = naming[-1] >= Naming.WITHOUT_ENDING and not self.secrets.owns(path, mentions)
+            is_open = self.giveaways.is_shared(path) or not any(self.secrets.naming_of(path))
+            if is_named or (any(naming) and is_open):
+                paths.append(path)
+        return paths
+
+
+def files_of_case(case: dict[str, Any]) -> list[str]:
+    """A program's input and answer."""
+    files = (case.get("call", {}).get("stdin_file"), case.get("expect", {}).get("stdout_file"))
+    return [file["path"] for file in files if file]
 
 
 def is_under(path: str, places: Iterable[str]) -> bool:
     return any(f"{path}/".startswith(place.rstrip("/") + "/") for place in places)
-
-
-def strings_of(pieces: Iterable[Piece]) -> str:
-    return "".join(f"\n{text}\n" for piece in pieces for text in piece.strings)
-
-
-def is_mentioned(path: str, text: str) -> bool:
-    """By its name, or by a whole string that is its name without the ending."""
-    file = PurePosixPath(path)
-    return file.name in text or f"\n{file.stem}\n" in text or f'"{file.stem}"' in text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from .visible_graders import GraderFiles, notebook_without_hidden_tests
 
 STARTER_FOLDER = "starter"
 _NEVER_HANDED_OUT = {".git", "__pycache__", ".ipynb_checkpoints"}
+_DEFINITION = re.compile(r"^(?:def|class) (\w+)", re.MULTILINE)
 
 Check = Callable[[int, Mapping[str, str]], list[Result]]
 """Runs check.pyz's tests of the item with this index on these files."""
@@ -24,6 +26,8 @@ class Starter(NamedTuple):
     content: bytes
     origin: str
     """For the teacher."""
+    may_hold_code: bool = True
+    """It is more than an outline."""
 
 
 class _Copy(NamedTuple):
@@ -33,6 +37,10 @@ class _Copy(NamedTuple):
     """What it is handed out as: a notebook stays one."""
     text: str
     is_known_solution: bool
+
+    @property
+    def is_notebook(self) -> bool:
+        return self.name.endswith(".ipynb")
 
 
 class Starters:
@@ -63,21 +71,44 @@ class Starters:
         return {path.as_posix(): Starter((folder / path).read_bytes(), f"from {folder.name}/") for path in paths}
 
     def _make(self, name: str) -> dict[str, Starter]:
-        copies = [copy for selection in self._selections if (copy := self._teachers_copy(selection, name))]
+        visible_first = sorted(self._selections, key=lambda selection: not selection.units)
+        copies = [copy for selection in visible_first if (copy := self._teachers_copy(selection, name))]
         first = copies[0] if copies else _Copy(name, "", True)
-        is_notebook = first.name.endswith(".ipynb")
-        if self._is_starter_already(name, first):
-            text = strip.notebook_without_solutions(first.text) if is_notebook else first.text
+        graders = [selection.item.get("grader_tests", {}).get("grader") for selection in self._selections]
+        is_a_notebooks_task = first.is_notebook or "otter" in graders
+        may_hold_code = True
+        candidates = dict.fromkeys([*self._copy_among_tests(name), first])
+        if blank := next((copy for copy in candidates if self._is_starter_already(name, copy)), None):
+            first = blank
+            text = strip.notebook_without_solutions(blank.text) if blank.is_notebook else blank.text
             origin = "your own copy as it is, since it has blanks and fails the tests"
         elif text := _without_solutions(copies):
-            what = "the marked parts" if strip.has_markers(first.name, first.text) else "the bodies of its functions"
-            origin = f"your solution without {what}"
-        elif not is_notebook and (text := strip.empty(name, self._functions_called(name))):
+            may_hold_code = any(strip.has_markers(copy.name, copy.text) for copy in copies)
+            origin = f"your solution without {'the marked parts' if may_hold_code else 'the bodies of its functions'}"
+        elif not is_a_notebooks_task and (text := strip.empty(name, self._functions_called(name))):
+            may_hold_code = False
             origin = "empty"
         else:
-            say(f"warning: no starter can be made for {first.name}: mark its solutions, or give one with --starter")
+            shown = _with_ending(name, ".ipynb") if is_a_notebooks_task else name
+            say(f"warning: no starter can be made for {shown}: mark its solutions, or give one with --starter")
             return {}
-        return {first.name: Starter((notebook_without_hidden_tests(text) if is_notebook else text).encode(), origin)}
+        if first.is_notebook:
+            text = notebook_without_hidden_tests(text)
+        elif name.endswith(".py"):
+            text = strip.without_examples(text, self._hidden_doctests())
+        return {first.name: Starter(text.encode(), origin, may_hold_code)}
+
+    def _copy_among_tests(self, name: str) -> list[_Copy]:
+        """A course may have its starter at the student's path, and its solution elsewhere."""
+        is_solution = any(name in selection.giveaways.solution_files for selection in self._selections)
+        is_there = (self._request.bundle / name).is_file() and not self._request.is_in_zip
+        return [_Copy(name, self._request.text(name), is_solution)] if is_there else []
+
+    def _hidden_doctests(self) -> list[str]:
+        """The texts whose examples are hidden tests."""
+        items = [selection.item for selection in self._selections if selection.item.get("hidden")]
+        tests = [item["grader_tests"] for item in items if item.get("grader_tests", {}).get("grader") == "doctest"]
+        return [self._request.text(path) for each in tests for path in each["tests"]]
 
     def _is_starter_already(self, name: str, copy: _Copy) -> bool:
         """A solution with one stub or one mistake must not be taken for a starter."""
@@ -98,7 +129,7 @@ class Starters:
             return None
         if tests := item.get("grader_tests"):
             for path in map(PurePosixPath, (*tests.get("copies", ()), *tests["tests"])):
-                if path.stem == PurePosixPath(name).stem:
+                if path.stem == PurePosixPath(name).stem or tests["grader"] == "doctest":
                     text = GraderFiles(self._request, tests).text(str(path))
                     return _Copy(_with_ending(name, path.suffix), text, False)
         is_first = name == item["files"][0]
@@ -131,5 +162,10 @@ def _with_ending(name: str, ending: str) -> str:
 
 def _without_solutions(copies: list[_Copy]) -> str:
     """Each item may have a solution of its own for the one Python file."""
-    texts = dict.fromkeys(filter(None, (strip.without_solution(copy.name, copy.text) for copy in copies)))
-    return "\n\n".join(texts) if all(copy.name.endswith(".py") for copy in copies) else next(iter(texts), "")
+    texts = list(filter(None, (strip.without_solution(copy.name, copy.text) for copy in copies)))
+    if not all(copy.name.endswith(".py") for copy in copies):
+        return next(iter(texts), "")
+    by_definitions: dict[frozenset[str], str] = {}
+    for text in texts:
+        by_definitions.setdefault(frozenset(_DEFINITION.findall(text)), text)
+    return "\n\n".join(by_definitions.values())

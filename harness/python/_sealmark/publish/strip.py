@@ -5,9 +5,12 @@ from __future__ import annotations
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ..graders.assignment import parse_each
+from ..graders.nbgrader import HIDDEN_TESTS
 from ..selfcheck.notebook import source_of
 from .excerpt import Definition, first_line, without_comments
 from .request import Refusal
@@ -15,13 +18,23 @@ from .request import Refusal
 _BEGIN = re.compile(r"(\s*)(#+|//+|/\*+)\s*BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)\b")
 _END = re.compile(r"\s*(#+|//+|/\*+)\s*END (SOLUTION|HIDDEN TESTS|MARK SCHEME)\b")
 _MARK_SCHEME = re.compile(r"^[^\n]*BEGIN MARK SCHEME.*?(END MARK SCHEME[^\n]*\n?|\Z)", re.MULTILINE | re.DOTALL)
-# otter's way of marking one line.
-_SOLUTION_LINE = re.compile(r"(\s*)(?:([\w., \[\]]+?)\s*=(?!=))?.*#\s*SOLUTION( NO PROMPT)?\s*$")
+# otter's marks. The first follows a line of code: on a line of its own, it is only a heading.
+_SOLUTION_LINE = re.compile(r"(\s*)(?=[^\s#])(?:([\w., \[\]]+?)\s*=(?!=))?.*#\s*SOLUTION( NO PROMPT)?\s*$")
+_OTTERS_OWN_LINE = re.compile(r".*#\s*(SEED|(BEGIN|END) PROMPT)\s*$")
+_WRITTEN_SOLUTION = re.compile(r"^\s*(\*\*|<strong>)solution:?(\*\*|</strong>)", re.IGNORECASE | re.MULTILINE)
+_SOLUTION_TAG = "otter_assign_solution_cell"
 _BLANK = re.compile(
     r"YOUR CODE HERE|NotImplementedError|\bTODO\b|^\s*(pass|\S+ = \.\.\.|\.\.\.)\s*$|_{4}", re.MULTILINE
 )
 # A comment, a string, a character, a line for the preprocessor, or any other single character.
-_C_TOKEN = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|^[ \t]*#[^\n]*|.""", re.S | re.M)
+_C_TOKEN = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|^[ \t]*#(?:\\\n|[^\n])*|.""", re.S | re.M
+)
+# A macro, or a variable with its value.
+_C_CONSTANT = re.compile(
+    r"^[ \t]*(?:#[ \t]*define[ \t]+(\w+)(?:\\\n|.)*|\w[\w \t*<>:,\[\]]*?[ \t*](\w+)(?:\[\w*\])*[ \t]*=[^;]*;[ \t]*)\n",
+    re.MULTILINE,
+)
 _C_FUNCTION_HEAD = re.compile(r"\)[\w\s,.]*$|=\s*$")
 _C_ENDINGS = (".c", ".cpp", ".cc", ".cxx", ".c++", ".h", ".hpp", ".java")
 _PLACEHOLDER = "YOUR CODE HERE"
@@ -45,7 +58,7 @@ def has_blanks(name: str, text: str) -> bool:
 def without_solution(name: str, text: str) -> str | None:
     """None where there is no telling what to take out."""
     if name.endswith(".ipynb"):
-        return notebook_without_solutions(text) if has_markers(name, text) else None
+        return notebook_without_solutions(text) if has_markers(name, text) else _notebook_without_bodies(text)
     if has_markers(name, text):
         return _without_marked_parts(name, text)
     if name.endswith(".py"):
@@ -79,15 +92,25 @@ def _without_marked_parts(name: str, text: str) -> str:
         elif solution := _SOLUTION_LINE.match(line):
             indent, target, has_no_prompt = solution.groups()
             lines += [] if has_no_prompt else [f"{indent}{target} = ..." if target else f"{indent}..."]
-        else:
+        elif not _OTTERS_OWN_LINE.match(line):
             lines.append(line)
     if opened:
         raise Refusal(f"in {name}, {opened}: add that line")
     return "\n".join(lines)
 
 
+def without_hidden_tests(text: str) -> str:
+    return HIDDEN_TESTS.sub("", text)
+
+
 def _is_solution_cell(cell: dict[str, Any]) -> bool:
     return bool(cell.get("metadata", {}).get("nbgrader", {}).get("solution"))
+
+
+def _is_written_answer(cell: dict[str, Any]) -> bool:
+    """As otter marks one."""
+    is_marked = _SOLUTION_TAG in cell.get("metadata", {}).get("tags", ()) or _WRITTEN_SOLUTION.search(source_of(cell))
+    return bool(is_marked) and cell.get("cell_type") != "code"
 
 
 def notebook_without_solutions(text: str) -> str:
@@ -96,13 +119,42 @@ def notebook_without_solutions(text: str) -> str:
     for number, cell in enumerate(notebook["cells"], 1):
         source = _MARK_SCHEME.sub("", source_of(cell))
         is_code = cell.get("cell_type") == "code"
-        if _is_solution_cell(cell) and not (is_code and has_markers("", source)):
+        if _is_written_answer(cell) or (_is_solution_cell(cell) and not (is_code and has_markers("", source))):
+            cell.pop("attachments", None)
             source = f"# {_PLACEHOLDER}\nraise NotImplementedError" if is_code else "YOUR ANSWER HERE"
         cell["source"] = _without_marked_parts(f"cell {number} of the notebook", source).splitlines(keepends=True)
         if is_code:
             cell.update(outputs=[], execution_count=None)
     notebook.get("metadata", {}).pop("widgets", None)
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+
+
+def _notebook_without_bodies(text: str) -> str | None:
+    """Any cell of text may be an answer, so only the outlines of its code are left."""
+    notebook = json.loads(text)
+    sources = [source_of(cell) for cell in notebook["cells"] if cell.get("cell_type") == "code"]
+    outline = python_without_bodies("\n".join(filter(_is_python, sources)), keeps_private=False)
+    cell = {"cell_type": "code", "id": "starter", "metadata": {}, "source": outline}
+    return notebook_without_solutions(json.dumps({**notebook, "cells": [cell]})) if outline else None
+
+
+def _is_python(text: str) -> bool:
+    return bool(parse_each([text]))
+
+
+def without_examples(text: str, hidden: Iterable[str]) -> str:
+    """Cuts each docstring short before its examples, if one of the `hidden` texts has that docstring."""
+    for docstring in {docstring for each in hidden for docstring in _docstrings_as_written(each)}:
+        words, prompt, _ = docstring.partition(">>>")
+        quotes = docstring[-3:] if docstring.endswith(('"""', "'''")) else docstring[-1]
+        text = text.replace(docstring, f"{words.rstrip()} {quotes}" if prompt else docstring)
+    return text
+
+
+def _docstrings_as_written(text: str) -> Iterator[str]:
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Module | Definition) and ast.get_docstring(node):
+            yield ast.get_source_segment(text, node.body[0]) or ""
 
 
 def python_without_bodies(text: str, keeps_private: bool) -> str:
@@ -114,23 +166,32 @@ def python_without_bodies(text: str, keeps_private: bool) -> str:
         return ""
     outline = _Outline(text, keeps_private)
     definitions = "\n\n".join(outline.definitions_in(tree))
-    words = set(re.findall(r"\w+", "\n".join(outline.headers)))
+    words = outline.names
+    # Such as a default value, or the name of a type. One may be made of an earlier one.
+    constants: list[ast.stmt] = []
+    for statement in reversed(tree.body):
+        if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) in words:
+            constants.insert(0, statement)
+            words |= _names_in([statement.value])
     imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     for node in imports:
         is_future = getattr(node, "module", "") == "__future__"
         node.names = [each for each in node.names if is_future or (each.asname or each.name).split(".")[0] in words]
-    # Such as a default value, or the name of a type.
-    constants = [node for node in tree.body if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in words]
     opening = [outline.docstring_of(tree), *(f"{ast.unparse(node)}\n" for node in imports if node.names)]
     opening += [f"{ast.get_source_segment(text, node)}\n" for node in constants]
     return "\n\n".join(filter(None, ("".join(opening), definitions)))
+
+
+def _names_in(nodes: Iterable[ast.AST]) -> set[str]:
+    return {each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
 class _Outline:
     def __init__(self, text: str, keeps_private: bool) -> None:
         self._text = text
         self._keeps_private = keeps_private
-        self.headers: list[str] = []
+        self.names: set[str] = set()
+        """Those that its signatures use."""
 
     def definitions_in(self, owner: ast.Module | ast.ClassDef) -> Iterator[str]:
         for node in owner.body:
@@ -144,14 +205,18 @@ class _Outline:
         start = node.body[0]
         before_body = lines[first_line(start) - 1].encode()[: start.col_offset].decode()
         header = "\n".join([*lines[first_line(node) - 1 : first_line(start) - 1], before_body]).rstrip()
-        self.headers.append(header)
+        self.names |= _names_in(child for child in ast.iter_child_nodes(node) if child not in node.body)
         margin = lines[node.lineno - 1][: node.col_offset]
         indent = before_body if before_body.isspace() else margin + ("\t" if "\t" in margin else "    ")
         docstring = self.docstring_of(node)
         opening = f"{header}\n{indent}{docstring}" if docstring else f"{header}\n"
         if not isinstance(node, ast.ClassDef):
             return f"{opening}{indent}# {_PLACEHOLDER}\n{indent}raise NotImplementedError\n"
-        members = "\n".join(self.definitions_in(node))
+        # The fields of a dataclass are its signature.
+        fields = [each for each in node.body if isinstance(each, ast.AnnAssign)]
+        self.names |= _names_in(part for field in fields for part in (field.annotation, field.value) if part)
+        listed = "".join(f"{indent}{ast.unparse(field)}\n" for field in fields)
+        members = "\n".join(filter(None, (listed, *self.definitions_in(node))))
         return opening + (members or f"{indent}pass\n" * (not docstring))
 
     def docstring_of(self, node: ast.Module | Definition) -> str:
@@ -159,7 +224,7 @@ class _Outline:
 
 
 def _c_without_bodies(text: str) -> str:
-    """For C, C++ and Java. Comments go, and so does what a table is filled with."""
+    """For C, C++ and Java. Comments go, and so do the macros and constants that no declaration uses."""
     kept = ""
     depth = 0
     for token in _C_TOKEN.findall(text):
@@ -172,4 +237,11 @@ def _c_without_bodies(text: str) -> str:
             kept += f"{{\n{indent}    // {_PLACEHOLDER}\n{indent}}}"
         elif not token.startswith(("//", "/*")):
             kept += token
-    return kept
+    return _without_unused_constants(kept)
+
+
+def _without_unused_constants(text: str) -> str:
+    """One may have been used only by another that goes."""
+    uses = Counter(re.findall(r"\w+", text))
+    shorter = _C_CONSTANT.sub(lambda found: found[0] if uses[found[1] or found[2]] > 1 else "", text)
+    return text if shorter == text else _without_unused_constants(shorter)

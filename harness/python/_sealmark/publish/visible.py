@@ -1,15 +1,17 @@
-"""Chooses all of one item that students may see."""
+"""Chooses all of each item that students may see."""
 
 from __future__ import annotations
 
-import re
 from pathlib import PurePosixPath
 
 from ..selfcheck.contents import PlanItem, calls_of, kind_of
 from . import visible_calls, visible_graders, visible_tests
+from .excerpt import strings_of
 from .giveaways import Giveaway
+from .hidden import Hidden
 from .request import Request
-from .selection import Selection, is_mentioned, strings_of
+from .selection import Selection
+from .strip import without_hidden_tests
 
 # Any other setting of an item's stays behind, so one that is added later is hidden until it is named here.
 _SHOWN_SETTINGS = """name files student_paths commands function shared data_files starter_files given_modules
@@ -17,22 +19,36 @@ allowed_imports whole_course prelude strict_load timeout rules""".split()
 # Likewise for a unit. The estimate of its memory, for one, adds up the sizes of its hidden steps' inputs.
 _SHOWN_OF_UNIT = ("name", "kind", "setup", "cases", "teacher_code", "settings")
 _SLOWER_MACHINE = 3
-_SECRET_NAME = re.compile(r"secret|hidden|private", re.IGNORECASE)
 
 
-def choose(request: Request, item: PlanItem) -> Selection:
-    selection = Selection(request, item)
-    selection.settings = {key: item[key] for key in _SHOWN_SETTINGS if key in item}
-    units = item["units"]
-    selection.hidden = sum(selection.is_hidden(case) for unit in units for case in unit["cases"])
-    with_calls = [unit for unit in units if kind_of(unit) in ("calls", "program")]
-    for unit in with_calls:
+def choose(request: Request) -> list[Selection]:
+    secrets = Hidden(path for item in request.items for path in item.get("teacher_files", ()))
+    selections = [Selection(request, item, secrets) for item in request.items]
+    for selection in selections:
+        _note_hidden(selection)
+    for selection in selections:
+        _choose_from(selection)
+    return selections
+
+
+def _note_hidden(selection: Selection) -> None:
+    for unit in selection.units_of("calls", "program"):
         visible_calls.note_hidden(selection, unit)
-    if tests := [unit for unit in units if kind_of(unit) == "test"]:
+    for test in selection.units_of("test"):
+        visible_tests.note_hidden(selection, test)
+    if "grader_tests" in selection.item:
+        visible_graders.note_hidden(selection)
+
+
+def _choose_from(selection: Selection) -> None:
+    item = selection.item
+    units = item["units"]
+    selection.settings = {key: item[key] for key in _SHOWN_SETTINGS if key in item}
+    if tests := selection.units_of("test"):
         visible_tests.choose(selection, tests)
     if "grader_tests" in item:
-        visible_graders.choose(selection, [unit for unit in units if kind_of(unit) == "other_grader"])
-    for unit in with_calls:
+        visible_graders.choose(selection)
+    for unit in selection.units_of("calls", "program"):
         visible_calls.choose(selection, unit)
     for unit in units:
         if kind_of(unit) == "rules" and not item.get("hidden"):
@@ -45,9 +61,10 @@ def choose(request: Request, item: PlanItem) -> Selection:
 
     _loosen_measured_limits(selection)
     _add_code(selection)
+    # The code that students write is likely to need what the teacher's does.
+    selection.mentions.add(map(without_hidden_tests, selection.sample.values()))
     _add_given_files(selection)
     _add_vars(selection)
-    return selection
 
 
 def _loosen_measured_limits(selection: Selection) -> None:
@@ -72,20 +89,13 @@ def _add_code(selection: Selection) -> None:
     for path in whole if selection.units else ():
         selection.files[path] = request.content(path)
     selection.settings["imports"] = [path for path in selection.item.get("imports", ()) if path in selection.files]
-    selection.visible_text += strings_of(selection.kept) + " ".join(" ".join(piece.uses) for piece in selection.kept)
+    selection.mentions.add(strings_of(selection.kept))
+    selection.mentions.words.update(*(piece.uses for piece in selection.kept))
 
 
 def _sources_of_grader(item: PlanItem) -> list[str]:
     tests = item.get("grader_tests", {})
     return [*tests.get("tests", ()), *tests.get("copies", ())]
-
-
-def _used_in_the_open(selection: Selection) -> str:
-    """What the visible tests say, and what the code that students write is likely to."""
-    copies = selection.item.get("grader_tests", {}).get("copies", ())
-    has_copies_in_bundle = "archive" not in selection.item.get("grader_tests", {})
-    texts = [selection.request.text(path) for path in copies if has_copies_in_bundle and path not in selection.files]
-    return "\n".join([selection.visible_text, *selection.sample.values(), *texts])
 
 
 def _add_given_files(selection: Selection) -> None:
@@ -95,13 +105,11 @@ def _add_given_files(selection: Selection) -> None:
         if path not in selection.giveaways.solution_files:
             name = PurePosixPath(path).name if path in item.get("shared", ()) else path
             selection.given[name] = selection.request.content(path)
-    in_the_open = _used_in_the_open(selection)
-    is_all_hidden = selection.hidden and not selection.units and not selection.left_out
+    is_all_hidden = selection.hidden and not selection.units and not selection.left_out and "commands" not in item
     for path in list(selection.given):
-        is_needed = is_mentioned(path, in_the_open) or path.endswith(".py") or selection.giveaways.is_shared(path)
-        is_data_of_hidden = is_all_hidden and "commands" not in item
-        is_secret = is_data_of_hidden or is_mentioned(path, selection.hidden_text) or _SECRET_NAME.search(path)
-        if is_secret and not is_needed:
+        is_unnamed_in_hidden_item = is_all_hidden and not selection.mentions.of(path)[-1]
+        is_secret = is_unnamed_in_hidden_item or selection.secrets.owns(path, selection.mentions)
+        if is_secret and not (path.endswith(".py") or selection.giveaways.is_shared(path)):
             del selection.given[path]
             selection.withheld.append(path)
     if "data_files" in item:
@@ -111,8 +119,8 @@ def _add_given_files(selection: Selection) -> None:
 def _add_vars(selection: Selection) -> None:
     """The student's code sees every var, but one that only hidden cases name is theirs."""
     variables = selection.item.get("vars", {})
-    in_the_open = set(re.findall(r"\w+", _used_in_the_open(selection)))
-    in_hidden = set(re.findall(r"\w+", selection.hidden_text)).union(*(piece.uses for piece in selection.for_hidden))
+    in_the_open = selection.mentions.words
+    in_hidden = selection.secrets.mentions.words
     # With no solution to say which vars the student's code reads, it may be any that no hidden case names.
     shown = {name for name in variables if name in in_the_open or not (selection.has_solution or name in in_hidden)}
     if shown and selection.units:

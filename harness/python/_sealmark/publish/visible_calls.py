@@ -21,7 +21,8 @@ from ..judge.show import show
 from ..judge.values import size
 from ..selfcheck.contents import PlanUnit
 from .giveaways import Giveaway
-from .selection import Selection
+from .mentions import Mentions, strings_in
+from .selection import Selection, files_of_case
 
 _EXPECTED_VALUES = ("value", "answer", "expr", "stdout", "stdout_file")
 _REFERENCE = re.compile(r'"\$ref": "(\w+)"')
@@ -39,9 +40,16 @@ def note_hidden(selection: Selection, unit: PlanUnit) -> None:
     if cases:
         is_wholly_hidden = len(cases) == len(unit["cases"])
         hidden = {"setup": unit.get("setup", []) if is_wholly_hidden else [], "cases": cases}
-        selection.hidden_text += json.dumps(hidden, ensure_ascii=False)
         names = _names_used(hidden)
-        selection.for_hidden |= selection.code.reach(_modules_for(selection, names), names)
+        selection.secrets.mentions.add(_said_by(selection, hidden))
+        selection.secrets.add_code(selection.code.reach(_modules_for(selection, names), names))
+
+
+def _said_by(selection: Selection, unit: PlanUnit) -> list[str]:
+    """A var may hold the name of a file."""
+    variables = selection.item.get("vars", {})
+    values = [variables[name] for name in Mentions(strings_in(unit)).words if name in variables]
+    return [*strings_in(unit), *strings_in({"args": values})]
 
 
 def choose(selection: Selection, planned: PlanUnit) -> None:
@@ -63,11 +71,10 @@ def choose(selection: Selection, planned: PlanUnit) -> None:
             break
         selection.kept |= pieces
         case.get("expect", {}).pop("reference", None)
-        for file in filter(None, (case["call"].get("stdin_file"), case.get("expect", {}).get("stdout_file"))):
-            selection.files[file["path"]] = selection.request.content(file["path"])
+        selection.files |= {path: selection.request.content(path) for path in files_of_case(case)}
     if unit["cases"]:
         selection.units.append(unit)
-        selection.visible_text += json.dumps(unit, ensure_ascii=False)
+        selection.mentions.add(_said_by(selection, unit))
 
 
 def _modules_for(selection: Selection, names: set[str]) -> list[str]:

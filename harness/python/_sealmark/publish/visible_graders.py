@@ -10,12 +10,14 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ..graders.assignment import run_file
-from ..selfcheck.contents import PlanUnit
+from ..selfcheck.contents import IN_PART, PlanUnit
+from ..selfcheck.notebook import source_of
 from . import strip
 from .excerpt import TeacherCode
 from .giveaways import Giveaway
+from .mentions import strings_in
 from .request import Request
-from .selection import Selection, strings_of
+from .selection import Selection
 
 _OTTER_SETTINGS = ("seed", "seed_variable")
 
@@ -45,20 +47,43 @@ class GraderFiles:
         return [name for name in names if ".." not in name.split("/")]
 
 
-def choose(selection: Selection, units: list[PlanUnit]) -> None:
+def note_hidden(selection: Selection) -> None:
+    """This takes in what the visible tests say too, which does no harm: they say it just as closely."""
+    tests = selection.item["grader_tests"]
+    if selection.hidden:
+        for path in tests["tests"]:
+            selection.secrets.mentions.add(_said_in(path, GraderFiles(selection.request, tests).text(path)))
+
+
+def _said_in(path: str, text: str) -> list[str]:
+    if not path.endswith(".ipynb"):
+        return [text]
+    notebook = json.loads(text)
+    return [*map(source_of, notebook["cells"]), *strings_in(notebook.get("metadata", {}).get("otter"))]
+
+
+def choose(selection: Selection) -> None:
     tests = selection.item["grader_tests"]
     files = GraderFiles(selection.request, tests)
     if folder := tests.get("given_folder"):
         selection.given |= {path[len(folder) + 1 :]: files.content(path) for path in files.inside(folder)}
+    units = selection.units_of("other_grader")
     visible = [unit for unit in units if not any(map(selection.is_hidden, unit["cases"]))]
     questions = {case["name"].partition(" - ")[0] for unit in visible for case in unit["cases"]}
+    for path in tests.get("copies", ()) or [path for path in tests["tests"] if path.endswith(".ipynb")]:
+        text = files.text(path)
+        sources = map(source_of, json.loads(text)["cells"]) if path.endswith(".ipynb") else [text]
+        selection.mentions.add(map(strip.without_hidden_tests, () if selection.item.get("hidden") else sources))
 
     texts = {}
     for path in tests["tests"]:
         original = files.text(path)
-        selection.hidden_text += original
-        if path.endswith(".ipynb"):
-            texts[path] = notebook_without_hidden_tests(strip.notebook_without_solutions(original))
+        if tests["grader"] == "nbgrader":
+            texts[path] = strip.notebook_without_solutions(original)
+            visible = _with_visible_parts(selection, units, texts[path])
+        elif path.endswith(".ipynb"):
+            settings = {"otter": json.loads(notebook_without_hidden_tests(original))["metadata"]["otter"]}
+            texts[path] = json.dumps({"cells": [], "metadata": settings})
         elif tests["grader"] == "doctest":
             texts[path] = strip.python_without_bodies(original, keeps_private=True)
         elif PurePosixPath(path).stem in questions or tests["grader"] == "otter":
@@ -77,7 +102,7 @@ def choose(selection: Selection, units: list[PlanUnit]) -> None:
             _leave_all_out(selection, visible, Giveaway("it shares a seed with hidden tests", path))
             return
 
-    said = "\n".join(texts[path] for path in shown_tests)
+    said = "\n".join(text for path in shown_tests for text in _said_in(path, texts[path]))
     words = set(re.findall(r"\w+", said))
     own = {*tests["tests"], *tests.get("copies", ())}
     helpers = [path for path in selection.code.pieces if path not in own and PurePosixPath(path).stem in words]
@@ -89,10 +114,23 @@ def choose(selection: Selection, units: list[PlanUnit]) -> None:
     if visible:
         selection.kept |= pieces
         selection.units += visible
-        selection.visible_text += said + strings_of(pieces)
+        selection.mentions.add([said])
         selection.files |= {path: text.encode() for path, text in texts.items()}
         shown = {key: tests[key] for key in ("grader", "copies", "settings") if key in tests}
         selection.settings["grader_tests"] = {**shown, "tests": shown_tests}
+
+
+def _with_visible_parts(selection: Selection, units: list[PlanUnit], notebook: str) -> list[PlanUnit]:
+    """One unit of nbgrader's cells. One with hidden tests is a hidden case, but students may run the rest of it."""
+    cases = {case["name"]: case for unit in units for case in unit["cases"]}
+    chosen = []
+    for cell in json.loads(notebook)["cells"]:
+        case = cases.get(cell.get("metadata", {}).get("nbgrader", {}).get("grade_id"))
+        if case and not selection.is_hidden(case):
+            chosen.append(case)
+        elif case and re.search(r"^\s*[^\s#]", source_of(cell), re.MULTILINE):
+            chosen.append({"name": case["name"], "weight": 0, IN_PART: True})
+    return [{**units[0], "cases": chosen}] if chosen else []
 
 
 def _leave_all_out(selection: Selection, units: list[PlanUnit], giveaway: Giveaway) -> None:

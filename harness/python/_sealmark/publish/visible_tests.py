@@ -9,20 +9,34 @@ from pathlib import PurePosixPath
 from ..selfcheck.contents import PlanUnit
 from .excerpt import Piece
 from .giveaways import Giveaway
-from .selection import Selection, strings_of
+from .hidden import SECRET_NAME
+from .selection import Selection
 
 _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.toml")
 
 
-def choose(selection: Selection, tests: list[PlanUnit]) -> None:
-    hidden = [test for test in tests if selection.is_hidden(test["cases"][0])]
-    hidden_definitions = {piece for test in hidden for piece in _definitions(selection, test) if piece.is_test}
-    for test in hidden:
-        selection.for_hidden |= _needed_by(selection, test)
-    selection.hidden_text += strings_of(selection.for_hidden)
+def note_hidden(selection: Selection, test: PlanUnit) -> None:
+    if _is_kept_back(selection, test):
+        selection.secrets.add_code(_needed_by(selection, test))
 
+
+def _is_kept_back(selection: Selection, test: PlanUnit) -> bool:
+    """Plain pytest has no mark for a hidden test, so courses say it with a name."""
+    (case,) = test["cases"]
+    *classes, function = test["kind"]["test"]["id"].partition("#")[0].split("::")
+    is_named_so = any(map(SECRET_NAME.search, [_file_of(test), *classes])) or "hidden" in function.lower()
+    is_said_to_be_open = "visibility" in case or selection.giveaways.is_shared(_file_of(test))
+    return selection.is_hidden(case) or (is_named_so and not is_said_to_be_open)
+
+
+def choose(selection: Selection, tests: list[PlanUnit]) -> None:
+    hidden = [test for test in tests if _is_kept_back(selection, test)]
+    hidden_definitions = {piece for test in hidden for piece in _definitions(selection, test) if piece.is_test}
     for test in tests:
         if selection.is_hidden(test["cases"][0]):
+            continue
+        if _is_kept_back(selection, test):
+            selection.leave_out(test["cases"], Giveaway("it is named like a hidden test", _file_of(test)))
             continue
         pieces = _needed_by(selection, test)
         giveaway = selection.giveaway_in(pieces)

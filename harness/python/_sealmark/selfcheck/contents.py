@@ -7,6 +7,8 @@ from typing import Any, TypedDict
 INDEX = "check.json"
 GIVEN = "given"
 """The folder of the files that a unit's folder gets."""
+IN_PART = "in_part"
+"""The key of a case that has only the visible part of a hidden test."""
 
 PlanItem = dict[str, Any]
 PlanUnit = dict[str, Any]

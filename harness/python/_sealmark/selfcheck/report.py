@@ -44,10 +44,12 @@ def part_as_text(checked: PartResults) -> str:
     lines = [checked.part["item"]["name"]]
     lines += [f"  Note: {note}" for note in checked.notes]
     for result in checked.results:
-        lines.append(f"  {wording.verdict(result):<12} {result.case['name']}")
+        lines.append(f"  {wording.verdict(result):<12} {result.title}")
         first, *_ = checked.stopped_with(result) or [result]
         if result.has_failed and result is first:
             lines += [_MARGIN + line for line in _explanation(checked.as_told(result))]
+        elif result.has_failed:
+            lines.append(f"{_MARGIN}For the same reason as {first.title}.")
     if checked.part["hidden"]:
         lines.append(f"  {'hidden':<12} {wording.count(checked.part['hidden'], 'test')}")
     if checked.part["left_out"]:
@@ -99,7 +101,7 @@ def as_json(parts: Sequence[PartResults]) -> str:
 def _case_as_json(checked: PartResults, result: Result) -> dict[str, object]:
     fields = {
         "item": checked.part["item"]["name"],
-        "name": result.case["name"],
+        "name": result.title,
         "verdict": wording.verdict(result),
         "cause": result.cause,
     }

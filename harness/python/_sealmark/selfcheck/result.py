@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..judge.failure import Event, Failure, Origin
+from .contents import IN_PART
 
 TEXT_CHARS = 4000
 NOT_THE_STUDENTS = "not_checked"
@@ -55,6 +56,10 @@ class Result:
     steps_before: list[str] = field(default_factory=list)
     kind: str = "calls"
     """That of its unit."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.case['name']} (its visible part)" if self.case.get(IN_PART) else str(self.case["name"])
 
     @property
     def has_failed(self) -> bool:

@@ -7,14 +7,16 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import sys
 import unittest
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from ...judge.bundle import read_source
 from .outcome import Labelled
-from .places import GRADESCOPE_SUBMISSION
+from .places import GRADESCOPE_SUBMISSION, is_file
 
 PACKAGE = "gradescope_utils"
 scores: list[Any] = []
@@ -23,6 +25,7 @@ leaderboard_values: list[Any] = []
 """What it has passed to `set_leaderboard_value`."""
 
 _Decorator = Callable[[Any], Any]
+_RUNNERS_VISIBILITY = r"""(?m)^[^#\n]*JSONTestRunner\((?:[^()]|\([^()]*\))*?\bvisibility\s*=\s*["'](\w+)"""
 
 
 def forget_values() -> None:
@@ -36,6 +39,17 @@ def label_of(labelled: Labelled, name: str) -> Any:
         value = getattr(owner, f"__{name}__", None)
         if value is not None:
             return value
+    return None
+
+
+@functools.cache
+def default_visibility(bundle: str) -> str | None:
+    """What the course's `run_tests.py` gives its `JSONTestRunner`, if that hides each test with no label of its own."""
+    for name in sorted(os.listdir(bundle)):
+        if name.startswith("run") and name.endswith(".py") and is_file(path := f"{bundle}/{name}"):
+            found = re.search(_RUNNERS_VISIBILITY, read_source(path).decode(errors="replace"))
+            if found and found[1] != "visible":
+                return found[1]
     return None
 
 

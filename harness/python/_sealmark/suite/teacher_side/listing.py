@@ -233,7 +233,7 @@ def _entry_for(test: FoundTest, file: SuiteFile, together: bool) -> TestEntry:
     weight: Any = gradescope.label_of(test.labelled, "weight")
     if weight is not None and not (type(weight) in (int, float) and math.isfinite(weight) and weight >= 0):
         raise _TeachersMistake(f"the weight of {test.name} is {weight!r}: give a number that is not negative")
-    visibility = gradescope.label_of(test.labelled, "visibility")
+    visibility = gradescope.label_of(test.labelled, "visibility") or gradescope.default_visibility(file.places.bundle)
     if visibility not in (None, *_VISIBILITIES):
         choices = ", ".join(_VISIBILITIES)
         raise _TeachersMistake(f"the visibility of {test.name} is {visibility!r}: use one of {choices}")
