@@ -32,6 +32,7 @@ CHECKERS = {
     "misspelt name": ("return result == wnat", "1", TEACHERS),
     "misspelt in a comprehension": ("return all(x == wnat for x in result)", "[1]", TEACHERS),
     "misspelt member": ("return math.isclsoe(result, 1)", "1", TEACHERS),
+    "argument left out": ("return check0() and result", "1", TEACHERS),
     "missing module": ("import no_such_module.inner\n    return True", "1", TEACHERS),
     "missing import": ("from math import cosine\n    return True", "1", TEACHERS),
     "file not in data_files": ("return open('key.txt').read() == result", "'a'", TEACHERS),

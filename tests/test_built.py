@@ -101,9 +101,23 @@ def test_make_builds_from_the_sources_and_not_from_what_was_left_over(course):
     makefile = b"calc: sum.o\n\t$(CC) -o calc sum.o\n"
     write(course.submissions / "ada", {"sum.c": RIGHT, "Makefile": makefile, "calc": b"\x7fELF", "sum.o": b"old"})
     write(course.submissions / "idle", {"sum.c": RIGHT, "Makefile": b"all:\n"})
-    students = course.grade(status=1)
-    assert (students["ada"]["grade"], students["idle"]["grade"]) == (100, None)
+    students = course.grade()
+    assert (students["ada"]["grade"], students["idle"]["grade"]) == (100, 0)
     assert "the build made no program" in students["idle"]["cases"][0]["message"]
+
+
+@pytest.mark.parametrize("option", ["-Wal", "-lno_such_library"])
+def test_a_build_that_the_compiler_refuses_is_refused_by_name(option, course):
+    course.bundle(spec("sum.c", f"build = 'gcc -o sum sum.c {option}'"), DATA)
+    course.submit("ada", RIGHT, "sum.c")
+    said = course.run(status=2).stderr
+    assert "`build` fails whatever is handed in" in said and option in said
+
+
+def test_a_run_that_names_no_program_of_the_teachers_own_build_costs_no_marks(course):
+    course.bundle(spec("sum.c", "build = 'gcc -o sum sum.c'\nrun = './summ'"), DATA)
+    write(course.submissions / "ada", {"sum.c": RIGHT, "Makefile": b"all:\n"})
+    assert course.grade(status=1)["ada"]["grade"] is None
 
 
 @pytest.mark.everywhere

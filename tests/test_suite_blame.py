@@ -4,7 +4,7 @@ import random
 import subprocess
 
 import pytest
-from support import PYTHON, ROOT, by_name, causes, write
+from support import PYTHON, ROOT, by_name, causes, needs, write
 
 SPEC = '[meta]\nname = "lab"\nfile = "lab.py"\nsuite = ["test_lab.py"]\ntimeout = 0.5\n'
 
@@ -292,7 +292,17 @@ def test_an_error_that_no_value_could_cause_is_the_teachers(course):
             pass
         HERE = os.path.dirname(__file__)
 
+        def is_double(half, whole):
+            wanted = 2 * half
+            return whole == wanted
+
         class Teachers(unittest.TestCase):
+            def test_another_functions_name(self): self.assertEqual(lab.f(), wanted)
+            def test_method(self): self.assertEquall(lab.f(), 4)
+            def test_argument_left_out(self): self.assertTrue(is_double(lab.f()))
+            def test_keyword(self): self.assertAlmostEqual(lab.f(), 4, plases=2)
+            @partial_credit(2)
+            def test_negative_credit(self, set_score=None): set_score(-lab.f())
             def test_name(self): self.assertEqual(lab.f(), wnat)
             def test_attribute(self): self.assertEqual(lab.f(), math.sqaure(2))
             def test_file(self): self.assertEqual(lab.f(), open(os.path.join(HERE, "expected.txt")).read())
@@ -301,6 +311,12 @@ def test_an_error_that_no_value_could_cause_is_the_teachers(course):
 
         class Students(unittest.TestCase):
             def test_name(self): absent()
+            def test_arguments(self): is_double(*[1] * lab.f())
+            def test_students_arguments(self): lab.f(1)
+            def test_attribute_never_set(self):
+                for self.last in range(lab.f(), 0):
+                    pass
+                self.last
             def test_attribute(self): lab.f().upper()
             def test_file(self): open(os.path.join(HERE, "out.txt"))
             def test_relative_file(self): open("diary.txt")
@@ -309,6 +325,44 @@ def test_an_error_that_no_value_could_cause_is_the_teachers(course):
     assert {case["name"]: case["fault"] for case in student["cases"]} == {
         case["name"]: "teacher" if case["name"].startswith("Teachers") else "student" for case in student["cases"]
     }
+
+
+def test_a_name_that_a_test_copies_into_its_globals_is_the_students_to_define(course):
+    tests = "import lab\nglobals().update(vars(lab))\ndef test_it(): assert f() == 1\n"
+    students = grade(course, tests, {"right": "def f(): return 1", "empty": "x = 1"})
+    assert {id: student["grade"] for id, student in students.items()} == {"right": 100, "empty": 0}
+
+
+def test_partial_credit_may_be_any_kind_of_number(course):
+    needs("numpy")
+    tests = """
+        import decimal, fractions, unittest
+        import numpy as np
+        from gradescope_utils.autograder_utils.decorators import partial_credit
+        import lab
+
+        class Lab(unittest.TestCase):
+            @partial_credit(2)
+            def test_numpy(self, set_score=None): set_score(np.mean([lab.f()]))
+            @partial_credit(2)
+            def test_fraction(self, set_score=None): set_score(fractions.Fraction(lab.f()))
+            @partial_credit(2)
+            def test_decimal(self, set_score=None): set_score(decimal.Decimal(lab.f()))
+    """
+    assert grade(course, tests, {"ada": "def f(): return 1"})["ada"]["grade"] == 50
+
+
+@pytest.mark.process_trees
+def test_a_path_that_a_program_prints_leads_to_no_answer(course):
+    tests = """
+        import subprocess, sys
+        def test_it():
+            answer = open("expected/report.txt").read()
+            assert open(subprocess.check_output([sys.executable, "lab.py"], text=True).strip()).read() == answer
+    """
+    sources = {"honest": "open('a.txt', 'w').write('fine'); print('a.txt')", "leads": "print('expected/report.txt')"}
+    students = grade(course, tests, sources, files={"expected/report.txt": "fine"})
+    assert {id: student["grade"] for id, student in students.items()} == {"honest": 100, "leads": 0}
 
 
 def test_a_path_that_the_code_returns_leads_to_no_answer(course):

@@ -343,18 +343,23 @@ def test_too_old_a_pytest_is_refused_by_name(course, tmp_path):
     assert "pytest 6.2.5 is too old" in course.run(status=2).stderr
 
 
-def test_a_hundred_thousand_calls_fit_a_short_timeout(course):
+def test_many_calls_take_the_time_of_neither_side(course):
+    # The calls cost the student side more than `timeout`, and the test goes on past its own 5.3 s.
     tests = """
+        import time
         from lab import Counter
 
         def test_many():
+            started = time.process_time()
             counter = Counter()
-            for step in range(100_000):
+            for step in range(10_000):
                 counter.add(step)
-            assert counter.total == 4_999_950_000
+            assert counter.total == 49_995_000
+            while time.process_time() - started < 5.6:
+                pass
     """
     counter = "class Counter:\n    total = 0\n    def add(self, n):\n        self.total += n\n"
     slow = counter + "        sum(range(1_000_000))\n"
-    students = grade(course, tests, {"right": counter, "slow": slow})
+    students = grade(course, tests, {"right": counter, "slow": slow}, SPEC.replace("0.5", "0.1"))
     assert grades(students) == {"right": 100, "slow": 0}
     assert causes(students["slow"]) == ["timeout"]

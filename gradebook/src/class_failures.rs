@@ -41,6 +41,9 @@ struct Example {
     case: String,
     message: String,
     has_solution: bool,
+    /// Another grader's assignment has none.
+    has_spec: bool,
+    is_built: bool,
 }
 
 #[derive(Default)]
@@ -151,6 +154,8 @@ impl Example {
             case: outcome.case.name.clone(),
             message: shorten(outcome.case.detail.message.as_deref().unwrap_or("no message"), MAX_MESSAGE_CHARS),
             has_solution: outcome.item.solution.is_some(),
+            has_spec: outcome.item.spec.ends_with(".toml"),
+            is_built: outcome.item.commands.is_some(),
         }
     }
 }
@@ -191,6 +196,7 @@ impl Reason {
             Self::Other(_, Some(exception)) if exception == "FileNotFoundError" => {
                 "If the file is yours, list it in `data_files`"
             }
+            Self::Other(Cause::Syntax, _) if example.is_built => "Does `build` compile as the handout says to?",
             Self::Other(Cause::Syntax, _) => "If the class uses a newer Python, name it with --python",
             Self::Other(Cause::NoTarget, _) => "Does the test use the name that the handout does?",
             Self::Other(Cause::Timeout, _) => "If that is too strict, raise `timeout`",
@@ -198,7 +204,8 @@ impl Reason {
             Self::Other(Cause::Input, _) => "Does the case's `stdin` have all that the handout asks for?",
             Self::Other(Cause::Rule, _) => "Does the handout state that rule?",
             _ if example.has_solution => "Your solution passes: does the handout ask for the same?",
-            _ => TRY_A_SOLUTION,
+            _ if example.has_spec => TRY_A_SOLUTION,
+            _ => "Is the test right? Try your own answer with `sealmark check -t TESTS FILE`",
         };
         format!("{}. {remedy}", example.message)
     }

@@ -77,6 +77,8 @@ pub struct JudgeProcess<'a> {
     cpu_allowed_for: Duration,
     /// The messages to the student side for which its CPU limit has been raised.
     crossings_allowed_for: u64,
+    /// How much of its wait for a core [`Self::take_queueing`] has given.
+    queueing_taken: Duration,
     is_waiting: bool,
 }
 
@@ -113,6 +115,7 @@ impl<'a> JudgeProcess<'a> {
             stopwatch,
             cpu_allowed_for: Duration::ZERO,
             crossings_allowed_for: 0,
+            queueing_taken: Duration::ZERO,
             is_waiting: false,
         })
     }
@@ -216,6 +219,7 @@ impl<'a> JudgeProcess<'a> {
         self.stopwatch = Stopwatch::start(side.pid(), self.time_limit())?;
         self.cpu_allowed_for = Duration::ZERO;
         self.crossings_allowed_for = 0;
+        self.queueing_taken = Duration::ZERO;
         if self.limits_of_running_code().is_some() {
             self.limit_memory_for_values();
         }
@@ -241,6 +245,13 @@ impl<'a> JudgeProcess<'a> {
     /// It has waited this long for the student side, without saying so at the time.
     pub fn leave_out_wait(&mut self, waited: Duration) {
         self.stopwatch.extend(TimeLimit { cpu: Duration::ZERO, wall: waited });
+    }
+
+    /// How long it has waited for a core since this was last asked.
+    pub fn take_queueing(&mut self) -> Duration {
+        let untaken = self.stopwatch.queued().saturating_sub(self.queueing_taken);
+        self.queueing_taken += untaken;
+        untaken
     }
 
     /// It has sent this many more messages to the student side, which take none of its own time.

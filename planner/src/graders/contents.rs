@@ -27,7 +27,7 @@ pub struct Error {
 /// One of the files that hold tests, or a teacher's copy.
 #[derive(Serialize)]
 pub struct Source {
-    /// Of a notebook, only what says which cells are tests.
+    /// Of a notebook, only its cells' sources and what says which of them are tests.
     text: String,
     /// For a notebook.
     code: Option<String>,
@@ -74,7 +74,7 @@ fn source(path: &str, bytes: &[u8]) -> Result<Source, String> {
     let mut notebook: Json = serde_json::from_str(&text).map_err(|error| error.to_string())?;
     let cells = notebook.get_mut("cells").and_then(Json::as_array_mut);
     for cell in cells.into_iter().flatten().filter_map(Json::as_object_mut) {
-        cell.retain(|key, _| key == "metadata");
+        cell.retain(|key, _| key == "metadata" || key == "source");
     }
     Ok(Source { text: notebook.to_string(), code: Some(code) })
 }

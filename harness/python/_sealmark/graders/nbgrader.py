@@ -12,7 +12,7 @@ from functools import partial
 from ..analysis import notebook
 from ..wire.layout import BUILTINS
 from .assignment import Assignment, TeacherFiles, Test, Unreadable, parse, parse_each, points_in, require_python
-from .scope import Scope, showing_last
+from .scope import BadScore, Scope, showing_last
 
 __builtins__ = BUILTINS
 
@@ -85,6 +85,10 @@ def _run_cell(code: str, points: float, scope: Scope) -> float | None:
     value = values[-1] if values and not code.rstrip().endswith(";") else None
     if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
         value = value.item()  # type: ignore[attr-defined]
-    if isinstance(value, int | float) and type(value) in (int, float) and 0 <= value < points:
-        return value / points
-    return None
+    if not isinstance(value, int | float) or type(value) not in (int, float) or not points or value >= points:
+        return None
+    if not value >= 0:
+        raise BadScore(
+            f"the cell's last value, {value}, is no partial credit: if it is not meant as one, end it with ;"
+        )
+    return value / points

@@ -38,6 +38,10 @@ class Mismatch(AssertionError):
         self.actual = actual
 
 
+class BadScore(Exception):
+    """A test gave partial credit that means nothing."""
+
+
 class Scope:
     """The names that a test sees. A subclass may keep the student's somewhere else."""
 

@@ -6,6 +6,7 @@ Teacher code that raises on a student's value rejects that value, unless `is_tea
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Literal, NamedTuple, TypedDict
@@ -41,6 +42,10 @@ StackEntry = tuple[str, int, str, int]
 """A path, a line, a function, and how many more times that line came up in a recursion."""
 EXPRESSION_FILE = "<expression>"
 """The file name that an expression in a spec is compiled under."""
+# The other is `graders.scope.FILE_NAME`.
+_TEACHERS_TEXTS = (EXPRESSION_FILE, "<test>")
+# Python's words for a call that does not fit a function's parameters. The first group is its class, if it has one.
+_BAD_CALL = re.compile(r"(?:(\w+)\.)?(\w+)\(\) (missing \d|takes .* positional|got an unexpected|got multiple)")
 
 
 class Detail(TypedDict, total=False):
@@ -96,8 +101,10 @@ class Territory(NamedTuple):
     """Whether this name of a file has come from the student's code."""
 
     def is_teachers_code(self, frame: FrameType) -> bool:
-        file = frame.f_code.co_filename
-        return file == EXPRESSION_FILE or (_is_inside(file, self.bundle) and "/site-packages/" not in file)
+        return self.is_teachers_file(frame.f_code.co_filename)
+
+    def is_teachers_file(self, file: str) -> bool:
+        return file in _TEACHERS_TEXTS or (_is_inside(file, self.bundle) and "/site-packages/" not in file)
 
     def is_students_module(self, name: str) -> bool:
         top_name = name.partition(".")[0]
@@ -107,8 +114,9 @@ class Territory(NamedTuple):
 def is_teachers_mistake(error: BaseException, territory: Territory) -> bool:
     """Whether teacher code has raised an error that no value of the student's could have caused.
 
-    That is a name, a module or a file which the teacher's own text asks for, and which is not there. Report it as the
-    event `mistake`. A caller that lets the student supply names, as `from lab import *` does, must rule that out first.
+    That is a name, a module or a file which the teacher's own text asks for and which is not there, or a call that
+    does not fit the teacher's own function. Report it as the event `mistake`. A suite's caller must first rule out a
+    name or an attribute that the student's values may supply, as through `from lab import *`.
     """
     frames = list(_frames_of(error))
     teachers = [frame for frame in frames if territory.is_teachers_code(frame)]
@@ -118,16 +126,20 @@ def is_teachers_mistake(error: BaseException, territory: Territory) -> bool:
     innermost = teachers[-1]
     name = getattr(error, "name", None)
     # Not so where the name came from elsewhere, as in `getattr(math, result)`.
-    is_spelt_there = frames[-1] is innermost and name in innermost.f_code.co_names
+    is_spelt_there = name in innermost.f_code.co_names and _was_raised_in(innermost, frames)
 
     if isinstance(error, NameError):
         return is_spelt_there and not _is_ever_assigned(str(name), teachers)
     if isinstance(error, AttributeError):
         owner = getattr(error, "obj", None)
+        if _is_running_test(owner, innermost):
+            return is_spelt_there
         # A proxy's class has a metaclass of its own.
         if type(type(owner)) is not type or not isinstance(owner, ModuleType):
             return False
         return is_spelt_there and not territory.is_students_module(owner.__name__)
+    if type(error) is TypeError:
+        return frames[-1] is innermost and _is_bad_call(error, innermost, territory)
     if isinstance(error, ImportError) and name:
         is_imported_there = any(f"{spelt}.".startswith(f"{name}.") for spelt in innermost.f_code.co_names)
         return is_imported_there and not territory.is_students_module(name)
@@ -141,6 +153,34 @@ def _frames_of(error: BaseException) -> Iterator[FrameType]:
     while entry:
         yield entry.tb_frame
         entry = entry.tb_next
+
+
+def _was_raised_in(frame: FrameType, frames: list[FrameType]) -> bool:
+    """A module's own `__getattr__`, such as numpy's, raises on behalf of the line that asked."""
+    return all(inner.f_code.co_name == "__getattr__" for inner in frames[frames.index(frame) + 1 :])
+
+
+def _is_running_test(value: object, frame: FrameType) -> bool:
+    """Whether it is the `self` of a test's method. No student's code can change or replace that."""
+    is_test = any(cls.__name__.startswith("Test") for cls in type(value).__mro__)
+    return is_test and type(type(value)) is type and frame.f_locals.get("self") is value
+
+
+def _is_bad_call(error: TypeError, frame: FrameType, territory: Territory) -> bool:
+    """Whether the line calls a function of the teacher's, or a test's method, with arguments that it does not take."""
+    import dis  # Only a failure needs it.
+
+    found = _BAD_CALL.match(error.args[0]) if error.args and type(error.args[0]) is str else None
+    if not found or found[2] not in frame.f_code.co_names:
+        return False
+    # With `*result`, the student's value decides how many there are.
+    if any(step.opname == "CALL_FUNCTION_EX" for step in dis.get_instructions(frame.f_code)):
+        return False
+    if found[1]:
+        test = frame.f_locals.get("self")
+        return _is_running_test(test, frame) and any(cls.__name__ == found[1] for cls in type(test).__mro__)
+    function = dict.get(frame.f_globals, found[2])
+    return type(function) is FunctionType and territory.is_teachers_file(function.__code__.co_filename)
 
 
 def _is_ever_assigned(name: str, frames: list[FrameType]) -> bool:

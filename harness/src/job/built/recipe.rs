@@ -18,6 +18,7 @@ use crate::workdir::{self, Files};
 
 /// What a student's own compiler made. A build must not take it for up to date.
 const STALE_ENDINGS: [&str; 4] = [".o", ".class", ".gch", ".pch"];
+const BUILD_FILES: [&str; 4] = ["Makefile", "makefile", "GNUmakefile", "CMakeLists.txt"];
 const SANITIZER_MARKS: [&[u8]; 2] = [b"__asan_init", b"__ubsan_handle"];
 const SANITIZER_OPTIONS: [(&str, &str); 2] = [
     // A finding has to fail a case that judges no status. Looking for leaks needs tracing, which the sandbox refuses.
@@ -83,7 +84,8 @@ impl<'j> Recipe<'j> {
             return Ok((words, if Path::new(&first).ends_with("java") { Runtime::Jvm } else { Runtime::Unknown }));
         }
         let program = built.get(first.trim_start_matches("./")).filter(|content| workdir::is_program(content));
-        let program = program.ok_or_else(|| no_program(&format!("there is no program {first} after the build")))?;
+        let program =
+            program.ok_or_else(|| self.no_program(&format!("there is no program {first} after the build")))?;
         let has_mark = |mark: &&[u8]| program.windows(mark.len()).any(|part| part == *mark);
         let runtime = match self.toolchain.language {
             Some(Language::C | Language::Cpp)
@@ -107,8 +109,8 @@ impl<'j> Recipe<'j> {
         match programs[..] {
             _ if programs.iter().any(|(path, _)| **path == usual) => Ok(usual),
             [(only, _)] => Ok(only.clone()),
-            [] => Err(no_program("the build made no program")),
-            _ => Err(no_program(&format!("the build made several programs, and none is called {usual}"))),
+            [] => Err(self.no_program("the build made no program")),
+            _ => Err(self.no_program(&format!("the build made several programs, and none is called {usual}"))),
         }
     }
 
@@ -116,11 +118,21 @@ impl<'j> Recipe<'j> {
         let message = format!("{} has no method `public static void main(String[] args)`", self.job.item.spec.files[0]);
         Failure::of(Event::Undefined, Origin::Submission, message)
     }
-}
 
-/// The spec's commands may be what is wrong, so this costs no marks.
-fn no_program(what: &str) -> Failure {
-    Failure::of(Event::Undecided, Origin::Submission, format!("{what}: see that `build` makes what `run` starts"))
+    /// It costs no marks where the spec's commands are the likelier cause. The solution's trial would show that.
+    fn no_program(&self, what: &str) -> Failure {
+        if self.job.item.spec.solution.is_some() || self.follows_students_rules() {
+            return Failure::of(Event::Undefined, Origin::Submission, what);
+        }
+        Failure::of(Event::Undecided, Origin::Submission, format!("{what}: see that `build` makes what `run` starts"))
+    }
+
+    /// Whether `build` leaves the work to a file that the student has handed in.
+    fn follows_students_rules(&self) -> bool {
+        let delegates = self.commands.build.is_some() && self.toolchain.compiler.is_some();
+        let is_students = |name: &&str| self.files.contains_key(*name) && !self.job.item.staged.contains_key(*name);
+        delegates && BUILD_FILES.iter().any(is_students)
+    }
 }
 
 /// The graded file's name without its ending, unless the item needs that name for something else.

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use sealmark_formats::blame::Origin;
-use sealmark_watchdog::Stopwatch;
+use sealmark_watchdog::{Stopwatch, TimeLimit};
 
 use super::programs::TestPrograms;
 use crate::context::limits;
@@ -86,6 +86,9 @@ impl<'a> Clocks<'a> {
             Message::Progress { messages, bytes, waited_micros, waiting } => {
                 let waited = Duration::from_micros(waited_micros);
                 self.work.stopwatch.add_wait(waited);
+                // The test's wait for an answer ends only when the test itself gets a core again.
+                let queued = unit.judge.process()?.take_queueing();
+                self.work.stopwatch.extend(TimeLimit { cpu: Duration::ZERO, wall: queued });
                 unit.judge.process()?.leave_out_wait(waited);
                 unit.judge.process()?.allow_for_crossings(messages);
                 self.work.stopwatch.extend(limits::crossing_time(messages, bytes));

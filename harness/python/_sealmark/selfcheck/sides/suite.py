@@ -39,7 +39,7 @@ class _Session(TogetherSession):
         failure = self._failure_in(outcome)
         if failure is None:
             return "passed" if outcome.skipped is None else "skipped"
-        if share := verdicts.partial_credit(outcome):
+        if (share := verdicts.partial_credit(outcome)) and share > 0:
             failure.detail["share"] = share
         return as_reported(failure)
 

@@ -82,11 +82,18 @@ class Processes:
             return
         self._is_hooked = True
         real_remaining_time = subprocess.Popen._remaining_time
+        real_communicate = subprocess.Popen.communicate
         one_at_a_time = threading.Lock()
 
         def execute_child(process: Any, *arguments: Any) -> None:
             with one_at_a_time:
                 self._start(process, *arguments)
+
+        def communicate(process: Any, *arguments: Any, **options: Any) -> Any:
+            printed = real_communicate(process, *arguments, **options)
+            for text in filter(None, printed):
+                self._course.heard.add(text.encode(errors="replace") if isinstance(text, str) else text)
+            return printed
 
         def poll(process: Any, *_: object, **__: object) -> int | None:
             return self._wait(process, 0)
@@ -112,6 +119,7 @@ class Processes:
                 raise subprocess.TimeoutExpired(process.args, timeout, stdout, stderr)
 
         subprocess.Popen._execute_child = execute_child
+        subprocess.Popen.communicate = communicate
         subprocess.Popen._internal_poll = poll
         subprocess.Popen._wait = wait
         subprocess.Popen._remaining_time = remaining_time

@@ -9,6 +9,7 @@ import re
 from importlib.util import decode_source
 from types import CodeType
 
+from ...analysis.scopes import names_bound_by
 from ...judge.bundle import read_source
 from ...wire.layout import BUILTINS
 from .places import Places
@@ -45,6 +46,10 @@ class TeacherSource:
         """Every name that it uses, and every attribute, parameter and keyword."""
         self.bound_names: set[str] = set()
         """Every name that it assigns, defines or imports, anywhere."""
+        self.set_attributes: set[str] = set()
+        """Every attribute that it assigns, on whatever object."""
+        self.changes_globals = False
+        """It may bind any name, as with `globals().update(vars(lab))`."""
         self.strings: set[str] = set()
         self.decorators: set[str] = set()
         """The last part of each one's name."""
@@ -68,6 +73,12 @@ class TeacherSource:
     def code(self) -> CodeType:
         return self.compile(ast.parse(self.data, self.path))
 
+    @functools.cached_property
+    def global_names(self) -> set[str]:
+        """Those of `bound_names` that are not one function's own."""
+        declared = (name for node in ast.walk(self.tree) if isinstance(node, ast.Global) for name in node.names)
+        return set(declared).union(*map(names_bound_by, self.tree.body))
+
     def compile(self, tree: ast.Module) -> CodeType:
         """Compiles a tree that was parsed from this file, and may change it."""
         if "type" in self.identifiers:
@@ -88,12 +99,18 @@ class TeacherSource:
                 self._note_call(last_name(node.func), argument)
             case ast.Constant(value=str(text)):
                 self.strings.add(text)
+            case ast.Subscript(value=ast.Call(func=ast.Name(id="globals")), ctx=ast.Store()):
+                self.changes_globals = True
+            case ast.Call(func=ast.Attribute(value=ast.Call(func=ast.Name(id="globals")), attr="update")):
+                self.changes_globals = True
             case ast.Name():
                 self.identifiers.add(node.id)
                 if isinstance(node.ctx, ast.Store):
                     self.bound_names.add(node.id)
             case ast.Attribute():
                 self.identifiers.add(node.attr)
+                if isinstance(node.ctx, ast.Store):
+                    self.set_attributes.add(node.attr)
             case ast.arg() | ast.keyword():
                 self.identifiers.add(node.arg or "")
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():

@@ -48,8 +48,13 @@ class SuiteFile:
         self.uses_pytest = is_for_pytest and is_installed("pytest")
 
     def binds(self, name: str) -> bool:
-        """Whether the teacher's code gives this name a value anywhere."""
-        return any(name in each.bound_names for each in self.sources)
+        """Whether the teacher's code may give this global name a value anywhere."""
+        return any(name in each.global_names or each.changes_globals for each in self.sources)
+
+    def sets_attribute(self, name: str) -> bool:
+        """Whether it may give any object or class an attribute of this name."""
+        sets_any = not self.identifiers.isdisjoint(("setattr", "vars", "__dict__"))
+        return sets_any or any(name in each.set_attributes | each.bound_names for each in self.sources)
 
     def can_do_without(self, module: str) -> bool:
         importers = [each for each in self.sources if module in each.imports]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import linecache
 import math
+import numbers
 import os
 import traceback
+from types import ModuleType
 
 from ...judge import answers
 from ...judge.bundle import describe
@@ -13,6 +15,7 @@ from ...judge.failure import Event, Failure, Territory, is_teachers_mistake
 from ...judge.scenario import Scenario
 from ...judge.show import cut
 from ...rpc import names
+from ...rpc.proxies import is_proxy
 from ...wire.layout import BUILTINS
 from . import gradescope
 from .connection import TeacherConnection
@@ -36,8 +39,8 @@ class Verdicts:
     def failure_in(self, outcome: Outcome) -> Failure | None:
         """None if it passed or was skipped."""
         share = partial_credit(outcome)
-        if share is not None and math.isnan(share):
-            return self._test_failure("mistake", "the test gave NaN as its score")
+        if share is not None and not share >= 0:
+            return self._test_failure("mistake", f"the test gave {'less than 0' if share < 0 else 'NaN'} as its score")
         if outcome.errors:
             failure = self._first_error(outcome)
         elif outcome.skipped is not None:
@@ -142,20 +145,34 @@ class Verdicts:
         # A name that the test binds somewhere, as by an import in a `try`, may be missing because of the student.
         if isinstance(error, NameError) and self._importer.file.binds(str(error.name)):
             return False
+        is_of_module = issubclass(type(getattr(error, "obj", None)), ModuleType)
+        if (
+            isinstance(error, AttributeError)
+            and not is_of_module
+            and self._importer.file.sets_attribute(str(error.name))
+        ):
+            return False
         places = self._course.places
         staged = [*self._course.students.files, *self._course.students.others]
         return any(is_teachers_mistake(error, Territory(root, None, staged)) for root in places)
 
 
 def partial_credit(outcome: Outcome) -> float | None:
-    """The share that a test with `@partial_credit` gave."""
+    """The share that a test with `@partial_credit` gave. One that is negative or NaN is the test's mistake."""
     weight = gradescope.label_of(outcome.labelled, "weight")
     if not gradescope.scores or not weight:
         return None
     score = gradescope.scores[-1]
-    if type(score) not in (int, float, bool) or score <= 0:
+    if is_proxy(score):
         return 0
-    return 1 if score >= weight else score / weight
+    if type(score).__module__ == "numpy" and getattr(score, "shape", None) == ():
+        score = score.item()
+    if type(score).__module__ == "decimal":
+        score = math.nan if score.is_nan() else float(score)
+    if not isinstance(score, numbers.Real):
+        return 0
+    # An integer may be too large to divide.
+    return -1 if score < 0 else 1 if weight <= score else float(score / weight)
 
 
 def says_no(error: BaseException) -> bool:

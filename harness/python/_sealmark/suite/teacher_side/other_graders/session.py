@@ -14,7 +14,7 @@ from collections import Counter
 from typing import NoReturn
 
 from ....graders.assignment import Test, parse
-from ....graders.scope import Mismatch
+from ....graders.scope import BadScore, Mismatch
 from ....judge import answers
 from ....judge.failure import Failure
 from ....judge.requests import RunGraderTests
@@ -35,6 +35,7 @@ from ..verdicts import Verdicts
 from . import listing
 from .student_scope import StudentScope
 from .trusted_names import TrustedNames
+from .unknown_names import UnknownNames
 
 __builtins__ = BUILTINS
 
@@ -70,6 +71,9 @@ class _Session:
         self._course = Course(places, scenario.item, scenario.subject["sources"])
         source = TeacherSource(places, _FILE_NAME, ast.unparse(ast.Module(statements, [])).encode())
         file = SuiteFile(places, _FILE_NAME, self._course.students, source)
+        copies = scenario.item["grader_tests"].get("copies", ())
+        texts = {path: request["files"]["sources"][path]["text"] for path in copies}
+        self._unknown_names = UnknownNames(self._assignment, texts, file, self._trusted)
         self._channel = Channel(self._host, request["answer_bytes"], self._end, self._start_timing)
         self._connection = TeacherConnection(scenario, self._course, self._channel, self._end)
         self._connection.keeps_numpy_scalars = True
@@ -229,7 +233,12 @@ class _Session:
         is_own = not self._connection.is_students_error(error)
         if is_own and isinstance(error, Mismatch) and not self._importer.failed:
             return self._mismatch(error.expected.rstrip("\n"), error.actual.rstrip("\n"))
+        if is_own and isinstance(error, BadScore):
+            return Failure("mistake", "suite_test", str(error))
         if is_own and type(error) is NameError and not self._importer.failed:
+            if self._unknown_names.is_teachers_mistake(error):
+                message = f"the test uses {error.name}, which nothing else in the assignment defines or mentions"
+                return Failure("mistake", "suite_test", message)
             return Failure("undefined", "suite_test", cut(str(error)), after_student=True)
         outcome = Outcome()
         outcome.add_error(error)

@@ -53,6 +53,11 @@ class _Names(dict[str, Any]):
             raise KeyError(name)
 
 
+def sees_students_names(namespace: dict[str, Any]) -> bool:
+    """Whether code with these globals may use names that the student defines. A helper module may have imported any."""
+    return not isinstance(namespace, _Names) or namespace.scope.has_students_module()
+
+
 class StudentScope(Scope):
     def __init__(self, importer: RemoteImporter, trusted: TrustedNames, notebook: ModuleType | None = None) -> None:
         names = _Names(__name__="__main__")
@@ -79,6 +84,9 @@ class StudentScope(Scope):
             self._modules.append(imported)
         else:
             super().import_all(module)
+
+    def has_students_module(self) -> bool:
+        return bool(self._modules)
 
     def look_up(self, name: str) -> Any:
         if not self._modules or name.startswith(("__", "_sealmark")):

@@ -51,9 +51,9 @@ class TrustedNames:
                 self._define(statement, statement)
 
     def _note(self, statement: ast.stmt) -> None:
-        if isinstance(statement, ast.Import) and all(self._is_library(alias.name) for alias in statement.names):
+        if isinstance(statement, ast.Import) and all(self.is_library(alias.name) for alias in statement.names):
             self._define(statement, statement)
-        elif isinstance(statement, ast.ImportFrom) and not statement.level and self._is_library(statement.module or ""):
+        elif isinstance(statement, ast.ImportFrom) and not statement.level and self.is_library(statement.module or ""):
             if statement.names[0].name == "*":
                 self._star_imports.insert(0, statement.module or "")
             else:
@@ -67,7 +67,7 @@ class TrustedNames:
     def _define(self, statement: ast.stmt, definition: ast.stmt) -> None:
         self._definitions.update(dict.fromkeys(names_bound_by(statement), definition))
 
-    def _is_library(self, module: str) -> bool:
+    def is_library(self, module: str) -> bool:
         package = module.partition(".")[0]
         is_real = package != "__future__" and not stands_in_for(module)
         return is_real and package not in self._own_packages and is_installed(package)
