@@ -31,7 +31,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
-use sealmark_formats::plan::UnitKind;
+use sealmark_formats::plan::{Item, UnitKind};
 use tracing::debug;
 
 use self::analysis::Analysis;
@@ -100,8 +100,8 @@ impl<'a> Sides<'a> {
     }
 
     /// Starts one interpreter, which shows that a side can start at all.
-    pub fn warm_up(&mut self) -> io::Result<()> {
-        self.judges.warm_up()
+    pub fn warm_up(&mut self, first_item: Option<&Item>) -> io::Result<()> {
+        self.judges.warm_up(first_item)
     }
 
     /// Makes one attempt at the item's units with these indices: one unit, or some of one file's tests.

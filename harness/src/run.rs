@@ -38,6 +38,7 @@ const INPUT_BUFFER_BYTES: usize = 1 << 16;
 struct Run<'a> {
     context: &'a RunContext,
     items: HashMap<&'a str, PlannedItem>,
+    first_item: Option<&'a Item>,
     /// The keys of the units that an earlier record has.
     skipped: HashSet<String>,
     /// The plan is `check`'s, which has one student and no class.
@@ -68,7 +69,14 @@ pub fn run(options: &Options) -> Result<(), Error> {
         items.insert(item.name.as_str(), load_item(&context, item, &mut tools)?);
     }
     let skipped = options.skip.as_deref().map(read_keys).transpose()?.unwrap_or_default();
-    let run = Run { context: &context, items, skipped, is_check: plan.inputs.is_empty(), output: FrameWriter::new() };
+    let run = Run {
+        context: &context,
+        items,
+        first_item: plan.items.first(),
+        skipped,
+        is_check: plan.inputs.is_empty(),
+        output: FrameWriter::new(),
+    };
 
     run.output.write(&[Frame::Header(Box::new(frame::Header {
         format: frame::FORMAT.to_owned(),
@@ -148,7 +156,7 @@ impl Run<'_> {
 
     fn work(&self, queue: &Queue<'_, impl BufRead>, number: usize) -> Result<(), Error> {
         let mut worker = Worker::new(self.context, number)?;
-        worker.warm_up().map_err(|error| Error::NoSide(error.to_string()))?;
+        worker.warm_up(self.first_item).map_err(|error| Error::NoSide(error.to_string()))?;
         // A run that reuses results may need few of the solution's units, and tries each when it first does.
         if self.skipped.is_empty() && !self.is_check {
             for PlannedItem { loaded, trial, .. } in self.items.values() {

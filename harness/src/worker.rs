@@ -7,7 +7,7 @@ use std::io;
 
 use rustix::fs::statvfs;
 use sealmark_formats::frame::Isolation;
-use sealmark_formats::plan::UnitKind;
+use sealmark_formats::plan::{Item, UnitKind};
 use tracing::debug;
 
 use self::retry::{Decision, Ending, decide};
@@ -30,8 +30,8 @@ impl<'a> Worker<'a> {
     }
 
     /// Starts one interpreter, which shows that a side can start at all.
-    pub fn warm_up(&mut self) -> io::Result<()> {
-        self.sides.warm_up()
+    pub fn warm_up(&mut self, first_item: Option<&Item>) -> io::Result<()> {
+        self.sides.warm_up(first_item)
     }
 
     /// The report of the item's unit with this index.

@@ -15,6 +15,8 @@ _fillers: list[bytes] = []
 
 def fill_gaps() -> None:
     """Uses up the free blocks between long-lived objects. A child's new objects then share a few fresh pages."""
+    # A full collection empties Python's own lists of free objects. With all else frozen, it takes no time.
+    gc.freeze()
     gc.collect()
     overhead = sys.getsizeof(b"")
     for size in _BLOCK_SIZES:

@@ -73,8 +73,12 @@ impl<'a> Judges<'a> {
         Self { context, unit_folder, private_folder, resident: None, cold_server, servers: Pool::new() }
     }
 
-    pub fn warm_up(&mut self) -> io::Result<()> {
-        self.cold_server.make_ready()
+    /// Starts the interpreter that this item is going to ask first.
+    pub fn warm_up(&mut self, item: Option<&Item>) -> io::Result<()> {
+        match item.filter(|item| !item.suite.is_empty()) {
+            Some(item) => self.server(SUITE_ENTRY, item).make_ready(),
+            None => self.cold_server.make_ready(),
+        }
     }
 
     /// Starts nothing until the first request.
