@@ -7,12 +7,11 @@ its feedback shows can tell of one.
 from __future__ import annotations
 
 import ast
-import json
 import re
 from binascii import crc32
-from collections import Counter
 from typing import NoReturn
 
+from ....graders import order
 from ....graders.assignment import Test, parse
 from ....graders.scope import BadScore, Mismatch
 from ....judge import answers
@@ -43,9 +42,6 @@ __builtins__ = BUILTINS
 _FILE_NAME = "_tests_.py"
 # What a cell did: the statements that failed, the questions that it had otter check, and the names that it assigned.
 _CELL_SHAPE = (answers.STEPPED_OVER_SHAPE, [str], [str])
-_MAX_CELLS = 5000
-# otter keeps a question's last result, and each run takes time.
-_MAX_CHECKS_OF_A_QUESTION = 10
 # otter installs these for every assignment, so its students rely on them.
 _OTTERS_LIBRARIES = ("datascience", "ipywidgets", "matplotlib", "numpy", "pandas", "scipy", "seaborn", "sklearn")
 _NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
@@ -114,34 +110,8 @@ class _Session:
         labels = self._connection.request("open_notebook", self._path)
         if type(labels) is not list or not all(type(label) is str for label in labels):
             self._end(answers.misfit())
-        cells = list(map(_parse_labels, labels[:_MAX_CELLS]))
-        # As in nbgrader, of several cells with one id the last is the teacher's.
-        positions = {str(cell.get("grade_id")): index for index, cell in enumerate(cells)}
-        due = list(self._assignment.cell_order)
-        checks: Counter[str] = Counter()
-        for index, cell in enumerate(cells):
-            name = str(cell.get("grade_id"))
-            if name in due and positions[name] == index:
-                # A cell that the student has deleted runs before the one that follows it in the teacher's notebook.
-                for each in [each for each in due[: due.index(name)] if each not in positions] + [name]:
-                    due.remove(each)
-                    self._run_teachers_cell(each)
-            elif not cell.get("otter_ignore") or self._item["grader_tests"]["grader"] != "otter":
-                for question in self._run_cell(index):
-                    checks[question] += 1
-                    if checks[question] <= _MAX_CHECKS_OF_A_QUESTION and not self._assignment.cell_order:
-                        self._run_question(question)
-        for name in due:
-            self._run_teachers_cell(name)
-        for question in dict.fromkeys(test.question for test in self._assignment.tests):
-            if question not in self._assignment.cell_order and question not in checks:
-                self._run_question(question)
-
-    def _run_teachers_cell(self, name: str) -> None:
-        if name in self._assignment.locked_cells:
-            self._run_cell(self._assignment.locked_cells[name])
-        else:
-            self._run_question(name)
+        grader = self._item["grader_tests"]["grader"]
+        order.run_notebook(self._assignment, grader, labels, self._run_cell, self._run_question)
 
     def _run_cell(self, cell: int | str) -> list[str]:
         """Runs the student's cell with this index, or this code. Returns the questions that it had otter check."""
@@ -253,11 +223,3 @@ class _Session:
         failure = Failure("said_no", "suite_test", message, after_student=True)
         failure.detail.update({"expected": cut(expected) or "nothing", "actual": cut(actual) or "nothing"})
         return failure
-
-
-def _parse_labels(text: str) -> dict[str, object]:
-    try:
-        labels = json.loads(text or "{}")
-    except (ValueError, RecursionError):
-        return {}
-    return labels if type(labels) is dict else {}
