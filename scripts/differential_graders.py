@@ -30,6 +30,7 @@ BUG_SPACING = 6
 BUGS = {" + ": " - ", " * ": " + ", " == ": " != ", " > ": " <= ", "True": "False", "max(": "min("}
 SPOILABLE = re.compile(r"(?<![\w.'\"])\d+(?![\w.'\"])|" + "|".join(map(re.escape, BUGS)))
 SECONDS = 900
+SEEDED = '{"seed": 42}'
 
 # For each student, each test's mark.
 Marks = dict[str, dict[str, float]]
@@ -75,11 +76,14 @@ print("\\n" + json.dumps(marks))
 class Trial(NamedTuple):
     """A class that is laid out and ready to grade."""
 
-    tests: Path
+    tests: list[Path]
+    """Each way to give sealmark the same tests."""
     submissions: Path
     theirs: Callable[[], Marks]
     ours: Callable[[list[dict[str, Any]]], dict[str, float]]
     """Makes marks of one student's cases."""
+    may_leave_out: bool = False
+    """The other grader may have questions that test no Python code."""
 
 
 def run(*command: object, cwd: Path) -> str:
@@ -135,6 +139,7 @@ def earned(case: dict[str, Any]) -> float:
 
 
 def otter_class(autograder: Path, notebooks: dict[str, tuple[Path, bool]], folder: Path) -> Trial:
+    """For each student, `notebooks` has the file and whether to spoil it."""
     for student, (notebook, spoiled) in notebooks.items():
         save_notebook(notebook, folder / "submissions" / student / notebook.name, spoiled)
 
@@ -153,7 +158,7 @@ def otter_class(autograder: Path, notebooks: dict[str, tuple[Path, bool]], folde
             marks[f"{question} #{number}"] = float(case["status"] == "passed")
         return marks
 
-    return Trial(autograder, folder / "submissions", theirs, ours)
+    return Trial([autograder], folder / "submissions", theirs, ours)
 
 
 def otter(argument: str, folder: Path) -> Trial:
@@ -166,14 +171,18 @@ def otter(argument: str, folder: Path) -> Trial:
     autograder = folder / "course" / f"{notebook.stem}-autograder.zip"
     autograder.parent.mkdir(parents=True)
     with zipfile.ZipFile(autograder, "w") as archive:
-        archive.writestr("otter_config.json", '{"seed": 42}')
+        archive.writestr("otter_config.json", SEEDED)
         for name, text in tests.items():
             archive.writestr(f"tests/{name}", text)
         for file in notebook.parent.rglob("*"):
             relative = file.relative_to(notebook.parent)
             if file.is_file() and file.suffix != ".ipynb" and not str(relative).startswith(("tests/", ".")):
                 archive.write(file, f"files/{relative}")
-    return otter_class(autograder, {"solved": (notebook, False), "spoiled": (notebook, True)}, folder)
+    trial = otter_class(autograder, {"solved": (notebook, False), "spoiled": (notebook, True)}, folder)
+    handout = Path(shutil.copytree(notebook.parent, folder / "handout"))
+    (handout / "otter_config.json").write_text(SEEDED)
+    trial.tests.append(handout / notebook.name)
+    return trial
 
 
 def otter_zip(argument: str, folder: Path) -> Trial:
@@ -201,7 +210,7 @@ def nbgrader(argument: str, folder: Path) -> Trial:
     def ours(cases: list[dict[str, Any]]) -> dict[str, float]:
         return {f"{case['item']} {case['name']}": earned(case) for case in cases if case["name"] != "handed in"}
 
-    return Trial(folder / "source" / source.name, folder / "submitted", theirs, ours)
+    return Trial([folder / "source" / source.name], folder / "submitted", theirs, ours)
 
 
 def python_class(source: Path, files: list[str], folder: Path) -> dict[str, Path]:
@@ -244,7 +253,7 @@ def ok(argument: str, folder: Path) -> Trial:
             marks[question] = marks.get(question, 0) + earned(case)
         return marks
 
-    return Trial(source, folder / "submissions", theirs, ours)
+    return Trial([source], folder / "submissions", theirs, ours, may_leave_out=True)
 
 
 def doctest(argument: str, folder: Path) -> Trial:
@@ -260,36 +269,72 @@ def doctest(argument: str, folder: Path) -> Trial:
     def theirs() -> Marks:
         return {name: last_json(run(sys.executable, "-c", DOCTEST, file.stem, cwd=it)) for name, it in copies.items()}
 
-    return Trial(tests, folder / "submissions", theirs, lambda cases: {case["name"]: earned(case) for case in cases})
+    return Trial([tests], folder / "submissions", theirs, lambda cases: {case["name"]: earned(case) for case in cases})
 
 
-def compare(trial: Trial, theirs: Marks, folder: Path) -> tuple[int, list[str]]:
-    """How many marks were compared, and each that differs."""
-    command = ("grade", trial.submissions, "-t", trial.tests, "-o", folder / "results", "--python", sys.executable)
-    count = 0
-    differences = []
-    left_out = set()
-    students = json.loads(run(SEALMARK, *command, "--json", cwd=folder))["students"]
-    with open(folder / "results/record.jsonl") as record:
+def grade(tests: Path, submissions: Path, results: Path) -> list[dict[str, Any]]:
+    """sealmark's students, with each case's weight added."""
+    command = ("grade", submissions, "-t", tests, "-o", results, "--python", sys.executable, "-j1", "--json")
+    students: list[dict[str, Any]] = json.loads(run(SEALMARK, *command, cwd=results.parent))["students"]
+    with open(results / "record.jsonl") as record:
         items = json.loads(record.readline())["plan"]["items"]
     planned = [(item["name"], case) for item in items for unit in item["units"] for case in unit["cases"]]
     weights = {(item, case["name"]): case["weight"] for item, case in planned}
     for student in students:
-        ours = trial.ours([case | {"weight": weights[case["item"], case["name"]]} for case in student["cases"]])
-        messages = {case["name"].replace(" - ", " #"): case["message"] for case in student["cases"]}
-        for name, mark in theirs[student["id"]].items():
-            if name not in ours:
-                left_out.add(name)
-                continue
-            count += 1
-            if abs(ours[name] - mark) > 1e-6:
-                said = next((text for case, text in messages.items() if name in case and text), "")
-                differences.append(f"{student['id']}, {name}: {ours.get(name)} here, {mark} there. {said[:300]!r}")
-        faults = {case["message"] for case in student["cases"] if case["fault"] not in (None, "student")}
-        differences += [f"{student['id']} is withheld: {fault[:300]}" for fault in faults]
-    if left_out:
-        print(f"Not graded here: {', '.join(sorted(left_out))}")
-    return count, differences
+        for case in student["cases"]:
+            case["weight"] = weights[case["item"], case["name"]]
+    return students
+
+
+def differences_of(student: dict[str, Any], ours: dict[str, float], theirs: dict[str, float]) -> list[str]:
+    messages = {case["name"].replace(" - ", " #"): case["message"] for case in student["cases"]}
+    differences = []
+    for name in sorted(ours.keys() | theirs.keys()):
+        if name not in ours or name not in theirs or abs(ours[name] - theirs[name]) > 1e-6:
+            said = next((text for case, text in messages.items() if name in case and text), "")
+            differences.append(f"{name}: {ours.get(name)} here, {theirs.get(name)} there. {said[:300]!r}")
+    faults = {case["message"] for case in student["cases"] if case["fault"] not in (None, "student")}
+    return differences + [f"withheld: {fault[:300]}" for fault in faults]
+
+
+def compare(trial: Trial, theirs: Marks, folder: Path) -> bool:
+    """Prints each mark that differs, and returns whether none does."""
+    agrees = True
+    for number, tests in enumerate(trial.tests):
+        compared: list[float] = []
+        differences = []
+        left_out: set[str] = set()
+        for student in grade(tests, trial.submissions, folder / f"results-{number}"):
+            ours = trial.ours(student["cases"])
+            if trial.may_leave_out:
+                left_out |= theirs[student["id"]].keys() - ours.keys()
+            marks = {name: mark for name, mark in theirs[student["id"]].items() if name not in left_out}
+            compared += marks.values()
+            differences += [f"{student['id']}, {text}" for text in differences_of(student, ours, marks)]
+        print(f"  -t {tests.name}: {len(compared)} marks, {compared.count(0)} of them 0, {len(differences)} differ")
+        if left_out:
+            print(f"    left out: {', '.join(sorted(left_out))}")
+        for difference in differences:
+            print(f"    {difference}")
+        agrees &= bool(compared) and not differences
+    return agrees
+
+
+def try_assignment(lay_out: Callable[[str, Path], Trial], assignment: str, kept: Path) -> bool:
+    """The other grader's marks are slow to get, so any that an earlier run has left in `kept` are used again."""
+    folder = kept / re.sub(r"\W", "_", f"{lay_out.__name__} {assignment}")
+    their_marks = folder.with_suffix(".json")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    print(assignment)
+    try:
+        trial = lay_out(assignment, folder)
+        if not their_marks.exists():
+            their_marks.write_text(json.dumps(trial.theirs()))
+        return compare(trial, json.loads(their_marks.read_text()), folder)
+    except (RuntimeError, OSError, subprocess.TimeoutExpired) as error:
+        print(f"  {error}")
+        return False
 
 
 def main() -> int:
@@ -297,25 +342,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("grader", choices=graders)
     parser.add_argument("assignments", nargs="+")
-    parser.add_argument(
-        "--cache", type=Path, help="a folder that keeps the other grader's marks, which are slow to get"
-    )
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the classes and both graders' marks")
     options = parser.parse_args()
-    failed = False
-    for assignment in options.assignments:
-        with tempfile.TemporaryDirectory(prefix="graders-") as temporary:
-            folder = Path(temporary)
-            cached = (options.cache or folder) / (re.sub(r"\W", "_", f"{options.grader} {assignment}") + ".json")
-            try:
-                trial = graders[options.grader](assignment, folder)
-                if not cached.exists():
-                    cached.write_text(json.dumps(trial.theirs()))
-                count, differences = compare(trial, json.loads(cached.read_text()), folder)
-            except (RuntimeError, OSError, subprocess.TimeoutExpired) as error:
-                count, differences = 0, [str(error)]
-        print(f"{assignment}: {count} marks, {len(differences)} differ", *differences, sep="\n    ", flush=True)
-        failed |= bool(differences)
-    return int(failed)
+    with tempfile.TemporaryDirectory(prefix="graders-") as temporary:
+        kept = Path(options.keep or temporary).resolve()
+        agreements = [try_assignment(graders[options.grader], each, kept) for each in options.assignments]
+    return 0 if all(agreements) else 1
 
 
 if __name__ == "__main__":
