@@ -238,13 +238,15 @@ def ok(argument: str, folder: Path) -> Trial:
     }
     names = {title[1]: stem for stem, title in titles.items() if title}
 
+    def scores(student: str, *flags: str) -> dict[str, float]:
+        output = run(sys.executable, "ok", "--local", "--score", *flags, cwd=copies[student])
+        lines = re.findall(r"^    (.+): ([\d.]+)/", output.partition("Point breakdown")[2], re.MULTILINE)
+        return {names.get(title, title): float(score) for title, score in lines}
+
     def theirs() -> Marks:
-        marks = {}
-        for student, copy in copies.items():
-            output = run(sys.executable, "ok", "--local", "--score", cwd=copy).rpartition("Point breakdown")[2]
-            scores = re.findall(r"^    (.+): ([\d.]+)/", output, re.MULTILINE)
-            marks[student] = {names.get(title, title): float(score) for title, score in scores}
-        return marks
+        """A bug can crash ok, or leave a thread of it looping. So each spoiled question gets a run of its own."""
+        solved = scores("solved")
+        return {"solved": solved, "spoiled": {name: scores("spoiled", "-q", name).get(name, 0) for name in solved}}
 
     def ours(cases: list[dict[str, Any]]) -> dict[str, float]:
         marks: dict[str, float] = {}
