@@ -106,6 +106,49 @@ def test_a_numpy_scalar_matches_both_spellings_and_stays_numpys(course):
     assert grades(course.grade()) == {"right": 100, "forges": 0}
 
 
+def test_a_test_sees_names_and_classes_as_in_one_process(course):
+    cases = [">>> 'size' in dir()\nTrue", ">>> class Box:\n...     width = size\n>>> Box.width\n3"]
+    cases += [">>> import string\n>>> type(form) == Template, type(form) in [int, Template]\n(True, True)"]
+    right = "from string import Template\nsize = 3\nform = Template('$a')"
+    wrong = "from string import Template, Formatter\nform = Formatter()"
+    otter_course(course, [question("q1", *cases)], {"right": [right], "wrong": [wrong]})
+    assert grades(course.grade()) == {"right": 100, "wrong": 0}
+
+
+def test_pandas_times_and_numpys_texts_keep_their_types(course):
+    needs("pandas")
+    cases = [">>> day\nTimestamp('2020-01-02 00:00:00.000000005')", ">>> isinstance(span, pd.Timedelta)\nTrue"]
+    cases += [">>> days.left == day\nTrue", ">>> type(word) == np.str_\nTrue"]
+    right = "import numpy as np, pandas as pd\nday = pd.Timestamp(2020, 1, 2, nanosecond=5)\n"
+    right += "span = day - day\ndays = pd.Interval(day, day)\nword = np.array(['a'])[0]"
+    wrong = "import datetime\nday = datetime.datetime(2020, 1, 2)\nspan = day - day\nword = 'a'"
+    otter_course(course, [question("q1", *cases)], {"right": [right], "wrong": [wrong]})
+    assert grades(course.grade()) == {"right": 100, "wrong": 0}
+
+
+def test_the_same_seed_gives_the_same_draws_each_time(course):
+    needs("numpy")
+    seeded = ">>> np.random.seed(0)\n>>> draw()\n684"
+    questions = [question("q1", seeded, seeded), question("q2", ">>> np.random.randint(1000) == draw_first\nTrue")]
+    right = "import numpy as np\ndraw = lambda: np.random.randint(1000)\ndraw_first = draw()"
+    checks = ["import otter\ngrader = otter.Notebook()", "grader.check('q1')", "grader.check('q2')"]
+    otter_course(course, questions, {"right": [right, *checks], "wrong": ["draw = int\ndraw_first = -1", *checks]})
+    write(course.tests, {"otter_config.json": '{"seed": 7}'})
+    students = course.grade()
+    assert grades(students) == {"right": 100, "wrong": 0}
+    assert not [note for note in students["right"]["notes"] if "a cell failed" in note]
+
+
+def test_a_questions_last_check_counts_however_it_is_asked_for(course):
+    start = "import otter\ngrader = otter.Notebook()\nx = 0"
+    often = [start, *["grader.check('q1')"] * 12, "x = 1", "grader.check('q1')"]
+    otter_course(course, [question("q1", ">>> x\n1")], {"often": often, "unchecked": ["x = 1", "x = 2"]})
+    listed = json.loads(notebook("x = 1", "x = 2"))
+    listed["cells"][1]["metadata"]["otter"] = {"tests": ["q1"]}
+    write(course.submissions, {"listed/hw.ipynb": json.dumps(listed)})
+    assert grades(course.grade()) == {"often": 100, "listed": 100, "unchecked": 0}
+
+
 def test_what_never_ends_costs_only_itself_and_a_hidden_input_stays_hidden(course):
     hidden = {"code": ">>> f('secret' + 'input')\n1", "hidden": True}
     questions = [question("q1", hidden), question("q2", ">>> f('')\n1", ">>> g()\n2"), question("q3", ">>> x\n3")]

@@ -121,6 +121,9 @@ fn labels(metadata: &Json) -> String {
     if has_tag || metadata["otter"]["ignore"] == true {
         labels.insert("otter_ignore".to_owned(), true.into());
     }
+    if let Some(tests) = metadata["otter"]["tests"].as_array() {
+        labels.insert("otter_tests".to_owned(), tests.iter().filter_map(Json::as_str).collect());
+    }
     if labels.is_empty() { String::new() } else { format!(" {}", Json::Object(labels)) }
 }
 

@@ -88,6 +88,8 @@ class Assignment:
     locked_cells: dict[str, str] = field(default_factory=dict)
     code_before_cells: str = ""
     """It runs before each of the student's cells, to seed it."""
+    seed: int | None = None
+    """What that code gives to `random` and to numpy, if anything."""
     points: float | None = None
     """If that is not the sum of the weights."""
     manual: dict[str, float] = field(default_factory=dict)

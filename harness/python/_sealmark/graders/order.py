@@ -12,7 +12,7 @@ from .assignment import Assignment
 __builtins__ = BUILTINS
 
 _MAX_CELLS = 5000
-# otter keeps a question's last result, and each run takes time.
+# otter keeps a question's last result, and each run takes time. One that is checked more often runs again at the end.
 _MAX_CHECKS_OF_A_QUESTION = 10
 
 
@@ -47,15 +47,21 @@ def run_notebook(
                 due.remove(each)
                 run_teachers_cell(each)
         elif not cell.get("otter_ignore") or grader != "otter":
-            for question in run_cell(index):
+            for question in dict.fromkeys([*run_cell(index), *_listed_checks(cell)]):
                 checks[question] += 1
                 if checks[question] <= _MAX_CHECKS_OF_A_QUESTION and not assignment.cell_order:
                     run_question(question)
     for name in due:
         run_teachers_cell(name)
     for question in dict.fromkeys(test.question for test in assignment.tests):
-        if question not in assignment.cell_order and question not in checks:
+        if question not in assignment.cell_order and not 0 < checks[question] <= _MAX_CHECKS_OF_A_QUESTION:
             run_question(question)
+
+
+def _listed_checks(cell: dict[str, object]) -> list[str]:
+    """The questions that a cell's metadata has otter check after it."""
+    questions = cell.get("otter_tests")
+    return list(map(str, questions)) if type(questions) is list else []
 
 
 def _parse_labels(text: str) -> dict[str, object]:

@@ -81,6 +81,7 @@ def _apply(settings: dict[str, Any], file: str, assignment: Assignment) -> None:
     if type(seed) is int:
         variable = settings.get("seed_variable")
         assignment.code_before_cells = f"{variable} = {seed}" if variable else _SEED_BOTH.format(seed)
+        assignment.seed = None if variable else seed
     for key, advice in _NOT_APPLIED.items():
         if settings.get(key):
             assignment.warnings.append(f"{file}: `{key}` is not applied. {advice}")

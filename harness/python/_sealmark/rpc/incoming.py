@@ -15,7 +15,19 @@ from ..wire.layout import BUILTINS, Malformed
 from ..wire.library import expect
 from . import names, proxies
 from .copy_groups import IMMUTABLE_TYPES, MUTABLE_TYPES, content_type_of, refill_container
-from .messages import CLASS, ERROR, GENERICS, ITSELF, KNOWN, NAMED, OBJECT, TYPE_ALIAS, WRAPPED, ClassDescription
+from .messages import (
+    CLASS,
+    ERROR,
+    GENERICS,
+    ITSELF,
+    KNOWN,
+    NAMED,
+    OBJECT,
+    PANDAS_TIME,
+    TYPE_ALIAS,
+    WRAPPED,
+    ClassDescription,
+)
 from .names import Name
 from .proxies import Ancestry, is_proxy, is_proxy_class, native_base_of
 from .special_methods import mro_of
@@ -211,7 +223,19 @@ def _make_from_parts(form: str, parts: list[Any]) -> Any:
         return parts[0]
     if form == TYPE_ALIAS:
         return _make_type_alias(*parts)
+    if form == PANDAS_TIME:
+        return _make_pandas_time(*parts)
     return _WRAPPERS[form](*parts)
+
+
+def _make_pandas_time(standard: Any, nanoseconds: Any) -> Any:
+    """A `Timestamp` or a `Timedelta`, from the `datetime` or the `timedelta` that it extends."""
+    if is_proxy(standard):
+        raise Malformed("a time is not made of plain values")
+    expect((nanoseconds,), int)
+    pandas = __import__("pandas")
+    time = {"datetime": pandas.Timestamp, "timedelta": pandas.Timedelta}[type(standard).__name__](standard)
+    return time + pandas.Timedelta(nanoseconds=nanoseconds) if nanoseconds else time
 
 
 def _make_type_alias(origin: Any, *arguments: Any) -> Any:

@@ -37,9 +37,10 @@ ERROR = 4
 WRAPPED = 5
 """A small library object that is made again from its parts, such as a `property`: its form, and the parts."""
 
-# Two forms of `WRAPPED`. The others are the names of their classes.
+# Three forms of `WRAPPED`. The others are the names of their classes.
 ITSELF = "itself"
 TYPE_ALIAS = "alias"
+PANDAS_TIME = "pandas time"
 # The generics of `typing` that cross as a `TYPE_ALIAS`, as in `List[int]`.
 GENERICS = ("Union", "List", "Dict", "Set", "FrozenSet", "Tuple", "Iterable", "Iterator", "Sequence", "Mapping")
 

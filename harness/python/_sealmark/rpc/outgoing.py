@@ -10,7 +10,20 @@ from ..wire.encoder import Encoder
 from ..wire.layout import ATOM, BUILTINS, REMOTE
 from . import names, special_methods
 from .copy_groups import IMMUTABLE_TYPES, MUTABLE_TYPES, content_type_of
-from .messages import CLASS, ERROR, GENERICS, ITSELF, KNOWN, NAMED, OBJECT, TYPE_ALIAS, WRAPPED, ClassDescription, Node
+from .messages import (
+    CLASS,
+    ERROR,
+    GENERICS,
+    ITSELF,
+    KNOWN,
+    NAMED,
+    OBJECT,
+    PANDAS_TIME,
+    TYPE_ALIAS,
+    WRAPPED,
+    ClassDescription,
+    Node,
+)
 from .names import Name
 
 __builtins__ = BUILTINS
@@ -101,7 +114,7 @@ class MessageEncoder(Encoder):
             return kind, items
         if cls.__name__ in _NEVER_COPIED:
             return None
-        if self.policy.keeps_numpy_scalars and _is_numpy_number(value, cls):
+        if self.policy.keeps_numpy_scalars and _is_plain_numpy_scalar(value, cls):
             return layout.ARRAY, (value.dtype.str, None, value.tobytes())
         if record := _from_parts(value, cls):
             return record
@@ -221,9 +234,10 @@ class MessageEncoder(Encoder):
         return numbers_and_hashes
 
 
-def _is_numpy_number(value: Any, cls: type) -> bool:
+def _is_plain_numpy_scalar(value: Any, cls: type) -> bool:
     is_scalar = names.package_of(cls) == "numpy" and any(base.__name__ == "generic" for base in cls.__mro__)
-    return is_scalar and value.dtype.kind in "biufc"
+    # An empty text has no size, which no array's elements may have.
+    return is_scalar and value.dtype.kind in "biufcU" and value.dtype.itemsize > 0
 
 
 def _inherited_plain_describer(cls: type) -> Describe | None:
@@ -250,6 +264,11 @@ def _from_parts(value: Any, cls: type) -> Record | None:
         return REMOTE, (WRAPPED, cls.__name__, value.__func__)
     if cls.__name__ in _ALIAS_CLASSES and names.package_of(cls) in ("types", "typing") and _is_simple_type(value):
         return REMOTE, (WRAPPED, TYPE_ALIAS, _alias_origin(value), *value.__args__)
+    if cls.__name__ in ("Timestamp", "Timedelta") and names.package_of(cls) == "pandas":
+        describe = _inherited_plain_describer(cls)
+        assert describe
+        nanoseconds = value.nanosecond if cls.__name__ == "Timestamp" else value.nanoseconds
+        return REMOTE, (WRAPPED, PANDAS_TIME, Node(*describe(value)), nanoseconds)
     return None
 
 

@@ -5,6 +5,7 @@ Unless the spec sets `strict_load`, a module's top level runs as tolerantly as `
 
 from __future__ import annotations
 
+import builtins
 import io
 import marshal
 import sys
@@ -52,6 +53,8 @@ class Modules:
     def new(self, name: str, path: str) -> ModuleType:
         """An empty module for a file, which is not yet in `sys.modules`."""
         module = type(sys)(name)
+        # Otherwise `exec` would fill this in from its caller, which may have a private copy.
+        vars(module)["__builtins__"] = vars(builtins)
         module.__file__ = self.folder + path
         module.__package__ = name.rpartition(".")[0]
         if self.home and not path.startswith(self.home):

@@ -41,9 +41,12 @@ def source_of(cell: dict[str, Any]) -> str:
 
 
 def _labels(metadata: dict[str, Any]) -> str:
-    labels = {}
+    labels: dict[str, object] = {}
     if isinstance(grade_id := metadata.get("nbgrader", {}).get("grade_id"), str):
         labels["grade_id"] = grade_id
-    is_ignored = "otter_ignore" in metadata.get("tags", ()) or metadata.get("otter", {}).get("ignore") is True
-    all_labels = {**labels, "otter_ignore": True} if is_ignored else labels
-    return " " + json.dumps(all_labels, separators=(",", ":"), ensure_ascii=False) if all_labels else ""
+    otter = metadata.get("otter", {})
+    if "otter_ignore" in metadata.get("tags", ()) or otter.get("ignore") is True:
+        labels["otter_ignore"] = True
+    if isinstance(tests := otter.get("tests"), list):
+        labels["otter_tests"] = [name for name in tests if isinstance(name, str)]
+    return " " + json.dumps(labels, separators=(",", ":"), ensure_ascii=False) if labels else ""

@@ -299,8 +299,9 @@ def _build_pandas_scalar(items: list[Any]) -> object:
             return pandas.Period(ordinal=ordinal, freq=frequency)
     if type_name == "Interval":
         left, right, closed = parts
-        # A Timestamp or Timedelta crosses as the standard class that it extends. No other type of end is accepted.
+        # A Timestamp or Timedelta may cross as the standard class that it extends. No other type of end is accepted.
         converters = {"datetime": pandas.Timestamp, "timedelta": pandas.Timedelta, "int": int, "float": float}
+        converters |= {"Timestamp": pandas.Timestamp, "Timedelta": pandas.Timedelta}
         ends = [converters[type(end).__name__](end) for end in (left, right)]
         expect((closed,), str)
         return pandas.Interval(*ends, closed)

@@ -70,11 +70,8 @@ class RemoteImporter(StudentImporter):
         """For a proxy of a library's object, such as a generator, it is the library's own class."""
         cls = type_function(value)
         if type_function is type and is_proxy_class(cls):
-            ancestry = ancestry_of(cls)
-            for known in (ancestry.passes_for, *ancestry.bases[:1]):
-                if known and not is_proxy_class(known) and Name.of_class(known) == Name.of_class(cls):
-                    return known
-        elif type_function is type and is_proxy_class(value):
+            return as_library_class(cls)
+        if type_function is type and is_proxy_class(value):
             return value.__class__
         return cls
 
@@ -209,3 +206,12 @@ class RemoteImporter(StudentImporter):
         if path := self._students_path(loader):
             return self._redirector.code_for_file(path)
         return source.read(self.course.places, relative).code
+
+
+def as_library_class(cls: type) -> type:
+    """This side's own class, if the proxy class stands for a library's. Otherwise the proxy class."""
+    ancestry = ancestry_of(cls)
+    for known in (ancestry.passes_for, *ancestry.bases[:1]):
+        if known and not is_proxy_class(known) and Name.of_class(known) == Name.of_class(cls):
+            return known
+    return cls

@@ -49,9 +49,15 @@ _State = TypeVar("_State")
 class _Poll(Generic[_State]):
     """One piece of state: how to read it, how to send it, and the value that the student side has."""
 
-    def __init__(self, read: Callable[[], _State], to_change: Callable[[_State], Change]) -> None:
+    def __init__(
+        self,
+        read: Callable[[], _State],
+        to_change: Callable[[_State], Change],
+        mark_as_sent: Callable[[_State], _State] = lambda state: state,
+    ) -> None:
         self.read = read
         self.to_change = to_change
+        self.mark_as_sent = mark_as_sent
         self.last = read()
 
 
@@ -112,7 +118,7 @@ class StateCapture:
         for poll in self._polls.values():
             state = poll.read()
             if state != poll.last:
-                poll.last = state
+                poll.last = poll.mark_as_sent(state)
                 changes.append(poll.to_change(state))
         return changes
 
@@ -179,12 +185,23 @@ def _poll_random(random: Any, seed: int) -> _Poll[Any]:
 def _poll_numpy(numpy: Any, seed: int) -> _Poll[Any]:
     numpy.random.seed(seed)
     get_state = numpy.random.get_state
+    set_state = numpy.random.set_state
 
     def read() -> tuple[Any, ...]:
         # With its array as a tuple, the state can be compared by `!=`.
         return tuple(tuple(part.tolist()) if hasattr(part, "shape") else part for part in get_state())
 
-    return _Poll(read, NumpyRandomState)
+    def mark_as_sent(state: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The student's draws do not move this generator, so the same seed again would look like no change.
+
+        The state ends with a spare normal deviate, which is unused while its flag is off. Seeding sets it to 0.
+        """
+        *rest, has_spare, _ = state
+        if not has_spare:
+            set_state((*rest, has_spare, 1.0))
+        return read()
+
+    return _Poll(read, NumpyRandomState, mark_as_sent)
 
 
 def _poll_decimal(decimal: Any, _seed: int) -> _Poll[Any]:

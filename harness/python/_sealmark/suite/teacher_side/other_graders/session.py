@@ -116,6 +116,8 @@ class _Session:
     def _run_cell(self, cell: int | str) -> list[str]:
         """Runs the student's cell with this index, or this code. Returns the questions that it had otter check."""
         self._start_timing()
+        if self._assignment.seed is not None:
+            self._connection.state.reseed(self._assignment.seed)
         with self._importer.loading(self._path):
             done = self._connection.request(
                 "run_cell", self._notebook, self._path, cell, self._assignment.code_before_cells

@@ -8,19 +8,21 @@ from __future__ import annotations
 
 import ast
 import importlib
+from collections.abc import Callable
 from types import FunctionType, ModuleType
 from typing import Any
 
 from ....graders.scope import Scope
-from ....rpc.proxies import is_proxy
+from ....rpc.proxies import is_proxy, is_proxy_class
 from ....wire.layout import BUILTINS
-from ..remote_importer import RemoteImporter
+from ..remote_importer import RemoteImporter, as_library_class
 from ..source import redirect_type_calls
 from .trusted_names import TrustedNames, makes_objects_that_cannot_cross
 
 __builtins__ = BUILTINS
 
 _ABSENT = object()
+_AS_TYPE = "_sealmark_as_type_"
 
 
 class _Names(dict[str, Any]):
@@ -43,6 +45,10 @@ class _Names(dict[str, Any]):
     def __contains__(self, name: object) -> bool:
         return self.get(str(name), _ABSENT) is not _ABSENT
 
+    def keys(self) -> Any:
+        """What `dir()` lists."""
+        return dict.fromkeys([*super().keys(), *self.scope.students_names()]).keys()
+
     def __setitem__(self, name: str, value: Any) -> None:
         super().__setitem__(name, value)
         self.scope.on_assignment(name, value)
@@ -60,7 +66,7 @@ def sees_students_names(namespace: dict[str, Any]) -> bool:
 
 class StudentScope(Scope):
     def __init__(self, importer: RemoteImporter, trusted: TrustedNames, notebook: ModuleType | None = None) -> None:
-        names = _Names(__name__="__main__")
+        names = _Names({"__name__": "__main__", _AS_TYPE: _as_type})
         names.scope = self
         super().__init__(names)
         self._importer = importer
@@ -76,7 +82,20 @@ class StudentScope(Scope):
         return StudentScope(self._importer, self._trusted)
 
     def adapt(self, tree: ast.Module) -> None:
+        _match_types_compared(tree)
         redirect_type_calls(tree)
+
+    def execute(self, tree: ast.Module, show: Callable[[object], None] = lambda value: None) -> None:
+        """A class's body reads globals without asking `_Names`, so those that it uses are put there meanwhile."""
+        wanted = [name for name in _read_by_class_bodies(tree) if not dict.__contains__(self.names, name)]
+        lent = {name: value for name in wanted if (value := self.look_up(name)) is not _ABSENT}
+        dict.update(self.names, lent)
+        try:
+            super().execute(tree, show)
+        finally:
+            for name, value in lent.items():
+                if dict.get(self.names, name, _ABSENT) is value:
+                    dict.pop(self.names, name)
 
     def import_all(self, module: str) -> None:
         imported = importlib.import_module(module)
@@ -102,6 +121,10 @@ class StudentScope(Scope):
             return _ABSENT
         trusted = self._trusted_value(name)
         return value if trusted is _ABSENT else trusted
+
+    def students_names(self) -> list[str]:
+        names = (name for module in self._modules for name in dir(module))
+        return [name for name in names if type(name) is str and not name.startswith("__")]
 
     def _students_value(self, name: str) -> Any:
         for module in reversed(self._modules):
@@ -155,3 +178,38 @@ class StudentScope(Scope):
             is_tool = not is_proxy(value) and (callable(value) or isinstance(value, ModuleType | FunctionType))
             if not name.startswith("_") and (not is_tool or name in self._trusted.assigned):
                 dict.pop(self.names, name, None)
+
+
+def _read_by_class_bodies(tree: ast.Module) -> list[str]:
+    """Their methods' own bodies do not count."""
+    pending: list[ast.AST] = [each for node in ast.walk(tree) if isinstance(node, ast.ClassDef) for each in node.body]
+    names = set()
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            pending += [node.args, *node.decorator_list, *filter(None, [node.returns])]
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        else:
+            pending += ast.iter_child_nodes(node)
+    return sorted(names)
+
+
+def _match_types_compared(tree: ast.Module) -> None:
+    """In `type(table) == Table`, the left is this side's class and the right is a proxy for the student side's."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare) and any(map(_is_type_call, (node.left, *node.comparators))):
+            operands = (node.left, *node.comparators)
+            calls: list[ast.expr] = [ast.Call(ast.Name(_AS_TYPE, ast.Load()), [each], []) for each in operands]
+            node.left, *node.comparators = calls
+
+
+def _is_type_call(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "type"
+
+
+def _as_type(value: Any) -> Any:
+    """A class, or a collection of classes, as `type` gives them."""
+    if type(value) in (list, tuple, set, frozenset):
+        return type(value)(map(_as_type, value))
+    return as_library_class(value) if is_proxy_class(value) else value
