@@ -62,6 +62,23 @@ def test_a_starter_that_fails_is_no_error_in_check(course):
     assert "fails 1 of its 1 case, so it looks like a starter" in check(course, status=0).stdout
 
 
+def test_a_solution_under_another_name_shows_which_tests_cannot_cross(course):
+    test = """
+        import sys, lab
+        def test_calls():
+            calls = []
+            sys.setprofile(lambda frame, *_: calls.append(frame.f_code.co_name))
+            lab.double(1)
+            sys.setprofile(None)
+            assert "double" in calls
+    """
+    starter = "def double(n):\n    raise NotImplementedError\n"
+    course.bundle(files={"test_lab.py": test, "lab.py": starter, "lab_solution.py": RIGHT})
+    course.submit("ada", RIGHT)
+    ada = course.grade(status=1)["ada"]
+    assert ada["grade"] is None and 'together = ["test_calls"]' in ada["cases"][0]["message"]
+
+
 def test_a_solution_in_place_never_stands_in(course):
     main = "from .maths import double\ndef main(n):\n    return double(n)\n"
     test = "from shop.main import main\ndef test_main():\n    assert main(4) == 8\n"

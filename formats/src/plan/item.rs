@@ -62,6 +62,9 @@ pub struct Item {
     /// It is empty for the top of the bundle, or else ends with `/`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sample_folder: Option<String>,
+    /// With no `solution`, and no folder of one: a file that is named like the solution to the first of `files`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub likely_solution: Option<String>,
     /// Patterns for the suite's tests that run in the student's own process.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub together: Vec<String>,

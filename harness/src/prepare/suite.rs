@@ -111,7 +111,7 @@ fn list(preparer: &mut Preparer<'_>, item: &mut Item, file: &str) -> Result<Opti
         match reply {
             Reply::Found(listing) => return Ok(Some(listing)),
             Reply::FurtherFiles(files) => item.files.extend(files),
-            Reply::Failed(_) if against == StandIn::Placeholders && item.sample_folder.is_some() => {
+            Reply::Failed(_) if against == StandIn::Placeholders && stand_in::has_sample(item) => {
                 against = StandIn::Solution;
             }
             Reply::Failed(mistake) | Reply::Refused(mistake) => break mistake,

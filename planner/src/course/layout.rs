@@ -123,6 +123,9 @@ fn add_solution(course: &Contents, declared: &Declared, item: &mut Item) {
     }
     if item.solution.is_none() {
         item.sample_folder = sample_folder::find(course, &item.suite[0], &item.files);
+        if item.sample_folder.as_deref().is_none_or(str::is_empty) {
+            item.likely_solution = sample_folder::find_renamed(course, shares::home_of(&item.suite[0]), &item.files);
+        }
     }
 }
 

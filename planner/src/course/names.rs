@@ -38,6 +38,18 @@ pub fn is_solution_name(name: &str) -> bool {
         || words.last().is_some_and(|word| SOLUTION_ENDINGS.contains(&word.as_str()))
 }
 
+/// As `lab1_solution.py` and `solution_lab1.py` are of `lab1.py`. The first path has a solution's name.
+pub fn is_solution_of(path: &str, file: &str) -> bool {
+    let (name, subject) = (stem_of(path), stem_of(file));
+    let rests = [name.strip_prefix(subject), name.strip_suffix(subject)];
+    rests.into_iter().flatten().any(|rest| rest.starts_with(|c: char| !c.is_ascii_digit()) && words(rest).len() == 1)
+}
+
+/// `solution.py` or `solution2_loops.py`, but not `lab_solution.py`.
+pub fn starts_as_solution(path: &str) -> bool {
+    words(stem_of(path)).first().is_some_and(|word| SOLUTION_WORDS.contains(&word.as_str()))
+}
+
 pub fn is_in_solution_folder(path: &str) -> bool {
     folder_names(path).any(is_solution_name)
 }

@@ -324,6 +324,23 @@ fn each_assignment_keeps_to_its_own_folder() {
 }
 
 #[test]
+fn a_solution_is_found_under_another_name() {
+    const OTHER_WORK: &str = "def g():\n    return 1\n";
+    for (path, text, is_found) in [
+        ("lab_solution.py", SOLVED, true),
+        ("solutions/solution_lab.py", SOLVED, true),
+        ("solution2.py", SOLVED, true),
+        (".meta/example.py", SOLVED, true),
+        ("lab2_solution.py", SOLVED, false),
+        ("old/lab_solution.py", SOLVED, false),
+        ("lab_key.py", OTHER_WORK, false),
+    ] {
+        let items = settle(&[("test_lab.py", USES_LAB), ("lab.py", STUB), (path, text)], &[]).items;
+        assert_eq!(items[0].likely_solution.as_deref(), is_found.then_some(path));
+    }
+}
+
+#[test]
 fn a_specs_word_wins() {
     let files = [("test_lab.py", USES_BOTH), ("lab.py", STUB), ("extra.py", STUB), ("a.txt", ""), ("key.txt", "")];
     for (keys, expected) in [

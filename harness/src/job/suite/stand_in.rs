@@ -1,5 +1,6 @@
 //! Asks the teacher side about a test file with no submission: the teacher's solution or placeholders stand in for it.
 
+use sealmark_formats::plan::Item;
 use sealmark_planner::solution;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -49,8 +50,18 @@ enum SkipReply {
 
 /// The course's solution or starter, as a submission.
 pub fn sample(context: &RunContext, item: &LoadedItem) -> Result<Option<LoadedSubmission>, String> {
-    let sample = solution::sample(&context.policies.bundle, &item.spec).map_err(|error| error.to_string())?;
+    let bundle = &context.policies.bundle;
+    let sample = match &item.spec.likely_solution {
+        Some(file) => solution::submission(bundle, &item.spec, file).map(Some),
+        None => solution::sample(bundle, &item.spec),
+    };
+    let sample = sample.map_err(|error| error.to_string())?;
     sample.map(|sample| LoadedSubmission::load(item, &sample)).transpose()
+}
+
+/// Whether [`sample`] has anything to give.
+pub fn has_sample(item: &Item) -> bool {
+    item.solution.is_some() || item.likely_solution.is_some() || item.sample_folder.is_some()
 }
 
 /// The inner error says how teacher code passed a limit.
@@ -89,7 +100,7 @@ pub fn skip_reason(judges: &mut Judges<'_>, item: &LoadedItem, index: usize) -> 
     if item.spec.solution.is_none() {
         reply = match reply {
             SkipReply::Skipped(_) => against(StandIn::FalsePlaceholders)?,
-            SkipReply::Failed(()) if item.spec.sample_folder.is_some() => against(StandIn::Solution)?,
+            SkipReply::Failed(()) if has_sample(&item.spec) => against(StandIn::Solution)?,
             other => other,
         };
     }

@@ -125,7 +125,9 @@ fn may_be_shown(item: &Item, name: &str) -> bool {
     let solution_folder = item.solution.as_deref().and_then(|solution| Path::new(solution).parent());
     let folders = solution_folder.into_iter().chain(item.sample_folder.as_deref().map(Path::new));
     let mut solution_folders = folders.filter(|folder| !folder.as_os_str().is_empty());
-    let is_solution = item.solution.as_deref() == Some(name) || solution_folders.any(|folder| path.starts_with(folder));
+    let mut solutions = item.solution.iter().chain(&item.likely_solution);
+    let is_solution =
+        solutions.any(|solution| solution == name) || solution_folders.any(|folder| path.starts_with(folder));
     let mut students = item.files.iter().chain(&item.student_paths).chain(&item.starter_files);
     let is_students = students.any(|own| path.starts_with(own));
     let is_staged_data = !name.ends_with(".py") && item.data_files.iter().any(|data| path.starts_with(data));

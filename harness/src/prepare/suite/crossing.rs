@@ -20,8 +20,7 @@ use crate::prepare::Preparer;
 
 /// Fills in the settings of the item's tests. A starter will do as well: it passes few tests, and shows little.
 pub fn try_sample(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Error> {
-    let has_sample = item.solution.is_some() || item.sample_folder.is_some();
-    if !has_sample || item.files.is_empty() || !item.units.iter().any(|unit| place_of(unit).is_some()) {
+    if !stand_in::has_sample(item) || item.files.is_empty() || !item.units.iter().any(|unit| place_of(unit).is_some()) {
         return Ok(());
     }
     let mut loaded = LoadedItem::load(preparer.context, with_room(item), Purpose::Reference)?;
