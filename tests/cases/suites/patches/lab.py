@@ -1,8 +1,10 @@
 import datetime
+import inspect
 import logging
 import os
 import pathlib
 import random
+import statistics
 import sys
 import time
 import warnings
@@ -18,6 +20,14 @@ def fetch():
 
 def price():
     return fetch() * RATE
+
+
+def average(values):
+    return statistics.mean(values)
+
+
+def label_fetch():
+    fetch.__signature__ = inspect.signature(price)
 
 
 def greet():

@@ -1,12 +1,14 @@
 import builtins
 import contextlib
 import datetime
+import functools
 import importlib
 import importlib.util
 import io
 import os
 import random
 import runpy
+import statistics
 import sys
 import tempfile
 import unittest
@@ -28,6 +30,21 @@ def test_a_patch_is_undone():
         assert lab.price() == 2
         pytest.raises(TimeoutError, lab.price)
     pytest.raises(ConnectionError, lab.price)
+
+
+def test_a_patch_that_bears_the_name_of_what_it_replaces(monkeypatch):
+    with mock.patch("statistics.mean", autospec=True, return_value=7):
+        assert lab.average([1, 3]) == 7
+    monkeypatch.setattr(statistics, "mean", functools.wraps(statistics.mean)(lambda values: 8))
+    assert lab.average([1, 3]) == 8
+    monkeypatch.undo()
+    assert lab.average([1, 3]) == 2
+
+
+def test_a_patch_may_be_labelled_as_pyplot_labels_its_show():
+    with mock.patch("lab.fetch", return_value=5):
+        lab.label_fetch()
+        assert lab.price() == 10
 
 
 def test_input_and_capsys(monkeypatch, capsys):

@@ -37,6 +37,8 @@ _HARMLESS_ATTRIBUTES = frozenset(
     """__name__ __qualname__ __module__ __doc__ __isabstractmethod__ __match_args__
     _fields _asdict _replace _make _name_ _value_""".split()
 )
+# A library may label a function that it finds, as pyplot does whatever stands as its `show`. No test needs the label.
+_IGNORED_LABELS = ("__signature__", "__annotations__", "__wrapped__")
 # A template's fields can name any attribute, as in `"{0.__globals__}".format(function)`.
 _TEMPLATE_METHODS = ("format", "format_map", "vformat", "get_field")
 _DESCRIPTOR_METHODS = ("__get__", "__set__", "__delete__")
@@ -213,6 +215,8 @@ class AccessGuard:
     # Changing attributes.
 
     def _set(self, target: object, name: Any, value: object) -> None:
+        if type(name) is str and name in _IGNORED_LABELS:
+            return
         self._admit_change(target, name)
         setattr(target, name, value)
 

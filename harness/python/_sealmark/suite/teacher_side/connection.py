@@ -133,7 +133,7 @@ class TeacherConnection(Connection):
         if is_proxy(value):
             return None
         name = names.own_name(value)
-        if name is None or name.package in names.FRAMEWORKS:
+        if name is None or name.package in names.FRAMEWORKS or self.state.patches.is_replacement(name, value):
             return None
         # These are the only modules that the student side has its own copy of.
         if self.is_library(name.module) or name.module in self.shared:

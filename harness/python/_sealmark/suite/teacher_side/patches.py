@@ -50,6 +50,8 @@ class PatchWatcher:
         """By its owner's `id` and its name, what an attribute was before its first patch."""
         self._owner_names: dict[int, Name | None] = {}
         """By `id`. An owner's name is kept, since a later patch may hide the owner from a look-up."""
+        self._replacements: dict[Name, object] = {}
+        """By the name that each has taken over, the values that are patched in now."""
         self._mock_modules: dict[str, Any] = {}
         _WatchedModule.watcher = self
         self._hook_patching_modules()
@@ -58,6 +60,10 @@ class PatchWatcher:
         changes = self._pending
         self._pending = []
         return changes
+
+    def is_replacement(self, name: Name, value: object) -> bool:
+        """Whether only a patch has given the value this name. With `functools.wraps` it even claims the name."""
+        return self._replacements.get(name, _ABSENT) is value
 
     def watch(self, module: object) -> None:
         """Called for each module that a test imports."""
@@ -90,6 +96,8 @@ class PatchWatcher:
         before = vars(owner).get(name, _ABSENT)
         _set_or_delete(owner, name, value)
         original = self._originals.setdefault((id(owner), name), before)
+        full_name = Name(owner_name.module, f"{owner_name.path}.{name}".removeprefix("."))
+        self._replacements[full_name] = _ABSENT if value is original else value
         if value is original:
             self._pending.append(AttributeRestored(owner_name.module, owner_name.path, name))
         elif value is _ABSENT:
