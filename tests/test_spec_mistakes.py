@@ -168,6 +168,15 @@ def test_a_reference_that_only_ever_returns_none_gets_a_warning(course):
     assert "None" not in check(course, 0)
 
 
+def test_a_test_file_that_no_spec_asks_for_gets_a_warning(course):
+    course.bundle(
+        f"{META}\ncases = [{CASE}]", {"helpers.py": "", "test_more.py": "from lab import f\ndef test_f(): f()"}
+    )
+    assert "test_more.py is not run" in check(course, 0)
+    course.bundle(files={"more.toml": "[meta]\nsuite = true\nfile = 'lab.py'"})
+    assert "is not run" not in check(course, 0)
+
+
 def test_two_specs_cannot_share_a_name(course):
     spec = f"{META}\ncases = [{CASE}]"
     course.bundle(spec, {"other.toml": spec, "helpers.py": ""})

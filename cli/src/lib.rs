@@ -1,4 +1,4 @@
-//! `sealmark`, the command that teachers run: a fast, sandboxed autograder for Python coursework.
+//! `sealmark`, the command that teachers run: a fast, sandboxed autograder for programming coursework.
 //!
 //! It grades nothing itself. It starts each `stage` as a process, and `pipeline` joins their pipes. Each subcommand has
 //! a module: `grade` (with `run` and `merge`), `check`, `init`, `doctor`, `publish` for `handout` and `package`, and

@@ -16,7 +16,7 @@ use crate::graders;
 use crate::intake::Sample;
 use crate::paths::{folder_of, name_of};
 use crate::spec::{self, Declared, Spec};
-use crate::tests_folder::{MAX_FILES, TestsFolder, read_decoded, read_text};
+use crate::tests_folder::{MAX_FILES, TestsFolder, is_test_file, read_decoded, read_text};
 
 const MAX_DATA_BYTES: u64 = 1 << 30;
 
@@ -63,6 +63,9 @@ impl Bundle {
         let without_spec = Item { timeout, ..Item::default() };
         if !specs.is_empty() {
             bundle.add_specs(&specs, timeout);
+            if only_file.is_none() && bundle.mistakes.is_empty() && !bundle.has_suites() {
+                bundle.warn_of_unused_test_files();
+            }
         } else if bundle.add_other_graders(only_file.as_deref(), timeout) {
             debug!("read another grader's assignment");
         } else if let Some(name) = only_file {
@@ -114,6 +117,17 @@ impl Bundle {
                     self.warnings.extend(spec.warnings);
                 }
                 Err(error) => self.mistakes.push(unreadable(name, &error)),
+            }
+        }
+    }
+
+    /// Beside a spec, a test file runs only if one asks for it.
+    fn warn_of_unused_test_files(&mut self) {
+        let lists = self.items.iter().flat_map(|item| [&item.files, &item.imports, &item.shared, &item.data_files]);
+        let used: BTreeSet<_> = lists.flatten().collect();
+        for name in self.folder.names("").unwrap_or_default() {
+            if is_test_file(&name) && !used.contains(&name) {
+                self.warnings.push(format!("{name} is not run: to grade it too, add a spec with `suite = true`"));
             }
         }
     }
