@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import shutil
 
 import pytest
@@ -112,6 +113,13 @@ def test_a_build_that_the_compiler_refuses_is_refused_by_name(option, course):
     course.submit("ada", RIGHT, "sum.c")
     said = course.run(status=2).stderr
     assert "`build` fails whatever is handed in" in said and option in said
+
+
+def test_a_limit_on_addresses_that_a_sanitizer_cannot_start_under_is_refused_by_name(course):
+    course.bundle(spec("sum.c", "build = 'gcc -fsanitize=address sum.c'"), DATA)
+    course.submit("ada", RIGHT, "sum.c")
+    done = course.run(status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30)))
+    assert "`ulimit -v` leaves no room for the address sanitizer" in done.stderr
 
 
 def test_a_run_that_names_no_program_of_the_teachers_own_build_costs_no_marks(course):

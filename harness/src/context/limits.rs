@@ -87,6 +87,11 @@ pub fn address_bytes(memory: &Memory) -> u64 {
     memory.bytes.saturating_mul(4).max(2048 * MIB).min(inherited)
 }
 
+/// Whether a limit on address space was inherited that cannot be lifted.
+pub fn has_address_limit() -> bool {
+    getrlimit(Resource::As).maximum.is_some()
+}
+
 /// The most memory that the values in a request of this size can take while they are decoded.
 pub fn delivery_bytes(request_bytes: usize) -> u64 {
     128 * request_bytes as u64

@@ -1,5 +1,6 @@
 //! Makes sure that an item's compiler is there and works, since one that does not would fail every student.
 
+use sealmark_formats::blame::Event;
 use sealmark_formats::language::Language;
 use sealmark_formats::plan::{
     Call, Case, Commands, Content, Expect, ExpectedStatus, Item, Memory, Submission, SubmittedFile, Target, Unit,
@@ -12,7 +13,7 @@ use crate::error::Error;
 use crate::job::Job;
 use crate::job::built::Toolchain;
 use crate::job::item::LoadedItem;
-use crate::job::outcome::UnitReport;
+use crate::job::outcome::{CaseOutcome, Judgement, UnitReport};
 use crate::job::requests::Purpose;
 use crate::job::submission::LoadedSubmission;
 
@@ -59,7 +60,7 @@ fn try_compiler(preparer: &mut Preparer<'_>, spec: &str, language: Language) -> 
     Ok(failure.map(|outcome| outcome.detail.message.unwrap_or_default()))
 }
 
-/// The line in which a compiler refuses the spec's `build` itself. That the trivial program fails shows nothing.
+/// Why a compiler or this machine refuses the spec's `build` itself. That the trivial program fails shows nothing.
 fn try_own_build(preparer: &mut Preparer<'_>, item: &Item, language: Language) -> Result<Option<String>, Error> {
     let has_own_build = item.commands.as_ref().is_some_and(|commands| commands.build.is_some());
     let file = item.files.iter().find(|file| Language::of(file) == Some(language));
@@ -67,6 +68,10 @@ fn try_own_build(preparer: &mut Preparer<'_>, item: &Item, language: Language) -
     let trial =
         Item { commands: item.commands.clone(), data_files: item.data_files.clone(), ..trial_item(&item.spec, file) };
     let report = grade_trivial_program(preparer, trial, language)?;
+    let is_not_started = |outcome: &&CaseOutcome| matches!(outcome.judgement, Judgement::Failed(fact) if fact.event == Event::NotStarted);
+    if let Some(outcome) = report.outcomes.iter().find(is_not_started) {
+        return Ok(outcome.detail.message.clone());
+    }
     let said = report.outcomes.iter().filter_map(|outcome| outcome.detail.stderr.as_deref());
     let is_refusal = |line: &&str| !line.starts_with(' ') && REFUSALS.iter().any(|words| line.contains(words));
     Ok(said.flat_map(str::lines).filter(|line| !line.contains("warning")).find(is_refusal).map(str::to_owned))

@@ -19,7 +19,8 @@ use crate::workdir::{self, Files};
 /// What a student's own compiler made. A build must not take it for up to date.
 const STALE_ENDINGS: [&str; 4] = [".o", ".class", ".gch", ".pch"];
 const BUILD_FILES: [&str; 4] = ["Makefile", "makefile", "GNUmakefile", "CMakeLists.txt"];
-const SANITIZER_MARKS: [&[u8]; 2] = [b"__asan_init", b"__ubsan_handle"];
+const ADDRESS_SANITIZER_MARK: &[u8] = b"__asan_init";
+const SANITIZER_MARKS: [&[u8]; 2] = [ADDRESS_SANITIZER_MARK, b"__ubsan_handle"];
 const SANITIZER_OPTIONS: [(&str, &str); 2] = [
     // A finding has to fail a case that judges no status. Looking for leaks needs tracing, which the sandbox refuses.
     ("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0:quarantine_size_mb=16:allocator_may_return_null=1:color=never"),
@@ -96,6 +97,10 @@ impl<'j> Recipe<'j> {
             Some(Language::C | Language::Cpp) => Runtime::Native,
             _ => Runtime::Unknown,
         };
+        if matches!(runtime, Runtime::Sanitized) && has_mark(&ADDRESS_SANITIZER_MARK) && limits::has_address_limit() {
+            let message = "`ulimit -v` leaves no room for the address sanitizer. Grade from a shell without it";
+            return Err(Failure::of(Event::NotStarted, Origin::Sealmark, message));
+        }
         Ok((words, runtime))
     }
 
