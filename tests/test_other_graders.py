@@ -277,6 +277,32 @@ def test_doctests_are_the_teachers_and_follow_doctests_rules(course):
     assert grades(course.grade()) == {"right": 100, "edits": 0, "message": 0}
 
 
+def test_a_tracer_follows_the_students_code_or_the_teacher_is_warned(course):
+    examples = '''
+        def halvings(n):
+            """
+            >>> import contextlib, io, trace
+            >>> with contextlib.redirect_stdout(io.StringIO()) as lines:
+            ...     _ = trace.Trace(count=False).runfunc(halvings, 8)
+            >>> lines.getvalue().count("funcname")
+            4
+            """
+
+        def bare():
+            """
+            >>> import sys
+            >>> sys.settrace(None)
+            """
+        '''
+    course.bundle('[meta]\nname = "lab"\ndoctest = "lab.py"', {"lab.py": examples})
+    course.submit("recursive", "def halvings(n):\n    return 0 if n == 1 else 1 + halvings(n // 2)")
+    course.submit("direct", "def halvings(n):\n    return n.bit_length() - 1")
+    done = course.run("--json", status=0)
+    assert "mark these by hand: bare" in done.stderr
+    students = {student["id"]: failures(student) for student in json.loads(done.stdout)["students"]}
+    assert students == {"recursive": {}, "direct": {"halvings": "wrong"}}
+
+
 MISTAKES = {
     "points": ({"q1.py": f"test = {question('q1', '>>> 1', points=[1, 2])!r}"}, "lists 2 points for 1 cases"),
     "syntax": ({"q1.py": f"test = {question('q1', '>>> x y')!r}"}, "an example of q1 is not Python"),

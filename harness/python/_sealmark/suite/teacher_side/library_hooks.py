@@ -30,6 +30,7 @@ class LibraryHooks:
             "subprocess": processes.hook_subprocess,
             "doctest": self._hook_doctest,
             "matplotlib.pyplot": self._hook_pyplot,
+            "trace": self._hook_trace,
         }
 
     def install(self) -> None:
@@ -82,6 +83,10 @@ class LibraryHooks:
             for name in _FIGURE_FUNCTIONS:
                 call = functools.partial(self._connection.call_library, "matplotlib.pyplot", name)
                 vars(pyplot)[name] = functools.update_wrapper(call, getattr(pyplot, name))
+
+    def _hook_trace(self, trace: Any) -> None:
+        """A tracer sees only its own process, so it is made where the student's code runs."""
+        vars(trace)["Trace"] = functools.partial(self._connection.call_library, "trace", "Trace")
 
     # What is refused.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -24,6 +25,7 @@ _SLOW_LIBRARIES = ("numpy", "pandas", "scipy", "matplotlib", "seaborn", "sklearn
 _SLOW_MODULES = ("matplotlib.pyplot", "scipy.stats")
 # With no notebook of the teacher's to go by.
 _LIKELY_LIBRARIES = ("numpy", "pandas")
+_SETS_TRACER = re.compile(r"\bset(trace|profile)\(")
 
 
 def read(item: Item, sources: Mapping[str, GraderSource]) -> Assignment:
@@ -56,7 +58,13 @@ def list_tests(scenario: Scenario, request: ListGraderTests) -> dict[str, Any]:
     ]
     manual = [{"name": name, "points": points} for name, points in assignment.manual.items()]
     listing = {"cases": cases, "manual": manual, "points": assignment.points, "libraries": libraries}
-    return {"found": listing | {"warnings": assignment.warnings}}
+    return {"found": listing | {"warnings": assignment.warnings + _tracing_warnings(assignment)}}
+
+
+def _tracing_warnings(assignment: Assignment) -> list[str]:
+    names = [test.name for test in assignment.tests if any(map(_SETS_TRACER.search, test.sources))]
+    problem = "sys.settrace and sys.setprofile do not see the student's code, which runs in another process"
+    return [f"{problem}. Use trace.Trace, or mark these by hand: {', '.join(names)}"] if names else []
 
 
 def _libraries(scenario: Scenario, assignment: Assignment, given: list[str]) -> list[str]:
