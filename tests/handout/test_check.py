@@ -75,15 +75,23 @@ def test_an_endless_loop_is_ended_and_right_work_passes(handout, tmp_path):
 
 def test_a_test_that_never_ends_costs_only_itself(handout, tmp_path):
     tests = """
-        import lab
+        import unittest, lab
         def test_spin():
             assert lab.spin() == 1
         def test_missing():
             assert lab.missing() == 1
         def test_one():
             assert lab.one() == 1
+        @unittest.skip("next week")
+        def test_for_nobody():
+            assert lab.one() == 2
+        @unittest.skipUnless(hasattr(lab, "bonus"), "no bonus")
+        def test_bonus():
+            assert lab.bonus()
     """
     write(tmp_path, {"tests/test_lab.py": tests, "ada/lab.py": "one = lambda: 1\ndef spin():\n    while 1: pass\n"})
     handout.make(tmp_path / "tests", "--timeout", "0.3")
     causes = handout.causes("--folder", tmp_path / "ada")
+    # As in real grading, doing less does not pass more.
+    assert (causes.pop("test_for_nobody"), causes.pop("test_bonus")) == ("skipped", "wrong")
     assert causes == {"test_spin": "timeout", "test_missing": "no_target", "test_one": None}

@@ -229,16 +229,23 @@ def triple(n):
         {"cell_type": "markdown", "source": "77703", "metadata": {"tags": ["otter_assign_solution_cell"]}},
         {"cell_type": "markdown", "source": "**SOLUTION:** 77704", "metadata": {}},
     ]
-    tests = {"q1": {"suites": [{"cases": [{"code": ">>> triple(1)\n88801", "hidden": False}]}]}}
-    notebook = {"cells": [*cells, cell("import random"), cell(code)], "metadata": {"otter": {"tests": tests}}}
+    examples = [{"code": f">>> {each}", "hidden": False} for each in ("triple(1) > 2\nTrue", "SEED > 70000\nTrue")]
+    tests = {"q1": {"suites": [{"cases": [*examples, {"code": ">>> triple(SEED)"}]}]}}
+    notebook = {
+        "cells": [*cells, cell("import random\nSEED = 77706"), cell(code)],
+        "metadata": {"otter": {"tests": tests}},
+    }
     write(tmp_path, {"marked/lab.ipynb": json.dumps(notebook)})
+    write(tmp_path, {"marked/otter_config.json": '{"seed": 77706, "seed_variable": "SEED"}'})
     handout.make(tmp_path / "marked")
     assert "777" not in handout.everything()
     assert "88802" in handout.everything()
     assert handout.causes() == {"q1 - 1": None}
+    assert "leaves out q1 - 2 of `lab`, because your solution does not pass it" in handout.messages
     assert "the starter passes every visible test of `lab`" in handout.messages
 
     notebook["cells"] = [*cells, cell("def triple(n):\n    return 77705")]
+    del tests["q1"]["suites"][0]["cases"][1]
     write(tmp_path, {"unmarked/lab.ipynb": json.dumps(notebook)})
     handout.make(tmp_path / "unmarked")
     assert "777" not in handout.everything()

@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..selfcheck.contents import GIVEN, INDEX, Contents, Part, kind_of
+from ..selfcheck.contents import GIVEN, INDEX, SOLUTION_SKIPS, Contents, Part, kind_of
 from ..selfcheck.main import check_part
 from ..selfcheck.result import Result
 from ..selfcheck.wording import count
@@ -114,13 +114,24 @@ class Handout:
         """A test that the solution does not pass in check.pyz would fail students who are right."""
         if not selection.has_solution:
             return
+        tests = [unit for unit in selection.units if kind_of(unit) == "test"]
+        for test in tests:
+            test[SOLUTION_SKIPS] = True
         results = self._run(index, selection.sample)
+        skipped = {result.case["name"] for result in results if result.cause == "skipped"}
+        for test in tests:
+            test[SOLUTION_SKIPS] = test["cases"][0]["name"] in skipped
         failed = {result.case["name"]: result.detail["message"] for result in results if result.has_failed}
         for unit in list(selection.units):
-            if message := next((failed[case["name"]] for case in unit["cases"] if case["name"] in failed), None):
+            failures = [case for case in unit["cases"] if case["name"] in failed]
+            # A scenario's steps depend on each other. Another grader's tests run whichever of them are reported.
+            dropped = failures if kind_of(unit) == "other_grader" or not failures else unit["cases"]
+            for case in dropped:
+                message = failed.get(case["name"], failed[failures[0]["name"]]).partition("\n")[0]
+                selection.leave_out([case], Giveaway(f"your solution does not pass it in {CHECKER}: {message}"))
+            unit["cases"] = [case for case in unit["cases"] if case not in dropped]
+            if not unit["cases"]:
                 selection.units.remove(unit)
-                reason = f"your solution does not pass it in {CHECKER}: {message.splitlines()[0]}"
-                selection.leave_out(unit["cases"], Giveaway(reason))
 
     def write(self) -> None:
         folder = self._request.output

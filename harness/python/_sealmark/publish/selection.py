@@ -12,6 +12,7 @@ from .giveaways import Giveaway, Giveaways
 from .hidden import Hidden
 from .mentions import Mentions, Naming
 from .request import Request
+from .strip import has_markers
 
 _NEVER_DATA = (".py", ".ipynb", ".toml", ".ok", ".zip")
 
@@ -49,8 +50,9 @@ class Selection:
 
     @property
     def has_solution(self) -> bool:
-        """A copy at the top of the tests folder may be only a starter."""
-        return "solution" in self.item or bool(self.item.get("sample_folder"))
+        """A copy at the top of the tests folder may be only a starter, unless it marks its solutions."""
+        is_marked = any(has_markers(path, text) for path, text in self.sample.items())
+        return "solution" in self.item or bool(self.item.get("sample_folder")) or is_marked
 
     @property
     def sample(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ from ..selfcheck.result import NOT_THE_STUDENTS, Result
 from . import strip
 from .request import Refusal, Request, say
 from .selection import Selection, is_under
-from .visible_graders import GraderFiles, notebook_without_hidden_tests
+from .visible_graders import GraderFiles, notebook_without_hidden_tests, secret_seed_variable
 
 STARTER_FOLDER = "starter"
 _NEVER_HANDED_OUT = {".git", "__pycache__", ".ipynb_checkpoints"}
@@ -48,6 +48,7 @@ class Starters:
         self._request = request
         self._selections = selections
         self._check = check
+        self._graders = [selection.item.get("grader_tests", {}).get("grader") for selection in selections]
 
     def gather(self) -> dict[str, Starter]:
         starters = self._written_by_teacher()
@@ -59,6 +60,8 @@ class Starters:
     def _written_by_teacher(self) -> dict[str, Starter]:
         bundle = self._request.bundle
         usual = [bundle / STARTER_FOLDER, bundle.parent / STARTER_FOLDER]
+        if bundle.name == "autograder" and "otter" in self._graders:  # `otter assign` writes these two side by side.
+            usual.append(bundle.parent / "student")
         folder = self._request.starter or next(filter(Path.is_dir, usual), None)
         if folder is None:
             return {}
@@ -74,8 +77,7 @@ class Starters:
         visible_first = sorted(self._selections, key=lambda selection: not selection.units)
         copies = [copy for selection in visible_first if (copy := self._teachers_copy(selection, name))]
         first = copies[0] if copies else _Copy(name, "", True)
-        graders = [selection.item.get("grader_tests", {}).get("grader") for selection in self._selections]
-        is_a_notebooks_task = first.is_notebook or "otter" in graders
+        is_a_notebooks_task = first.is_notebook or "otter" in self._graders
         may_hold_code = True
         candidates = dict.fromkeys([*self._copy_among_tests(name), first])
         if blank := next((copy for copy in candidates if self._is_starter_already(name, copy)), None):
@@ -94,6 +96,8 @@ class Starters:
             return {}
         if first.is_notebook:
             text = notebook_without_hidden_tests(text)
+            for variable in filter(None, map(secret_seed_variable, self._selections)):
+                text = strip.without_seed(text, variable)
         elif name.endswith(".py"):
             text = strip.without_examples(text, self._hidden_doctests())
         return {first.name: Starter(text.encode(), origin, may_hold_code)}

@@ -19,7 +19,7 @@ _BEGIN = re.compile(r"(\s*)(#+|//+|/\*+)\s*BEGIN (SOLUTION|HIDDEN TESTS|MARK SCH
 _END = re.compile(r"\s*(#+|//+|/\*+)\s*END (SOLUTION|HIDDEN TESTS|MARK SCHEME)\b")
 _MARK_SCHEME = re.compile(r"^[^\n]*BEGIN MARK SCHEME.*?(END MARK SCHEME[^\n]*\n?|\Z)", re.MULTILINE | re.DOTALL)
 # otter's marks. The first follows a line of code: on a line of its own, it is only a heading.
-_SOLUTION_LINE = re.compile(r"(\s*)(?=[^\s#])(?:([\w., \[\]]+?)\s*=(?!=))?.*#\s*SOLUTION( NO PROMPT)?\s*$")
+_SOLUTION_LINE = re.compile(r"(\s*)(?=[^\s#])(?:([\w., \[\]]+?)\s*=(?!=))?.*#\s*SOLUTION\b( NO PROMPT)?")
 _OTTERS_OWN_LINE = re.compile(r".*#\s*(SEED|(BEGIN|END) PROMPT)\s*$")
 _WRITTEN_SOLUTION = re.compile(r"^\s*(\*\*|<strong>)solution:?(\*\*|</strong>)", re.IGNORECASE | re.MULTILINE)
 _SOLUTION_TAG = "otter_assign_solution_cell"
@@ -38,6 +38,8 @@ _C_CONSTANT = re.compile(
 _C_FUNCTION_HEAD = re.compile(r"\)[\w\s,.]*$|=\s*$")
 _C_ENDINGS = (".c", ".cpp", ".cc", ".cxx", ".c++", ".h", ".hpp", ".java")
 _PLACEHOLDER = "YOUR CODE HERE"
+OPEN_SEED = 0
+"""What students get in place of the seed of hidden tests."""
 
 
 def has_markers(name: str, text: str) -> bool:
@@ -97,6 +99,15 @@ def _without_marked_parts(name: str, text: str) -> str:
     if opened:
         raise Refusal(f"in {name}, {opened}: add that line")
     return "\n".join(lines)
+
+
+def without_seed(text: str, variable: str) -> str:
+    """otter's notebook for the autograder sets this variable to the seed of its hidden tests."""
+    notebook = json.loads(text)
+    setting = re.compile(rf"^([ \t]*{re.escape(variable)}[ \t]*=).*", re.MULTILINE)
+    for cell in notebook["cells"]:
+        cell["source"] = setting.sub(rf"\1 {OPEN_SEED}", source_of(cell)).splitlines(keepends=True)
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
 
 
 def without_hidden_tests(text: str) -> str:

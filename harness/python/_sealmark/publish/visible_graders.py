@@ -95,12 +95,14 @@ def choose(selection: Selection) -> None:
     if path := tests.get("settings"):
         settings = json.loads(files.text(path))
         wanted = _OTTER_SETTINGS if tests["grader"] == "otter" else ("name", "tests", "default_tests")
-        # otter's seed also draws the inputs of its hidden tests.
-        is_seed_secret = tests["grader"] == "otter" and selection.hidden and not selection.giveaways.is_shared(path)
-        texts[path] = json.dumps({key: settings[key] for key in wanted if key in settings and not is_seed_secret})
-        if is_seed_secret and settings.get("seed") is not None:
-            _leave_all_out(selection, visible, Giveaway("it shares a seed with hidden tests", path))
-            return
+        shown_settings = {key: settings[key] for key in wanted if key in settings}
+        # otter's seed also draws the inputs of its hidden tests. The solution shows which others can do without it.
+        if settings.get("seed") is not None and _has_secret_settings(selection):
+            if not selection.has_solution:
+                _leave_all_out(selection, visible, Giveaway("it shares a seed with hidden tests", path))
+                return
+            shown_settings["seed"] = strip.OPEN_SEED
+        texts[path] = json.dumps(shown_settings)
 
     said = "\n".join(text for path in shown_tests for text in _said_in(path, texts[path]))
     words = set(re.findall(r"\w+", said))
@@ -118,6 +120,20 @@ def choose(selection: Selection) -> None:
         selection.files |= {path: text.encode() for path, text in texts.items()}
         shown = {key: tests[key] for key in ("grader", "copies", "settings") if key in tests}
         selection.settings["grader_tests"] = {**shown, "tests": shown_tests}
+
+
+def _has_secret_settings(selection: Selection) -> bool:
+    tests = selection.item.get("grader_tests", {})
+    is_otters = tests.get("grader") == "otter" and "settings" in tests
+    return bool(is_otters and selection.hidden and not selection.giveaways.is_shared(tests["settings"]))
+
+
+def secret_seed_variable(selection: Selection) -> str | None:
+    if not _has_secret_settings(selection):
+        return None
+    tests = selection.item["grader_tests"]
+    variable = json.loads(GraderFiles(selection.request, tests).text(tests["settings"])).get("seed_variable")
+    return str(variable) if variable else None
 
 
 def _with_visible_parts(selection: Selection, units: list[PlanUnit], notebook: str) -> list[PlanUnit]:

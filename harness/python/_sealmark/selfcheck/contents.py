@@ -9,6 +9,8 @@ GIVEN = "given"
 """The folder of the files that a unit's folder gets."""
 IN_PART = "in_part"
 """The key of a case that has only the visible part of a hidden test."""
+SOLUTION_SKIPS = "solution_skips"
+"""The key of a suite's test that the teacher's solution skips too."""
 
 PlanItem = dict[str, Any]
 PlanUnit = dict[str, Any]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 import shutil
@@ -12,7 +13,7 @@ from .. import protocol
 from ..judge.failure import Failure
 from ..paths import with_slashes
 from .calls import LEAST_LOAD_SECONDS
-from .contents import PlanUnit
+from .contents import SOLUTION_SKIPS, PlanUnit
 from .job import Job
 from .result import Result, read_failure
 from .unit import RunningUnit, request, show_output
@@ -37,7 +38,7 @@ def run(job: Job, tests: Sequence[PlanUnit]) -> list[Result]:
             if has_loaded and position and result.has_failed and result.cause not in _NOT_TRIED_ALONE:
                 (alone,), _ = _run_session(job, [test])
                 result = result if alone.has_failed else alone
-            results.append(result)
+            results.append(_judge_skip(job, test, result))
     return results
 
 
@@ -93,4 +94,24 @@ def _read_end(unit: RunningUnit, test: PlanUnit, answer: bytes) -> Result:
     end = json.loads(answer[1:])
     if isinstance(end, dict):
         return unit.job.result(test, case, read_failure(end))
-    return Result(case, None if end == "passed" else "skipped", kind="test")
+    if end == "passed":
+        return Result(case, kind="test")
+    return Result(case, "skipped", {"message": end[1]}, kind="test")
+
+
+def _judge_skip(job: Job, test: PlanUnit, result: Result) -> Result:
+    """A skip counts only if the teacher makes it for everyone, as in `harness/src/job/suite/stand_in.rs`."""
+    if result.cause != "skipped" or test.get(SOLUTION_SKIPS):
+        return result
+    if all(_skips(job, test, against) for against in ("true_placeholders", "false_placeholders")):
+        return result
+    message = f"the test was skipped because of this submission, and so has failed: {result.detail['message']}"
+    return job.result(test, result.case, Failure("said_no", "suite_test", message))
+
+
+def _skips(job: Job, test: PlanUnit, against: str) -> bool:
+    with RunningUnit(job, test) as unit, contextlib.suppress(Failure):
+        unit.start_teacher_code("suite_teacher")
+        place = {"file": file_of(test), "test": test["kind"]["test"]["id"]}
+        return "skipped" in unit.ask_judge("skip_reason", _FRAMEWORK_SECONDS, against=against, **place)
+    return False

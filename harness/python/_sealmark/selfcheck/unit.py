@@ -133,9 +133,9 @@ class RunningUnit:
 
     # The teacher side.
 
-    def start_teacher_code(self) -> None:
+    def start_teacher_code(self, entry: str = "teacher") -> None:
         """Goes on with a fresh teacher side, which imports the teacher's modules."""
-        self._judge = self._own_judge = Side("teacher", self.job.runtime, self.job.runtime)
+        self._judge = self._own_judge = Side(entry, self.job.runtime, self.job.runtime)
         self._has_told_subject = False
         self.ask_judge("load_modules", seconds=IMPORT_SECONDS)
 

@@ -38,7 +38,7 @@ class _Session(TogetherSession):
     def _end_of(self, outcome: Outcome) -> object:
         failure = self._failure_in(outcome)
         if failure is None:
-            return "passed" if outcome.skipped is None else "skipped"
+            return "passed" if outcome.skipped is None else ["skipped", cut(outcome.skipped, 500)]
         if (share := verdicts.partial_credit(outcome)) and share > 0:
             failure.detail["share"] = share
         return as_reported(failure)
