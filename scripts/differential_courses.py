@@ -178,17 +178,19 @@ def run_pytest(folder: Path, file: str) -> dict[str, str]:
     """Each test's status, by the name that sealmark gives it. `--capture=sys` stands for unittest's `buffer=True`."""
     report = folder.parent / "report.xml"
     report.unlink(missing_ok=True)
-    options = ["-pno:cacheprovider", "--capture=sys", "--tb=no", "--maxfail=0", f"--junitxml={report}"]
+    options = ["-pno:cacheprovider", "--capture=sys", "--tb=no", "--maxfail=0", "--rootdir=.", f"--junitxml={report}"]
     command = ["timeout", str(PLAIN_SECONDS), sys.executable, "-B", "-m", "pytest", *options, file]
     # A test that starts `python3` gets the same one.
     search_path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = os.environ | {"MPLBACKEND": "Agg", "PATH": search_path}
+    # A course with a `src/` expects to have been installed.
+    environment = os.environ | {"MPLBACKEND": "Agg", "PATH": search_path, "PYTHONPATH": str(folder / "src")}
     subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    module = file.removesuffix(".py").replace("/", ".")
     statuses = {}
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
-        parts = case.attrib["classname"].split(".")
-        if Path(file).stem in parts:
-            classes = parts[len(parts) - parts[::-1].index(Path(file).stem) :]
+        # A file that does not import is reported with no class name.
+        if case.attrib["classname"].startswith(module):
+            classes = case.attrib["classname"].removeprefix(module).split(".")[1:]
             tags = {child.tag for child in case}
             status = "failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"
             statuses["::".join([*classes, case.attrib["name"]])] = status

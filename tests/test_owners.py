@@ -79,6 +79,30 @@ def test_a_solution_under_another_name_shows_which_tests_cannot_cross(course):
     assert ada["grade"] is None and 'together = ["test_calls"]' in ada["cases"][0]["message"]
 
 
+def test_a_given_module_with_state_is_warned_of_until_a_solution_settles_it(course):
+    test = "import dice, shapes, lab\ndef test_roll():\n    dice.Dice.seed(4)\n    assert lab.roll() == 4\n"
+    dice = "class Dice:\n    state = 0\n    @classmethod\n    def seed(cls, n):\n        cls.state = n\n"
+    shapes = "SIDES = [4]\nclass Square:\n    def grow(self):\n        self.sides = list(SIDES)\n"
+    roll = "import dice, shapes\ndef roll():\n    {}\n"
+    right = roll.format("return dice.Dice.state")
+    course.bundle(files={"test_lab.py": test, "dice.py": dice, "shapes.py": shapes, "lab.py": roll.format("pass")})
+    course.submit("ada", right)
+    warned = course.run(status=0).stderr
+    assert "each run their own dice.py, which keeps state on line 5" in warned and "own shapes.py" not in warned
+    course.bundle(files={"solution/lab.py": right})
+    done = course.run("--json", status=1)
+    assert "each run their own" not in done.stderr and 'together = [\\"test_roll\\"]' in done.stdout
+
+
+def test_tests_may_lie_in_a_folder_named_after_the_package(course):
+    test = "from shop import maths\nfrom .wanted import EIGHT\ndef test_it():\n    assert maths.double(4) == EIGHT\n"
+    empty = dict.fromkeys(["tests/__init__.py", "tests/shop/__init__.py", "src/shop/__init__.py"], "")
+    files = {"tests/shop/test_maths.py": test, "tests/shop/wanted.py": "EIGHT = 8\n", "src/shop/maths.py": STARTER}
+    course.bundle(files=empty | files)
+    write(course.submissions, {"right/src/shop/maths.py": RIGHT, "wrong/src/shop/maths.py": WRONG})
+    assert grades(course.grade()) == {"right": 100, "wrong": 0}
+
+
 def test_a_solution_in_place_never_stands_in(course):
     main = "from .maths import double\ndef main(n):\n    return double(n)\n"
     test = "from shop.main import main\ndef test_main():\n    assert main(4) == 8\n"

@@ -363,3 +363,43 @@ def test_many_calls_take_the_time_of_neither_side(course):
     students = grade(course, tests, {"right": counter, "slow": slow}, SPEC.replace("0.5", "0.1"))
     assert grades(students) == {"right": 100, "slow": 0}
     assert causes(students["slow"]) == ["timeout"]
+
+
+def test_a_file_that_ends_by_running_itself_runs_once(course):
+    tests = """
+        import pytest, lab
+        def test_once(): assert lab.count() == 1
+        def test_more(): assert lab.count() == 2
+        pytest.main([__file__])
+    """
+    source = "import itertools\ncount = itertools.count(1).__next__\n"
+    assert not_passed(grade(course, tests, {"ada": source})["ada"]) == {}
+
+
+def test_a_test_that_runs_the_students_tests_needs_one_process(course):
+    tests = """
+        import pytest, lab
+        def test_catches_a_bug(monkeypatch):
+            monkeypatch.setattr(lab, "double", lambda n: n + 2)
+            assert pytest.main(["-pno:cacheprovider", "--capture=sys", "checks.py"]) == pytest.ExitCode.TESTS_FAILED
+    """
+    checks = "import lab\ndef test_double():\n    assert lab.double({0}) == 2 * {0}\n"
+    course.submit("thorough", checks.format(3), "checks.py")
+    course.submit("hasty", checks.format(2), "checks.py")
+    sources = {"thorough": DOUBLE, "hasty": DOUBLE}
+    spec = SPEC.replace('"lab.py"', '["lab.py", "checks.py"]').replace("0.5", "10")
+    students = grade(course, tests, sources, spec, status=1)
+    assert grades(students) == {"thorough": None, "hasty": None}
+    assert "`together`" in not_passed(students["thorough"])["test_catches_a_bug"]
+    assert grades(grade(course, tests, sources, spec + "together = true")) == {"thorough": 100, "hasty": 0}
+
+
+def test_a_parameter_that_the_students_class_makes_is_named_as_in_pytest(course):
+    tests = """
+        import pytest
+        from lab import Box
+        @pytest.mark.parametrize("box", [Box(), Box])
+        def test_box(box): assert box
+    """
+    cases = grade(course, tests, {"ada": "class Box: pass"})["ada"]["cases"]
+    assert [case["name"] for case in cases] == ["test_box[box0]", "test_box[Box]"]

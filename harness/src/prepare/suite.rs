@@ -8,6 +8,7 @@ use sealmark_formats::plan::{Case, Item, LeaderboardColumn, Memory, TestSettings
 use sealmark_formats::prepare::{Mistake, Prepared};
 use serde::Deserialize;
 
+use self::crossing::Shown;
 use super::{Preparer, teachers_mistake};
 use crate::error::Error;
 use crate::job::item::LoadedItem;
@@ -33,6 +34,8 @@ struct Listing {
     /// Of `together` and `exclude`.
     matched_patterns: Vec<String>,
     warnings: Vec<String>,
+    /// Warnings of what may end otherwise than in one process. A solution that passes settles them.
+    doubts: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -66,6 +69,7 @@ pub fn add_tests(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Err
     }
     let mistakes_before = preparer.mistakes.len();
     let mut units = Vec::new();
+    let mut doubts = Vec::new();
     for file in item.suite.clone() {
         let Some(listing) = list(preparer, item, &file)? else { continue };
         for library in listing.libraries {
@@ -78,6 +82,7 @@ pub fn add_tests(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Err
         }
         preparer.listed.matched_patterns.extend(listing.matched_patterns);
         preparer.warnings.extend(listing.warnings);
+        doubts.extend(listing.doubts);
         for test in listing.tests {
             if test.weight.is_some() {
                 preparer.listed.weighted.insert((item.name.clone(), file.clone(), test.id.clone()));
@@ -91,7 +96,13 @@ pub fn add_tests(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Err
     item.units.splice(after_cases..after_cases, units);
     if preparer.mistakes.len() == mistakes_before {
         preparer.listed.whole_items.insert(item.name.clone());
-        crossing::try_sample(preparer, item)?;
+        if crossing::try_sample(preparer, item)? == Shown::NotAll {
+            for doubt in doubts {
+                if !preparer.warnings.contains(&doubt) {
+                    preparer.warnings.push(doubt);
+                }
+            }
+        }
     }
     Ok(())
 }

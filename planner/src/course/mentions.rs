@@ -4,7 +4,7 @@
 
 use super::contents::Contents;
 use super::libraries::is_known_library;
-use super::names::is_tests_folder;
+use super::names::{is_in_tests_folder, is_tests_folder};
 use crate::intake::Sample;
 use crate::paths::{folder_of, folders_around, name_of, parent_of};
 use crate::python::outline::{Import, Outline, is_dotted};
@@ -121,10 +121,15 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn import(&self, roots: &[String], dotted: &str, names: &[String], how: How) -> Vec<Mention> {
-        let in_course = roots.iter().find_map(|root| Some((root.as_str(), self.in_course(root, dotted, names)?)));
-        let (root, files) = in_course
+        let top = dotted.split('.').next().unwrap_or_default();
+        let (last, first): (Vec<_>, Vec<_>) =
+            roots.iter().map(String::as_str).partition(|root| self.may_mirror(&format!("{root}{top}/")));
+        let (root, files) = first
+            .iter()
+            .find_map(|root| Some((*root, self.in_course(root, dotted, names)?)))
             .or_else(|| Some(("", self.in_top_package(dotted, names)?)))
-            .or_else(|| roots.iter().find_map(|root| Some((root.as_str(), self.in_class(root, dotted, names)?))))
+            .or_else(|| first.iter().find_map(|root| Some((*root, self.in_class(root, dotted, names)?))))
+            .or_else(|| last.iter().find_map(|root| Some((*root, self.in_course(root, dotted, names)?))))
             .unwrap_or_else(|| self.nowhere(roots, dotted, names));
         // Each package on the way runs its `__init__.py` too.
         let packages = files.iter().flat_map(|file| folders_around(file)).filter(|folder| folder.len() > root.len());
@@ -133,6 +138,11 @@ impl<'a> Resolver<'a> {
         let mut found: Vec<_> = inits.map(|init| self.mention(root, init, how.max(How::MaybeImport))).collect();
         found.extend(files.iter().map(|file| self.mention(root, file.clone(), how)));
         found
+    }
+
+    /// Whether it is a folder of tests that may be named after what they test, as `tests/shop/` is after `src/shop/`.
+    fn may_mirror(&self, folder: &str) -> bool {
+        is_in_tests_folder(parent_of(folder)) && self.course.under(folder).any(is_test_file)
     }
 
     /// The files that the import means under this root, if the course has them, or has the package that they belong in.

@@ -18,13 +18,23 @@ use crate::job::submission::LoadedSubmission;
 use crate::job::suite::{place_of, stand_in};
 use crate::prepare::Preparer;
 
+/// Of how many tests the course's own code has shown whether they can cross.
+#[derive(PartialEq)]
+pub enum Shown {
+    All,
+    NotAll,
+}
+
 /// Fills in the settings of the item's tests. A starter will do as well: it passes few tests, and shows little.
-pub fn try_sample(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Error> {
+pub fn try_sample(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<Shown, Error> {
     if !stand_in::has_sample(item) || item.files.is_empty() || !item.units.iter().any(|unit| place_of(unit).is_some()) {
-        return Ok(());
+        return Ok(Shown::NotAll);
     }
     let mut loaded = LoadedItem::load(preparer.context, with_room(item), Purpose::Reference)?;
-    let Some(sample) = stand_in::sample(preparer.context, &loaded).map_err(Error::Prepare)? else { return Ok(()) };
+    let Some(sample) = stand_in::sample(preparer.context, &loaded).map_err(Error::Prepare)? else {
+        return Ok(Shown::NotAll);
+    };
+    let mut shown = Shown::All;
     for file in item.suite.clone() {
         let is_in_file = |unit: &Unit| place_of(unit).is_some_and(|(own, _)| own == file) && !unit.settings.together;
         let tests: Vec<_> = (0..item.units.len()).filter(|index| is_in_file(&item.units[*index])).collect();
@@ -44,11 +54,13 @@ pub fn try_sample(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Er
                 unit.settings.pristine_data = has_data && report.findings.changed_data.is_none();
             } else if has_failed(&report) && in_one_process.get(&index).is_some_and(has_passed) {
                 unit.settings.cannot_cross = Some(remedy(item_has_spec(&loaded.spec), unit, &report));
+            } else if has_failed(&report) {
+                shown = Shown::NotAll;
             }
             debug!(name = unit.name, settings = ?unit.settings, "tried a test on the course's own code");
         }
     }
-    Ok(())
+    Ok(shown)
 }
 
 /// The planner has not set the tests' memory limits yet.

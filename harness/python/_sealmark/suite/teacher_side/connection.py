@@ -63,6 +63,9 @@ class TeacherConnection(Connection):
         message = f"this test cannot run with the student's code in another process: {what}"
         self.end(Failure("cannot_cross", "suite_test", message))
 
+    def need_one_process(self, why: str) -> NoReturn:
+        self.end_as_unsupported(f"{why}. List it in a spec's `together` to run it in one, or in `exclude`")
+
     def is_used(self) -> bool:
         """Whether any message has crossed. A failure before that cannot be the student's doing."""
         return self._channel.used
@@ -100,7 +103,7 @@ class TeacherConnection(Connection):
 
     def abort(self, error: BaseException, sending: bool) -> NoReturn:
         if sending:
-            self.end_as_unsupported(why_unsendable(error))
+            self.need_one_process(why_unsendable(error))
         message = f"the program's answer could not be understood ({cut(repr(error), 200)})"
         self.end(Failure("garbled", "student_call", message))
 
@@ -218,7 +221,7 @@ class TeacherConnection(Connection):
         try:
             return subclassing.make_subclass(self, name, bases, members, options)
         except subclassing.Unsupported as error:
-            self.end_as_unsupported(str(error))
+            self.need_one_process(str(error))
 
     def _prepare_argument(self, value: Any) -> Any:
         """An argument as the student's code is to get it."""

@@ -95,6 +95,9 @@ class StudentImporter:
     def on_teacher_import(self, module: ModuleType) -> None:
         """One of the teacher's own modules has run."""
 
+    def need_one_process(self, why: str) -> None:
+        """Ends the test, if the student's code is in another."""
+
     # Finding modules.
 
     def is_students_module(self, name: str) -> bool:

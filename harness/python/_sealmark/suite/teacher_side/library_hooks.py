@@ -95,7 +95,7 @@ class LibraryHooks:
 
         def find(finder: object, value: object, *args: Any, **kwargs: Any) -> Any:
             if is_proxy(value):
-                self._connection.end_as_unsupported("doctest would run the student's docstrings as tests")
+                self._connection.need_one_process("doctest would run the student's docstrings as tests")
             return real_find(finder, value, *args, **kwargs)
 
         doctest.DocTestFinder.find = find

@@ -17,7 +17,7 @@ from ...judge.requests import StandIn
 from ...judge.scenario import Scenario
 from ...judge.show import cut
 from ...judge.spec import Item
-from . import gradescope
+from . import given_modules, gradescope
 from .course import Course
 from .file_run import FileRun, is_skip
 from .importer import StudentImporter
@@ -60,6 +60,7 @@ class Listing(TypedDict):
     libraries: list[str]
     matched_patterns: list[str]
     warnings: list[str]
+    doubts: list[str]
 
 
 class Mistake(TypedDict, total=False):
@@ -98,7 +99,7 @@ def list_tests(scenario: Scenario, request: StandIn) -> Reply:
 
 
 def _without_tests(matched_patterns: list[str], warnings: list[str]) -> Listing:
-    return {"tests": [], "libraries": [], "matched_patterns": matched_patterns, "warnings": warnings}
+    return {"tests": [], "libraries": [], "matched_patterns": matched_patterns, "warnings": warnings, "doubts": []}
 
 
 def _explain(error: BaseException, name: str, has_solution: bool) -> str:
@@ -108,9 +109,7 @@ def _explain(error: BaseException, name: str, has_solution: bool) -> str:
     problem = f"the tests cannot be listed: {describe(error)}"
     if isinstance(error, ModuleNotFoundError):
         return f"{problem}. Install it for {sys.executable}, or if students write it, name it in `[meta] file`"
-    if isinstance(error, SyntaxError):
-        return problem
-    if has_solution or isinstance(error, (OSError, NameError)):
+    if has_solution or isinstance(error, (OSError, NameError, SyntaxError)):
         return f'{problem}. Correct that, or leave the file out with `[meta] exclude = ["{name}"]`'
     return f"{problem}. If that comes from using the student's code, {advice}"
 
@@ -135,6 +134,8 @@ def _list(scenario: Scenario, places: Places, request: StandIn) -> Reply:
     listing["matched_patterns"] = sorted(set(listing["matched_patterns"]))
     listing["libraries"] = _slow_libraries(file) if item.get("whole_course") else []
     listing["warnings"] = _unknown_weights(file, listing["tests"])
+    if not all(test["together"] for test in listing["tests"]):
+        listing["doubts"] = given_modules.doubts(file, item)
     return {"found": listing}
 
 
@@ -162,8 +163,7 @@ def _check_pytest(file: SuiteFile) -> None:
 
 def _further_files(item: Item, file: SuiteFile) -> list[str]:
     """The modules that the tests import, and that are neither installed, the teacher's, nor known as the student's."""
-    paths = [*item["files"], *item.get("student_paths", ()), *item.get("starter_files", ())]
-    known = {part for path in paths for part in path.removesuffix(".py").split("/")}
+    known = StudentPaths.of(item).names()
     unfound = []
     for name in file.imports:
         package = name.partition(".")[0]

@@ -6,6 +6,7 @@ The tests are listed so, and a skip is checked so. No student can then change wh
 from __future__ import annotations
 
 import os
+import sys
 from importlib.machinery import ModuleSpec
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NoReturn
@@ -31,10 +32,16 @@ class NeedsSolution(BaseException):
 class _Placeholder:
     """Stands for any value of the student's. Nearly whatever is done with it gives a placeholder."""
 
-    def __init__(self, name: str) -> None:
-        self.__name__ = name
+    def __init__(self, name: str, is_result: bool = False) -> None:
+        self._placeholder_name = name
+        # pytest names a test after its parameter's `__name__`, which a class or a function has, and no instance.
+        if not is_result:
+            self.__name__ = name
 
-    def __getattr__(self, name: str) -> _Placeholder:
+    def __getattr__(self, name: str) -> Any:
+        # The test itself may know that a result is a function.
+        if name == "__name__" and not sys._getframe(1).f_globals.get("__name__", "").startswith("_pytest."):
+            return self._placeholder_name
         if name.startswith(_PROBED_PREFIXES):
             raise AttributeError(name)
         return _Placeholder(name)
@@ -43,17 +50,17 @@ class _Placeholder:
         # As a decorator, it must not hide a test.
         if len(args) == 1 and isinstance(args[0], (FunctionType, type)):
             return args[0]
-        return self
+        return _Placeholder(self._placeholder_name, is_result=True)
 
     def __mro_entries__(self, bases: object) -> tuple[()]:
         """As a base in a class statement, it is left out."""
         return ()
 
     def __repr__(self) -> str:
-        return self.__name__
+        return self._placeholder_name
 
     def __format__(self, spec: str) -> str:
-        return self.__name__
+        return self._placeholder_name
 
     def __bool__(self) -> bool:
         return True
@@ -63,7 +70,7 @@ class _Placeholder:
 
     def __iter__(self) -> NoReturn:
         """A loop or a count could make any number of tests."""
-        raise NeedsSolution(self.__name__)
+        raise NeedsSolution(self._placeholder_name)
 
     __len__ = __index__ = __int__ = __iter__
 

@@ -66,6 +66,7 @@ class ModuleSearch:
         if path is not None:
             return self._first(stems, self._known, self._namespace) or self._first(stems, self._unlisted)
 
+        stems = [stem for stem in stems if stem not in self._file.mirrors]
         found = self._first(stems, self._known)
         # Only a file that the student was asked for may hide the standard library. Its package `test` is no library.
         is_standard = name in sys.stdlib_module_names and name != "test"

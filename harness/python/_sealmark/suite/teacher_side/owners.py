@@ -39,6 +39,10 @@ class StudentPaths(NamedTuple):
     def has_any_inside(self, folder: str) -> bool:
         return any(is_inside(path, folder) for path in (*self.files, *self.others))
 
+    def names(self) -> set[str]:
+        """Of each file and folder on these paths, as an import would spell it."""
+        return {name for path in (*self.files, *self.others) for name in path.removesuffix(".py").split("/")}
+
 
 def is_listed(relative: str, paths: Iterable[str]) -> bool:
     """Whether it is one of these files, or lies in one of these folders."""

@@ -26,6 +26,8 @@ from .suite_file import SuiteFile
 
 __builtins__ = BUILTINS
 
+_real_main = pytest.main
+
 
 class _Plugin:
     """Narrows pytest's collection to the tests that are wanted, and turns its reports into an `Outcome`."""
@@ -109,6 +111,7 @@ class PytestRunner:
 
     def load(self, importer: StudentImporter) -> None:
         _plugin.importer = importer
+        pytest.main = functools.partial(_run_pytest_again, importer)
         config = self._session.config
         # `tmp_path` must lie where the student side can reach it too.
         config._tmp_path_factory._given_basetemp = pathlib.Path(self._file.places.in_folder(".pytest"))
@@ -142,6 +145,14 @@ class PytestRunner:
 
     def run(self, test: FoundTest, following: FoundTest | None, outcome: Outcome) -> None:
         _run_item(test.handle, following and following.handle, outcome)
+
+
+def _run_pytest_again(importer: StudentImporter, /, *args: Any, **kwargs: Any) -> int:
+    """Many test files end by running themselves. A test that calls it runs the tests that the student wrote."""
+    if importer.course.is_collecting:
+        return pytest.ExitCode.OK
+    importer.need_one_process("`pytest.main` would run the student's tests beside this one")
+    return _real_main(*args, **kwargs)
 
 
 def _as_seconds(value: Any) -> float | None:

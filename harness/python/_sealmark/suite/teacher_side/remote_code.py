@@ -125,7 +125,7 @@ class CodeRedirector:
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Closes the routes that are left, such as `types.FunctionType(code, {})`."""
         if (event == "exec" or event == "function.__new__") and id(arguments[0]) in self._foreign:
-            self._connection.end_as_unsupported("it makes a function of its own from the student's code")
+            self._connection.need_one_process("it makes a function of its own from the student's code")
 
     # Running.
 

@@ -89,6 +89,9 @@ class RemoteImporter(StudentImporter):
             if is_shared is True:
                 self._connection.share(module)
 
+    def need_one_process(self, why: str) -> None:
+        self._connection.need_one_process(why)
+
     # `from lab import *`
 
     def star_names(self, module: ModuleType, namespace: dict[str, Any]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 from importlib.machinery import PathFinder
 from posixpath import dirname
@@ -32,6 +33,9 @@ class SuiteFile:
         self.source = own or source.read(places, name)
         self.folders = folders_above(name)
         """From the file's own folder up to the top of the course."""
+        namesakes = (join(folder, name) for folder in self.folders for name in students.names())
+        self.mirrors = set(filter(self._is_folder_of_tests, namesakes))
+        """Folders of tests that are named after the student's code, as `tests/shop` is. No import means them."""
         conftests = [join(folder, "conftest.py") for folder in reversed(self.folders)]
         self.conftests = [source.read(places, path) for path in conftests if is_file(places.in_bundle(path))]
         self.sources = [*self.conftests, self.source]
@@ -60,6 +64,12 @@ class SuiteFile:
         importers = [each for each in self.sources if module in each.imports]
         return all(module in each.optional_imports for each in importers)
 
+    def _is_folder_of_tests(self, folder: str) -> bool:
+        if self._students.has(folder) or self._students.has_any_inside(folder):
+            return False
+        names = (name for _, _, names in os.walk(self.places.in_bundle(folder)) for name in names)
+        return any(name.endswith(".py") and (name.startswith("test_") or name.endswith("_test.py")) for name in names)
+
     def _follow_imports(self, importer: TeacherSource) -> None:
         for name in importer.relative_imports:
             self._follow(name, [dirname(importer.relative)])
@@ -79,7 +89,7 @@ class SuiteFile:
         if parts[0] == self.places.own_name and not any(self._has(join(folder, parts[0])) for folder in folders):
             if self._follow(".".join(parts[1:]) or "__init__", [""]) or len(parts) == 1:
                 return not self._students.has(f"{name}.py") and not is_installed(parts[0])
-        for folder in folders:
+        for folder in (folder for folder in folders if join(folder, parts[0]) not in self.mirrors):
             stem = join(folder, "/".join(parts))
             if self._has(stem) and not self._students.has(f"{stem}.py") and not self._students.has_any_inside(stem):
                 for package in folders_above(f"{stem}/__init__.py")[: len(parts)]:

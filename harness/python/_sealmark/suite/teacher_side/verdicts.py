@@ -26,6 +26,7 @@ __builtins__ = BUILTINS
 
 _DESCRIPTION_SHAPE = ([str], str, answers.STACK_SHAPE)
 _TRUST_HINT = "\n({} was not asked, because the other value is the test's. `trust_eq = true` would allow that)"
+_FIXTURE_REMEDY = "define it in a conftest.py of the course, or install the plugin that has it"
 _ASYNC_REMEDY = 'this test is `async`: install pytest-asyncio, and mark the test or set `asyncio_mode = "auto"`'
 
 
@@ -118,7 +119,8 @@ class Verdicts:
         if says_no(error):
             return self._test_failure("said_no", cut(text_of(error) or "an assertion failed") + hint)
         if type(error).__name__ == "FixtureLookupError":
-            return self._test_failure("no_verdict", f"there is no fixture named {getattr(error, 'argname', '')}")
+            name = getattr(error, "argname", "")
+            return self._test_failure("no_verdict", f"there is no fixture named {name}: {_FIXTURE_REMEDY}")
         if self._is_left_out(error):
             message = self._course.places.shorten(cut(text_of(error).partition(" (")[0]))
             return Failure("undefined", "suite_test", message, after_student=True)
