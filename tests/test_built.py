@@ -128,6 +128,31 @@ def test_a_run_that_names_no_program_of_the_teachers_own_build_costs_no_marks(co
     assert course.grade(status=1)["ada"]["grade"] is None
 
 
+def test_the_teachers_makefile_is_the_one_and_can_run_what_it_links(course):
+    needs_program("make")
+    makefile = b"sum: sum.c\n\t$(CC) -o trial sum.c && echo 1 1 | ./trial && mv trial sum\n"
+    course.bundle(spec("sum.c", "build = 'make'\ndata_files = 'Makefile'"), DATA | {"Makefile": makefile})
+    write(course.submissions / "ada", {"sum.c": RIGHT, "makefile": b"all:\n\tfalse\n", "GNUmakefile": b"all:\n"})
+    assert course.grade()["ada"]["grade"] == 100
+
+
+def test_a_source_of_the_teachers_that_fails_everyone_is_warned_of(course):
+    course.bundle(spec("sum.c", "data_files = 'given.c'"), DATA | {"given.c": "int f( {"})
+    for id in ("ada", "bob"):
+        course.submit(id, RIGHT, "sum.c")
+    warnings = course.run(status=0).stderr
+    assert "sum.c does not compile: given.c:1" in warnings
+    assert "Are `build` and your own files right?" in warnings
+
+
+def test_a_program_that_cannot_be_started_is_not_the_students_fault(course):
+    course.bundle(spec("sum.c", r"""build = "printf '\\177ELF' > sum" """), DATA)
+    course.submit("ada", RIGHT, "sum.c")
+    student = course.grade(status=1)["ada"]
+    assert student["grade"] is None
+    assert "cannot run ./sum" in student["cases"][0]["message"]
+
+
 @pytest.mark.everywhere
 def test_any_language_runs_by_its_own_command(course):
     course.bundle(spec("sum.sh", "run = 'sh sum.sh'"), DATA)
@@ -185,7 +210,14 @@ def test_cpp(course):
     main = '#include <cstdio>\nint main() {{ int a, b; std::scanf("%d %d", &a, &b); {} }}'
     course.submit("right", main.format('std::printf("%d", *new int(a + b));'), "sum.cc")
     course.submit("too-much", main.format("new char[1L << 40];"), "sum.cpp")
-    assert {id: causes(student)[0] for id, student in course.grade().items()} == {"right": None, "too-much": "memory"}
+    course.submit("throws", main.format("throw a;"), "sum.cpp")
+    cases = first_cases(course.grade())
+    assert {id: case["cause"] for id, case in cases.items()} == {
+        "right": None,
+        "too-much": "memory",
+        "throws": "killed",
+    }
+    assert cases["throws"]["message"] == "the program crashed on an exception that it did not catch: int"
 
 
 def test_java(course):

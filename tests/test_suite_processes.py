@@ -112,3 +112,19 @@ def test_a_test_can_compile_and_run(course):
     course.submit("ada", '#include <stdio.h>\nint main(void) { puts("hello"); }', "hello.c")
     course.submit("bob", "int main(void) {", "hello.c")
     assert [student["grade"] for student in course.grade().values()] == [100, 0]
+
+
+def test_a_test_can_build_with_a_sanitizer_and_run_in_one_command(course):
+    needs_program("gcc")
+    tests = """
+    import subprocess
+
+    def test_c():
+        command = "gcc -fsanitize=address hello.c && exec ./a.out"
+        assert subprocess.check_output(command, shell=True) == b"hello\\n"
+    """
+    course.bundle("[meta]\nname = 'lab'\nfile = 'hello.c'\nsuite = 'test_lab.py'", {"test_lab.py": tests})
+    source = '#include <stdio.h>\nint main(void) {{ char text[{}] = "hello"; puts(text); }}'
+    course.submit("ada", source.format(6), "hello.c")
+    course.submit("bob", source.format(5), "hello.c")
+    assert [student["grade"] for student in course.grade().values()] == [100, 0]

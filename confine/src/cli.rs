@@ -54,6 +54,9 @@ struct Args {
     /// The caller runs a broker, which decides the calls that a filter cannot.
     #[arg(long, hide = true, requires = "PolicyArgs")]
     brokered: bool,
+    /// The caller runs a broker that only makes files executable.
+    #[arg(long, hide = true, requires = "PolicyArgs", conflicts_with = "brokered")]
+    brokered_for_linkers: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -99,7 +102,11 @@ pub fn main() -> ExitCode {
 /// Becomes the command, and so returns only an error.
 fn launch(args: &Args, parent: Pid) -> Result<u8, Error> {
     let policy = args.policy.load()?;
-    let broker = if args.brokered { Broker::Listening } else { Broker::Absent };
+    let broker = match args {
+        Args { brokered: true, .. } => Broker::Listening,
+        Args { brokered_for_linkers: true, .. } => Broker::ForLinkers,
+        _ => Broker::Absent,
+    };
     let Err(error) = launcher::become_program(&policy, parent, broker, &args.command);
     Err(match policy.failure_tag {
         Some(tag) => Error::Tagged { source: Box::new(error), tag },

@@ -1,11 +1,15 @@
 //! Starts a program under a policy.
 //!
 //! The caller spawns the [`command`], which is `sealmark-confine` with hidden flags. That process, the launcher, calls
-//! [`become_program`]. It is fresh and has one thread, so the sandbox binds all of it.
+//! [`become_program`]. It is fresh and has one thread, so the sandbox binds all of it. With Landlock, a `Starter` takes
+//! the same last steps in the caller's forked child, which has one thread too.
 
 #[cfg_attr(target_os = "linux", path = "launcher/linux.rs")]
 #[cfg_attr(target_os = "macos", path = "launcher/macos.rs")]
 mod system;
+
+#[cfg(target_os = "linux")]
+pub mod starter;
 
 use std::convert::Infallible;
 use std::env;
@@ -15,6 +19,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{self, Command};
 
+use nix::errno::Errno;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use nix::unistd::{Pid, getpid, getsid, setsid};
@@ -56,9 +61,11 @@ pub fn command_with_broker(confine_exe: &Path, policy: &Policy, program: &Path, 
             command.arg(format!("--no-policy={error}"));
         }
     }
-    if broker == Broker::Listening {
-        command.arg("--brokered");
-    }
+    command.args(match broker {
+        Broker::Listening => Some("--brokered"),
+        Broker::ForLinkers => Some("--brokered-for-linkers"),
+        Broker::Absent => None,
+    });
     command.arg("--").arg(program);
     command
 }
@@ -89,14 +96,24 @@ pub fn become_program(policy: &Policy, parent: Pid, broker: Broker, argv: &[OsSt
 
     // Whatever needs memory or descriptors is made first, because the limits may leave no room for it.
     let launch = Launch::prepare(policy, broker, argv)?;
-    let arguments = c_strings(&launch.argv)?;
-    let environment = c_strings(policy.env.iter().map(|(name, value)| format!("{name}={value}")))?;
-    let exec_args = ExecArgs::new(&arguments[0], &arguments, &environment);
-
-    detach_from_caller(policy)?;
-    lower_limits(&policy.limits).map_err(Error::during("set the resource limits"))?;
-    let failure = launch.execute(&exec_args, parent)?;
+    let exec_args = exec_args(&launch, policy)?;
+    if let Some(folder) = &policy.folder {
+        env::set_current_dir(folder).map_err(Error::during("enter the working folder"))?;
+    }
+    let failure = last_steps(launch, &exec_args, &policy.limits, parent)?;
     Err(Error::program(&argv[0], failure.desc()))
+}
+
+fn exec_args(launch: &Launch, policy: &Policy) -> Result<ExecArgs, Error> {
+    let environment = c_strings(policy.env.iter().map(|(name, value)| format!("{name}={value}")))?;
+    Ok(ExecArgs::new(c_strings(&launch.argv)?, environment))
+}
+
+/// These allocate nothing. They return only if one fails, or with the reason why the program cannot be executed.
+fn last_steps(launch: Launch, exec_args: &ExecArgs, limits: &Limits, parent: Pid) -> Result<Errno, Error> {
+    detach_from_caller()?;
+    lower_limits(limits).map_err(Error::during("set the resource limits"))?;
+    launch.execute(exec_args, parent)
 }
 
 fn c_strings(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<CString>, Error> {
@@ -104,19 +121,15 @@ fn c_strings(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<C
     converted.map_err(Error::during("pass on the arguments and environment"))
 }
 
-/// Lets go of the caller's terminal, descriptors, signal settings and working folder.
-fn detach_from_caller(policy: &Policy) -> Result<(), Error> {
+/// Lets go of the caller's terminal, descriptors and signal settings.
+fn detach_from_caller() -> Result<(), Error> {
     let leads_a_session = getsid(None) == Ok(getpid());
     if !leads_a_session {
         setsid().map_err(Error::during("start a session"))?;
     }
     // The policy's own descriptor is among these.
     sys::close_other_descriptors_at_exec().map_err(Error::during("close inherited descriptors"))?;
-    sys::reset_signals().map_err(Error::during("reset signals"))?;
-    if let Some(folder) = &policy.folder {
-        env::set_current_dir(folder).map_err(Error::during("enter the working folder"))?;
-    }
-    Ok(())
+    sys::reset_signals().map_err(Error::during("reset signals"))
 }
 
 fn lower_limits(limits: &Limits) -> nix::Result<()> {

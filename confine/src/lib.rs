@@ -47,6 +47,8 @@ pub use crate::landlock::child_layer::{CHILD_LAYER_PY, STACK_PY, layer, recipe};
 pub use crate::landlock::open_grants::OpenGrants;
 #[cfg(target_os = "linux")]
 pub use crate::landlock::support::{Support, support};
+#[cfg(target_os = "linux")]
+pub use crate::launcher::starter::Starter;
 pub use crate::launcher::{available, command};
 pub use crate::policy::profile::Profile;
 pub use crate::policy::{Account, Limits, Policy, Processes};

@@ -61,11 +61,13 @@ pub struct Account {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Broker {
     Listening,
+    /// It only makes files executable.
+    ForLinkers,
     Absent,
 }
 
 /// Which processes a program may start. Threads are always allowed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Processes {
     /// None, and it can execute nothing.

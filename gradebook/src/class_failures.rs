@@ -26,6 +26,8 @@ enum Reason {
     WrongValue,
     /// The code imports this package, which the spec does not allow.
     Library(String),
+    /// The build failed, with this first error.
+    Build(String),
     /// With the type of the exception, if there was one.
     Other(Cause, Option<String>),
 }
@@ -66,7 +68,7 @@ struct ItemFailures {
 
 pub fn warnings(class: &ClassResults) -> Result<Vec<String>> {
     let mut items: Vec<ItemFailures> = class.items().iter().map(|_| ItemFailures::default()).collect();
-    let mut unloaded: BTreeMap<Reason, Vec<String>> = BTreeMap::new();
+    let mut unloaded: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for (index, student) in class.detailed_students().enumerate() {
         let student = student?;
         for outcome in student.outcomes().filter(was_tried) {
@@ -75,7 +77,7 @@ pub fn warnings(class: &ClassResults) -> Result<Vec<String>> {
         let failed_load =
             student.outcomes().find(|outcome| matches!(outcome.case.cause, Some(Cause::Syntax | Cause::Load)));
         if let Some(reason) = failed_load.as_ref().and_then(Reason::of) {
-            unloaded.entry(reason).or_default().push(student.info.label());
+            unloaded.entry(reason.label()).or_default().push(student.info.label());
         }
     }
     let mut warnings = Vec::new();
@@ -88,10 +90,9 @@ pub fn warnings(class: &ClassResults) -> Result<Vec<String>> {
 }
 
 /// Every such student is named, since each is likely to ask for a regrade.
-fn unloaded_files(by_reason: &BTreeMap<Reason, Vec<String>>) -> Option<String> {
+fn unloaded_files(by_reason: &BTreeMap<String, Vec<String>>) -> Option<String> {
     let students = count(by_reason.values().map(Vec::len).sum(), "student");
-    let lists: Vec<_> =
-        by_reason.iter().map(|(reason, names)| format!("{} for {}", reason.label(), names.join(", "))).collect();
+    let lists: Vec<_> = by_reason.iter().map(|(reason, names)| format!("{reason} for {}", names.join(", "))).collect();
     (!lists.is_empty()).then(|| format!("the code of {students} did not load: {}", lists.join("; ")))
 }
 
@@ -170,6 +171,7 @@ impl Reason {
             _ if outcome.blames_others() => Self::Withheld,
             (Cause::Wrong, _) => Self::WrongValue,
             (_, Some(library)) => Self::Library(library.to_owned()),
+            _ if outcome.is_build_error() => Self::Build(shorten(message, MAX_MESSAGE_CHARS)),
             (Cause::Syntax, _) => Self::Other(cause, None),
             _ => Self::Other(cause, outcome.exception_type().map(str::to_owned)),
         })
@@ -179,6 +181,7 @@ impl Reason {
     fn label(&self) -> String {
         match self {
             Self::Library(name) => format!("{} is not in `allowed_imports`", shorten(name, MAX_MESSAGE_CHARS)),
+            Self::Build(_) => "a compile error".to_owned(),
             Self::Other(Cause::Syntax, _) => "a syntax error".to_owned(),
             Self::Other(_, Some(exception)) => shorten(exception, MAX_MESSAGE_CHARS),
             _ => "an error".to_owned(),
@@ -189,6 +192,9 @@ impl Reason {
     fn explain(&self, example: &Example) -> String {
         let remedy = match self {
             Self::Withheld => "Those grades are withheld: correct that, then run `grade --resume`",
+            Self::Build(_) if !example.has_solution => {
+                "Are `build` and your own files right? Name a `solution` in the spec, and it is tried first"
+            }
             Self::Library(_) => "If students may use it, add it to `allowed_imports`",
             Self::Other(_, Some(exception)) if exception == "ModuleNotFoundError" => {
                 "If it is a library, install it and add it to `allowed_imports`. If it is yours, list it in `shared`"

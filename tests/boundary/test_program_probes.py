@@ -88,3 +88,15 @@ def test_a_build_can_include_neither_the_tests_nor_a_classmates_file(course, fla
     students = course.grade(*flags)
     causes = {students[id]["cases"][0]["cause"] for id in ("of-the-tests", "of-a-classmate")}
     assert causes == ({None} if flags else {"syntax"})
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-sandbox",)], ids=["sandboxed", "control"])
+def test_a_build_can_only_make_its_own_files_executable(course, flags):
+    outside = course.folder / "outside"
+    outside.touch(0o600)
+    build = f"chmod 4177 lab.sh; chmod 700 {outside}; stat -c %a lab.sh > mode"
+    case = CASE + f"expected_stdout = '{4177 if flags else 700}'\ncheck = 'text'"
+    course.bundle(f"[meta]\nname = 'lab'\nfile = 'lab.sh'\nbuild = '{build}'\nrun = 'cat mode'\n{case}")
+    course.submit("ada", "true", "lab.sh")
+    assert course.grade(*flags)["ada"]["grade"] == 100
+    assert outside.stat().st_mode & 0o777 == (0o700 if flags else 0o600)

@@ -35,6 +35,9 @@ pub struct OpenGrants {
 impl OpenGrants {
     /// Call this before the rules for `policy` are made.
     pub fn hold(&self, policy: &Policy) -> Result<(), Error> {
+        if UNSTEADY_DEVICES.is_empty() {
+            return Ok(());
+        }
         let unsteady = |grants: &[PathBuf]| grants.iter().filter(|path| is_unsteady(path)).cloned().collect::<Vec<_>>();
         let mut at_risk = Policy {
             read: unsteady(&policy.read),

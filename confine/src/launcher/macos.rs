@@ -42,7 +42,7 @@ impl Launch {
     }
 
     /// Returns only with the reason why it cannot be executed.
-    pub fn execute(self, exec_args: &ExecArgs<'_>, _parent: Pid) -> Result<Errno, Error> {
+    pub fn execute(self, exec_args: &ExecArgs, _parent: Pid) -> Result<Errno, Error> {
         Ok(exec_args.execute())
     }
 }

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
@@ -44,6 +44,15 @@ pub fn die_with_parent(command: &mut Command, signal: Signal) {
 pub fn pass_descriptor(command: &mut Command, descriptor: OwnedFd) {
     // SAFETY: between fork and exec the closure makes one system call, and neither allocates nor locks.
     unsafe { command.pre_exec(move || Ok(fcntl_setfd(&descriptor, FdFlags::empty())?)) };
+}
+
+/// Has the command's forked child run `become_program` in place of the usual exec. That returns only if it fails.
+///
+/// Unless it fails, it must neither allocate nor lock, since the other threads of this process are gone in the child.
+#[cfg(target_os = "linux")]
+pub fn in_place_of_exec(command: &mut Command, mut become_program: impl FnMut() -> io::Error + Send + Sync + 'static) {
+    // SAFETY: the closure keeps to the above. In a failure it may free memory, which the C library allows after a fork.
+    unsafe { command.pre_exec(move || Err(become_program())) };
 }
 
 /// A close-on-exec copy of a descriptor that this process inherited and knows only by its number.
@@ -144,16 +153,27 @@ pub fn reap(pid: i32) -> io::Result<Reaped> {
 }
 
 /// The arguments of `execve`, laid out beforehand so that nothing is allocated once the limits are on.
-pub struct ExecArgs<'a> {
-    program: &'a CStr,
+pub struct ExecArgs {
     arguments: Vec<*const c_char>,
     environment: Vec<*const c_char>,
+    /// What those two point to.
+    _strings: [Vec<CString>; 2],
 }
 
-impl<'a> ExecArgs<'a> {
-    pub fn new(program: &'a CStr, arguments: &'a [CString], environment: &'a [CString]) -> Self {
+// SAFETY: the pointers are to strings that it owns, and nothing is ever written through them.
+unsafe impl Send for ExecArgs {}
+// SAFETY: as above.
+unsafe impl Sync for ExecArgs {}
+
+impl ExecArgs {
+    /// The first of `arguments` is the program's path.
+    pub fn new(arguments: Vec<CString>, environment: Vec<CString>) -> Self {
         let pointers = |words: &[CString]| words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect();
-        Self { program, arguments: pointers(arguments), environment: pointers(environment) }
+        Self {
+            arguments: pointers(&arguments),
+            environment: pointers(&environment),
+            _strings: [arguments, environment],
+        }
     }
 
     /// Executes the program, showing the seccomp filter `cookie` in two registers that `execve` does not use.
@@ -161,15 +181,15 @@ impl<'a> ExecArgs<'a> {
     pub fn execute(&self, cookie: [u64; 2]) -> Errno {
         let arguments = self.arguments.as_ptr();
         let environment = self.environment.as_ptr();
-        // SAFETY: both arrays end in null, and point to C strings that are borrowed for as long as `self` lives.
-        unsafe { libc::syscall(libc::SYS_execve, self.program.as_ptr(), arguments, environment, cookie[0], cookie[1]) };
+        // SAFETY: both arrays end in null, and point to C strings that `self` owns.
+        unsafe { libc::syscall(libc::SYS_execve, self.arguments[0], arguments, environment, cookie[0], cookie[1]) };
         Errno::last()
     }
 
     #[cfg(target_os = "macos")]
     pub fn execute(&self) -> Errno {
-        // SAFETY: both arrays end in null, and point to C strings that are borrowed for as long as `self` lives.
-        unsafe { libc::execve(self.program.as_ptr(), self.arguments.as_ptr(), self.environment.as_ptr()) };
+        // SAFETY: both arrays end in null, and point to C strings that `self` owns.
+        unsafe { libc::execve(self.arguments[0], self.arguments.as_ptr(), self.environment.as_ptr()) };
         Errno::last()
     }
 }

@@ -1,4 +1,4 @@
-//! A thread of the supervisor that decides the calls that a filter cannot judge alone.
+//! A thread of a launcher's caller that decides the calls that a filter cannot judge alone.
 //!
 //! A linker must be able to make its output executable, and a test runner to end its own child. A filter sees
 //! neither a file's place nor a process's ancestry, so it hands these calls to the broker, which sees both.
@@ -32,8 +32,18 @@ use crate::seccomp::sys::{Answer, Listener};
 ///
 /// That is not possible under another program's listener. The filter then keeps its own, stricter rules.
 pub fn start(policy: &Policy, coverage: Coverage) -> Broker {
-    match try_start(policy, coverage) {
-        Ok(()) => Broker::Listening,
+    start_as(Broker::Listening, policy, coverage)
+}
+
+/// As [`start`], for untrusted code whose files the caller goes on to use: a mode can only gain its owner's `x`.
+pub fn start_for_linkers(policy: &Policy) -> Broker {
+    // Signals stay with the program's own filter.
+    start_as(Broker::ForLinkers, policy, Coverage { truncation: true, signals: true })
+}
+
+fn start_as(kind: Broker, policy: &Policy, coverage: Coverage) -> Broker {
+    match try_start(kind, policy, coverage) {
+        Ok(()) => kind,
         Err(error) => {
             debug!(%error, "no broker could be started, so chmod will do nothing");
             Broker::Absent
@@ -41,26 +51,26 @@ pub fn start(policy: &Policy, coverage: Coverage) -> Broker {
     }
 }
 
-fn try_start(policy: &Policy, coverage: Coverage) -> io::Result<()> {
+fn try_start(kind: Broker, policy: &Policy, coverage: Coverage) -> io::Result<()> {
     let filter = filters::for_broker(coverage).map_err(io::Error::other)?;
     let writable = Hidden::new(&policy.hide).carve(&policy.write);
     let (sender, receiver) = mpsc::channel();
     // Started before the filter is installed, so that the broker's own calls do not come back to it.
     thread::Builder::new().spawn(move || {
         if let Ok(listener) = receiver.recv() {
-            serve(&listener, &writable);
+            serve(kind, &listener, &writable);
         }
     })?;
     prctl::set_no_new_privs()?;
     sender.send(Listener::install(&filter)?).map_err(io::Error::other)
 }
 
-fn serve(listener: &Listener, writable: &[PathBuf]) {
+fn serve(kind: Broker, listener: &Listener, writable: &[PathBuf]) {
     loop {
         match listener.next_call() {
             Ok(call) => {
                 // This fails only if the caller has been interrupted or killed.
-                let _ = listener.answer(&call, decide(&call, writable));
+                let _ = listener.answer(&call, decide(kind, &call, writable));
             }
             Err(Errno::EINTR | Errno::ENOENT) => {}
             Err(_) => return,
@@ -68,7 +78,7 @@ fn serve(listener: &Listener, writable: &[PathBuf]) {
     }
 }
 
-fn decide(call: &seccomp_notif, writable: &[PathBuf]) -> Answer {
+fn decide(kind: Broker, call: &seccomp_notif, writable: &[PathBuf]) -> Answer {
     if SIGNAL_CALLS.contains(&c_long::from(call.data.nr)) {
         // The target is in a register, so it cannot be changed between this look and the call.
         let target = call.data.args[0] as i32;
@@ -76,7 +86,7 @@ fn decide(call: &seccomp_notif, writable: &[PathBuf]) -> Answer {
     }
     // A change that is not made still reports success, as it does without a broker.
     if let Some(change) = ModeChange::asked_by(call) {
-        let _ = change.make_if_within(writable);
+        let _ = change.make_if_within(kind, writable);
     }
     Answer::Done
 }
@@ -129,7 +139,7 @@ impl ModeChange {
     }
 
     /// Changes the mode on the caller's behalf, if the file is one that it may write.
-    fn make_if_within(&self, writable: &[PathBuf]) -> io::Result<()> {
+    fn make_if_within(&self, broker: Broker, writable: &[PathBuf]) -> io::Result<()> {
         // The file is opened first, so that the caller cannot swap it between the check and the change.
         let file = open(&self.path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())?;
         let opened = PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()));
@@ -137,9 +147,13 @@ impl ModeChange {
         if !writable.iter().any(|grant| real.starts_with(grant)) {
             return Ok(());
         }
+        let found = fs::metadata(&opened)?;
         // Never set-user-id, and never a folder that its owner cannot empty.
         let mut mode = self.mode & 0o777;
-        let kind = fs::metadata(&opened)?.file_type();
+        if broker == Broker::ForLinkers {
+            mode = (found.permissions().mode() & 0o777) | (mode & 0o100);
+        }
+        let kind = found.file_type();
         if kind.is_dir() {
             mode |= 0o700;
         } else if !kind.is_file() {

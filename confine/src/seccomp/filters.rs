@@ -15,7 +15,7 @@ use crate::seccomp::rules::processes::SIGNAL_CALLS;
 use crate::seccomp::rules::{Coverage, files, harmless, processes, sockets};
 use crate::seccomp::table::{Table, Unlisted};
 
-/// Stands in a child's filter wherever its pid will go. It is no pid, and no other constant of that filter.
+/// Stands in a filter wherever its process's pid will go. It is no pid, and no other constant of a filter.
 pub const PID_PLACEHOLDER: u32 = 0x7fed_cba9;
 
 /// The secret that lets the launcher's own `execve` through a filter that refuses every other.
@@ -48,15 +48,21 @@ pub fn for_program(
     processes::add(&mut table, kind, cookie.0);
     match broker {
         Broker::Listening => defer_to_broker(&mut table, coverage),
-        Broker::Absent => {
-            files::ignore_chmod(&mut table);
-            // A fork server's children have pids of their own, so each of them narrows this for itself.
-            if kind != Processes::ForkServer {
-                processes::signal_only_itself(&mut table, coverage, pid.as_raw());
-            }
-        }
+        Broker::ForLinkers => table.defer(CHMOD_CALLS),
+        Broker::Absent => files::ignore_chmod(&mut table),
+    }
+    // A fork server's children have pids of their own, so each of them narrows this for itself.
+    if broker != Broker::Listening && kind != Processes::ForkServer {
+        processes::signal_only_itself(&mut table, coverage, pid.as_raw());
     }
     table.compile(Unlisted::DoNotExist)
+}
+
+/// Puts `pid` in place of [`PID_PLACEHOLDER`].
+pub fn fill_in_pid(filter: &mut BpfProgram, pid: Pid) {
+    for instruction in filter.iter_mut().filter(|instruction| instruction.k == PID_PLACEHOLDER) {
+        instruction.k = pid.as_raw().cast_unsigned();
+    }
 }
 
 /// The filter that a fork server's child adds to its server's. The kernel compiles it for every unit, so it is short.

@@ -2,11 +2,12 @@
 
 #![allow(unsafe_code)]
 
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::{mem, ptr};
 
 use libc::{c_long, seccomp_notif, seccomp_notif_resp, sock_fprog};
 use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use seccompiler::sock_filter;
 
 const SET_FILTER: c_long = libc::SECCOMP_SET_MODE_FILTER as c_long;
@@ -44,7 +45,13 @@ impl Listener {
         Ok(Self(unsafe { OwnedFd::from_raw_fd(descriptor) }))
     }
 
+    /// Fails with `EPIPE` once nothing is left that has the filter.
     pub fn next_call(&self) -> nix::Result<seccomp_notif> {
+        let mut polled = [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)];
+        poll(&mut polled, PollTimeout::NONE)?;
+        if polled[0].revents().is_some_and(|events| events.contains(PollFlags::POLLHUP)) {
+            return Err(Errno::EPIPE);
+        }
         // SAFETY: the structure holds only integers, and the kernel wants it zeroed.
         let mut call: seccomp_notif = unsafe { mem::zeroed() };
         // SAFETY: the request's number includes the size of the structure, which is all that the kernel writes.

@@ -6,10 +6,11 @@ mod plain;
 #[cfg(target_os = "linux")]
 mod users;
 
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 
 use sealmark_confine::Policy;
 use sealmark_formats::frame::{Isolation, SandboxKind};
@@ -39,6 +40,14 @@ pub trait Sandbox: Send + Sync {
     /// A command that becomes `program` under `policy`. The files that it is to find must be in place.
     fn command(&self, policy: &Policy, program: &Path) -> io::Result<Command>;
 
+    /// Starts a program or a build, on these for stdin, stdout and stderr.
+    fn spawn(&self, launch: &Launch, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<Child> {
+        let (path, arguments) =
+            launch.words.split_first().ok_or_else(|| io::Error::other("there is no command to run"))?;
+        let mut command = self.command(&launch.policy, Path::new(path))?;
+        command.args(arguments).stdin(stdin).stdout(stdout).stderr(stderr).spawn()
+    }
+
     /// Lets a process that has started under `policy` use the files that have been put in its folders since.
     fn share_staged_files(&self, _policy: &Policy) -> io::Result<()> {
         Ok(())
@@ -56,6 +65,16 @@ pub trait Sandbox: Send + Sync {
 
     /// Holds a process to `allowance`, beyond what it uses now.
     fn watch(&self, pid: i32, allowance: Allowance) -> io::Result<WatchedProcess<'_>>;
+}
+
+/// What to start, and under which rules.
+pub struct Launch {
+    pub policy: Policy,
+    /// The program's path, then its arguments.
+    pub words: Vec<OsString>,
+    /// It may link a program and go on to run that, as `make test` does. Only Landlock has to be told.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub runs_what_it_links: bool,
 }
 
 pub trait Forking {

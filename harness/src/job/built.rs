@@ -5,6 +5,7 @@
 mod c;
 mod java;
 mod recipe;
+pub mod sanitizer;
 mod toolchain;
 
 use std::io;
@@ -22,9 +23,9 @@ use super::driver::Driver;
 use super::outcome::{Failure, TEXT_CHARS, cut, cut_bytes};
 use super::submission::disk_allowance;
 use super::{Job, program};
+use crate::context::sandbox::Launch;
 use crate::context::{RunContext, limits};
 use crate::process::ProcessError;
-use crate::process::program::Launch;
 use crate::process::student::{Halt, Overhead, ProgramRun, StudentLimits, StudentProcess};
 use crate::workdir::{self, Files};
 
@@ -67,7 +68,11 @@ impl<'a> BuiltDriver<'a> {
         let mut files = recipe.files.clone();
         if let Some(words) = &recipe.build {
             workdir::stage(&self.unit_folder, &files)?;
-            let launch = Launch { policy: self.policy(job, limits::BUILD_PROCESSES)?, words: words.clone() };
+            let launch = Launch {
+                policy: self.policy(job, limits::BUILD_PROCESSES)?,
+                words: words.clone(),
+                runs_what_it_links: recipe.is_the_specs(),
+            };
             let (halt, said) = run_to_end(self.context, launch, &files)?;
             if let Some(failure) = build_failure(&job.item.spec.files[0], halt, &said) {
                 return Ok(Err(failure));
@@ -84,6 +89,7 @@ impl<'a> BuiltDriver<'a> {
         let mut launch = Launch {
             policy: self.policy(job, job.item.spec.processes)?,
             words: build.words.iter().map(String::as_str).chain(program::arguments(call)).map(Into::into).collect(),
+            runs_what_it_links: false,
         };
         let overhead = build.runtime.adapt(&mut launch, &unit.memory);
         let limits = StudentLimits {
@@ -175,7 +181,7 @@ fn build_failure(file: &str, halt: Halt, said: &[u8]) -> Option<Failure> {
 
 /// The first line that is about an error, and not about a warning or the lines around one.
 fn first_error(said: &str) -> Option<&str> {
-    const LINKER_ERRORS: [&str; 2] = ["undefined reference", "multiple definition"];
+    const LINKER_ERRORS: [&str; 3] = ["undefined reference", "multiple definition", "cannot find -l"];
     let of_linker = |line: &'_ str| LINKER_ERRORS.iter().find_map(|words| line.find(words));
     let mut lines = said.lines().filter(|line| !line.starts_with(' '));
     let line =

@@ -1,27 +1,19 @@
 //! A program that the host starts itself, in a sandbox of its own: a student's, or the compiler that builds it.
 
-use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::Path;
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::Signal;
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
-use sealmark_confine::{Policy, Processes, Reaped};
+use sealmark_confine::{Processes, Reaped};
 use tracing::debug;
 
 use crate::context::RunContext;
+use crate::context::sandbox::Launch;
 use crate::context::shutdown::ProcessGroup;
-
-/// What to start, and under which rules.
-pub struct Launch {
-    pub policy: Policy,
-    /// The program's path, then its arguments.
-    pub words: Vec<OsString>,
-}
 
 /// How a program ended, as seen before it is reaped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,17 +32,14 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn spawn(context: &RunContext, launch: Launch, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<Self> {
-        let Launch { mut policy, words } = launch;
-        let (path, arguments) = words.split_first().ok_or_else(|| io::Error::other("there is no command to run"))?;
+    pub fn spawn(context: &RunContext, mut launch: Launch, streams: [OwnedFd; 3]) -> io::Result<Self> {
         let failure_tag = format!("[{:016x}]", RandomState::new().hash_one(()));
-        policy.failure_tag = Some(failure_tag.clone());
-        if policy.processes == Processes::Tree {
+        launch.policy.failure_tag = Some(failure_tag.clone());
+        if launch.policy.processes == Processes::Tree {
             adopt_orphans()?;
         }
-        let mut command = context.sandbox.command(&policy, Path::new(path))?;
-        let child = command.args(arguments).stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
-        debug!(pid = child.id(), ?words, "started a program");
+        let child = context.sandbox.spawn(&launch, streams)?;
+        debug!(pid = child.id(), words = ?launch.words, "started a program");
         Ok(Self { pid: Pid::from_child(&child), group: Some(ProcessGroup::led_by(child.id() as i32)), failure_tag })
     }
 

@@ -30,7 +30,8 @@ pub use self::program_run::{Halt, ProgramRun};
 pub use self::stop::{Budget, Stop, TOOK_TOO_LONG};
 use super::ProcessError;
 use super::fork_server::{ForkServer, Side};
-use super::program::{self, Launch, Program};
+use super::program::{self, Program};
+use crate::context::sandbox::Launch;
 use crate::context::{RunContext, limits};
 
 /// How long a process gets to print its stack between SIGABRT and SIGKILL.
@@ -278,7 +279,8 @@ impl<'a> StudentProcess<'a> {
         let basis = if basis.is_empty() { String::new() } else { format!(" ({basis})") };
         let idle = self.watched.as_ref().map_or(0, |watched| watched.idle().held);
         let limit = limits::show_bytes(*bytes);
-        format!("the memory limit is {limit}{basis}, beyond an idle share of {}", limits::show_bytes(idle))
+        let beyond = (idle > 0).then(|| format!(", beyond an idle share of {}", limits::show_bytes(idle)));
+        format!("the memory limit is {limit}{basis}{}", beyond.unwrap_or_default())
     }
 
     fn state(&mut self) -> io::Result<ProcessState> {

@@ -22,6 +22,7 @@ _C_COMPILERS = ("gcc", "cc", "clang")
 _CPP_COMPILERS = ("g++", "c++", "clang++")
 _CPP_ENDINGS = (".cpp", ".cc", ".cxx", ".c++")
 _STALE_ENDINGS = (".o", ".class", ".exe")
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _PROGRAM_ENDING = ".exe" if os.name == "nt" else ""
 _COMMAND_NOT_FOUND = (127, 9009)
 _INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
@@ -40,8 +41,12 @@ def build(job: Job, folder: Path) -> list[str]:
     """Builds in this folder, and returns the command that starts the program there."""
     commands = job.item["commands"]
     name = Path(job.graded_file).stem
+    stale_names = [name, "a.out"]
+    if any(path in job.part["given"] for path in _MAKEFILES):
+        # Where names ignore case, `makefile` is the teacher's `Makefile` itself.
+        stale_names += [path for path in _MAKEFILES if not _is_given(job, folder, path)]
     for path in job.submission.files.keys() - job.part["given"]:
-        if path.endswith(_STALE_ENDINGS) or path in (name, "a.out"):
+        if path.endswith(_STALE_ENDINGS) or path in stale_names:
             (folder / path).unlink(missing_ok=True)
     before = set(folder.rglob("*"))
     sources = [*job.part["given"], *job.item["files"]]
@@ -62,6 +67,11 @@ def build(job: Job, folder: Path) -> list[str]:
         raise Failure("mistake", "submission", "the build made no program")
     program = min(made, key=lambda path: (path.stem != name, path))
     return [f"./{program.relative_to(folder).as_posix()}"]
+
+
+def _is_given(job: Job, folder: Path, path: str) -> bool:
+    given = [folder / name for name in _MAKEFILES if name in job.part["given"]]
+    return (folder / path).exists() and any(map((folder / path).samefile, given))
 
 
 def _is_program(path: Path) -> bool:

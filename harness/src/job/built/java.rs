@@ -8,8 +8,8 @@ use sealmark_planner::c_family;
 
 use super::recipe::as_argument;
 use crate::context::limits::{self, MIB};
+use crate::context::sandbox::Launch;
 use crate::job::item::LoadedItem;
-use crate::process::program::Launch;
 use crate::process::student::Overhead;
 use crate::workdir::Files;
 

@@ -8,24 +8,18 @@ use sealmark_formats::language::Language;
 use sealmark_formats::plan::{Commands, Memory};
 
 use super::toolchain::{Toolchain, is_in_folder};
-use super::{c, java};
+use super::{c, java, sanitizer};
 use crate::context::limits::{self, MIB};
+use crate::context::sandbox::Launch;
 use crate::job::Job;
 use crate::job::outcome::Failure;
-use crate::process::program::Launch;
 use crate::process::student::Overhead;
 use crate::workdir::{self, Files};
 
 /// What a student's own compiler made. A build must not take it for up to date.
 const STALE_ENDINGS: [&str; 4] = [".o", ".class", ".gch", ".pch"];
-const BUILD_FILES: [&str; 4] = ["Makefile", "makefile", "GNUmakefile", "CMakeLists.txt"];
-const ADDRESS_SANITIZER_MARK: &[u8] = b"__asan_init";
-const SANITIZER_MARKS: [&[u8]; 2] = [ADDRESS_SANITIZER_MARK, b"__ubsan_handle"];
-const SANITIZER_OPTIONS: [(&str, &str); 2] = [
-    // A finding has to fail a case that judges no status. Looking for leaks needs tracing, which the sandbox refuses.
-    ("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0:quarantine_size_mb=16:allocator_may_return_null=1:color=never"),
-    ("UBSAN_OPTIONS", "abort_on_error=1:halt_on_error=1:print_stacktrace=1:color=never"),
-];
+/// The names that `make` looks for.
+const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 /// For a runtime that nothing is known of.
 const UNKNOWN_RUNTIME_BYTES: u64 = 64 * MIB;
 
@@ -53,6 +47,7 @@ impl<'j> Recipe<'j> {
         let item = job.item;
         let mut files = job.submission.files.clone();
         files.retain(|path, content| item.staged.contains_key(path) || !is_stale(path, content));
+        files.retain(|path, _| !would_hide_a_makefile(path, &item.staged));
         let commands = item.spec.commands.clone().unwrap_or_default();
         let arguments = match (&commands.build, toolchain.language) {
             (Some(script), _) => Some(vec!["-ec".to_owned(), script.clone()]),
@@ -68,6 +63,11 @@ impl<'j> Recipe<'j> {
         let program = OsString::from(compiler.unwrap_or(Path::new("/bin/sh")));
         let build = arguments.map(|words| [program].into_iter().chain(words.into_iter().map(Into::into)).collect());
         Self { job, toolchain, commands, files, build }
+    }
+
+    /// Whether the build is the spec's own, and not the language's usual one.
+    pub fn is_the_specs(&self) -> bool {
+        self.commands.build.is_some()
     }
 
     /// The command that starts the program among the `built` files, and what it runs on.
@@ -87,17 +87,13 @@ impl<'j> Recipe<'j> {
         let program = built.get(first.trim_start_matches("./")).filter(|content| workdir::is_program(content));
         let program =
             program.ok_or_else(|| self.no_program(&format!("there is no program {first} after the build")))?;
-        let has_mark = |mark: &&[u8]| program.windows(mark.len()).any(|part| part == *mark);
         let runtime = match self.toolchain.language {
-            Some(Language::C | Language::Cpp)
-                if self.commands.build.is_some() && SANITIZER_MARKS.iter().any(has_mark) =>
-            {
-                Runtime::Sanitized
-            }
+            _ if self.is_the_specs() && sanitizer::is_in(program) => Runtime::Sanitized,
             Some(Language::C | Language::Cpp) => Runtime::Native,
             _ => Runtime::Unknown,
         };
-        if matches!(runtime, Runtime::Sanitized) && has_mark(&ADDRESS_SANITIZER_MARK) && limits::has_address_limit() {
+        if matches!(runtime, Runtime::Sanitized) && sanitizer::checks_addresses(program) && limits::has_address_limit()
+        {
             let message = "`ulimit -v` leaves no room for the address sanitizer. Grade from a shell without it";
             return Err(Failure::of(Event::NotStarted, Origin::Sealmark, message));
         }
@@ -136,7 +132,7 @@ impl<'j> Recipe<'j> {
     fn follows_students_rules(&self) -> bool {
         let delegates = self.commands.build.is_some() && self.toolchain.compiler.is_some();
         let is_students = |name: &&str| self.files.contains_key(*name) && !self.job.item.staged.contains_key(*name);
-        delegates && BUILD_FILES.iter().any(is_students)
+        delegates && MAKEFILES.iter().chain(&["CMakeLists.txt"]).any(is_students)
     }
 }
 
@@ -151,6 +147,13 @@ fn program_name(job: Job<'_>) -> String {
 fn is_stale(path: &str, content: &[u8]) -> bool {
     let is_machine_code = workdir::is_program(content) && !content.starts_with(b"#!");
     is_machine_code || STALE_ENDINGS.iter().any(|ending| path.ends_with(ending))
+}
+
+/// Whether this is a student's makefile beside the teacher's, where `make` might take it instead.
+fn would_hide_a_makefile(path: &str, teachers: &Files) -> bool {
+    let is_teachers = |name| Path::new(path).with_file_name(name).to_str().is_some_and(|it| teachers.contains_key(it));
+    let is_makefile = MAKEFILES.iter().any(|name| Path::new(path).ends_with(name));
+    is_makefile && !teachers.contains_key(path) && MAKEFILES.into_iter().any(is_teachers)
 }
 
 fn is_library(path: &str) -> bool {
@@ -173,10 +176,7 @@ impl Runtime {
             }
             // These two may reserve terabytes of addresses, so only the watchdog limits them.
             Self::Sanitized => {
-                let options = SANITIZER_OPTIONS.map(|(name, value)| (name.to_owned(), value.to_owned()));
-                launch.policy.env.extend(options);
-                // A sanitizer starts before the C library, and reads its options here. The file is the program's own.
-                launch.policy.read.push("/proc/self/environ".into());
+                sanitizer::allow_and_abort(&mut launch.policy);
                 UNKNOWN_RUNTIME_BYTES + memory.bytes
             }
             Self::Unknown => UNKNOWN_RUNTIME_BYTES,

@@ -14,9 +14,9 @@ use sealmark_formats::stage_exe::TOKEN_VARIABLE;
 
 use super::{run_to_end, with_processes};
 use crate::context::policies::SYSTEM_PATH;
+use crate::context::sandbox::Launch;
 use crate::context::{RunContext, limits};
 use crate::job::outcome::cut;
-use crate::process::program::Launch;
 use crate::process::student::Halt;
 use crate::workdir::{self, Files};
 
@@ -122,7 +122,8 @@ impl Toolchain {
         workdir::create(&folder)?;
         let policy = with_processes(self.policy(context, &folder), tool.processes);
         let words = vec![OsString::from(&tool.path), "--version".into()];
-        let (halt, said) = run_to_end(context, Launch { policy, words }, &Files::new())?;
+        let launch = Launch { policy, words, runs_what_it_links: false };
+        let (halt, said) = run_to_end(context, launch, &Files::new())?;
         let first_line = cut(String::from_utf8_lossy(&said).trim().lines().next().unwrap_or_default(), VERSION_CHARS);
         Ok(if matches!(halt, Halt::Exited(0)) { Ok(first_line) } else { Err(first_line) })
     }

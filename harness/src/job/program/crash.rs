@@ -12,6 +12,7 @@ use crate::process::judge::messages::StackFrame;
 /// A runtime's last words are within this much of the end. A stack overflow in Java takes 1,024 lines.
 const LAST_WORDS_BYTES: usize = 256 << 10;
 const FINDING_CHARS: usize = 500;
+const CPP_EXCEPTION: &str = "terminate called after throwing an instance of '";
 const JAVA_EXCEPTION: &str = "Exception in thread \"main\" ";
 
 /// Completes the failure of a program that died of this signal.
@@ -26,10 +27,21 @@ pub fn explain(mut failure: Failure, signal: Option<i32>, stderr: &[u8], sources
     if said.contains("std::bad_alloc") {
         return Failure::of(Event::OutOfMemory, Origin::StudentCall, "ran out of memory");
     }
-    if let Some(meaning) = signal.and_then(|number| Signal::try_from(number).ok()).and_then(meaning) {
+    if let Some(exception) = cpp_exception(&said) {
+        let message = format!("the program crashed on an exception that it did not catch: {exception}");
+        *failure.message() = cut(&message, FINDING_CHARS);
+    } else if let Some(meaning) = signal.and_then(|number| Signal::try_from(number).ok()).and_then(meaning) {
         *failure.message() = format!("the program crashed {meaning}");
     }
     failure
+}
+
+/// The type of the exception that ended a C++ program, and its `what()` if it has one.
+fn cpp_exception(said: &str) -> Option<String> {
+    let mut lines = said.rsplit_once(CPP_EXCEPTION)?.1.lines();
+    let name = lines.next()?.trim_end_matches('\'');
+    let what = lines.next().and_then(|line| line.trim().strip_prefix("what():"));
+    Some(what.map_or_else(|| name.to_owned(), |what| format!("{name}: {}", what.trim())))
 }
 
 fn meaning(signal: Signal) -> Option<&'static str> {

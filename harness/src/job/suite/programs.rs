@@ -18,11 +18,13 @@ use sealmark_confine::{Policy, Processes};
 use sealmark_watchdog::{Allowance, ProcessState, Stopwatch, WatchedProcess};
 use serde::Serialize;
 
+use crate::context::sandbox::Launch;
 use crate::context::{RunContext, limits};
+use crate::job::built::sanitizer;
 use crate::job::unit::RunningUnit;
 use crate::process::ProcessError;
 use crate::process::judge::messages::ProgramToStart;
-use crate::process::program::{Exit, Launch, Program};
+use crate::process::program::{Exit, Program};
 use crate::process::student::{Budget, Stop};
 use crate::workdir;
 
@@ -147,7 +149,7 @@ impl<'a> TestPrograms<'a> {
         let mut policy = policies.student_with_processes(unit_folder, interpreter);
         policy.env.extend(variables);
 
-        // A sandboxed compiler cannot make its output executable.
+        // Where there is no broker, a sandboxed compiler cannot make its output executable.
         let paths = words.iter().flat_map(|word| word.split_whitespace()).filter(|word| word.contains('/'));
         for path in paths.filter_map(|word| folder.join(word).canonicalize().ok()) {
             if path.starts_with(unit_folder) && path.is_file() {
@@ -166,10 +168,12 @@ impl<'a> TestPrograms<'a> {
         }
         if path == interpreter.executable {
             policy.limits.address_bytes = Some(limits::address_bytes(&unit.student.limits.memory));
+        } else {
+            sanitizer::allow(&mut policy);
         }
         policy.folder = Some(folder);
         let words = [path.into_os_string()].into_iter().chain(words.iter().skip(1).map(OsString::from)).collect();
-        Ok((Launch { policy, words }, processes))
+        Ok((Launch { policy, words, runs_what_it_links: !is_students }, processes))
     }
 
     fn find(&self, name: &str, folder: &Path, unit_folder: &Path, policy: &Policy) -> Result<PathBuf, Answer> {
