@@ -124,7 +124,6 @@ dialogue = [{ send = "-1", asks_again = true }, { send = 3 }, { expect = "6" }, 
 [[cases]]
 name = "no prompts"
 stdin = ["-1", "3"]
-script = true
 ignore_prompts = true
 expected_stdout = "twice is 6\\nbye\\n"
 [[cases]]
@@ -196,6 +195,19 @@ def test_a_dialogue(course, language):
         {"printed": "twice is 16\nbye\n"},
     ]
     assert "From 1 to 6: <mark>3↵" in (course.results / "feedback/sixteen.html").read_text()
+
+
+def test_a_prompt_may_be_a_whole_line_of_any_wording(course):
+    course.bundle(
+        META + "cases_from = 'data'\nignore_prompts = true", {"data/1.in": "1\n2\n", "data/1.out": "odd\neven\n"}
+    )
+    answer = "print(['even', 'odd'][int(input()) % 2])"
+    course.submit("every-time", f"for n in 'ab': print('Enter', n); {answer}")
+    course.submit("once", f"print('Enter two numbers.')\nfor n in 'ab': {answer}")
+    course.submit("says-more", f"{answer}; print('even'); {answer}")
+    course.submit("wrong", "for n in 'ab': print('Enter', n); input(); print('even')")
+    grades = {id: student["grade"] for id, student in course.grade().items()}
+    assert grades == {"every-time": 100, "once": 100, "says-more": 0, "wrong": 0}
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ use tracing::debug;
 use error::Error;
 use stage::Stage;
 
-/// Grades a class's Python code, each test in a sandbox of its own.
+/// Grades a class's code, each test in a sandbox of its own.
 ///
 /// Exit status: 0 graded, whatever the marks; 1 finished, with a teacher's or the environment's fault;
 /// 2 refused, or stopped without grades.

@@ -14,7 +14,7 @@ use crate::spelling::closest;
 const TARGETS: &[&str] = &["function", "method", "attribute", "call", "script", "teacher"];
 
 /// The keys that only a whole program can take.
-const PROGRAM_KEYS: &[&str] = &["dialogue", "expect_status", "expected_stderr"];
+const PROGRAM_KEYS: &[&str] = &["dialogue", "expect_status", "expected_stderr", "ignore_prompts"];
 
 /// What a call inherits from those around and before it.
 #[derive(Clone)]

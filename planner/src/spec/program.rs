@@ -66,7 +66,10 @@ pub fn dialogue(field: Field) -> Option<Vec<Turn>> {
             }
         }
     }
-    if turns.is_empty() && field.spec_file.mistake_count() == mistakes_before {
+    if field.spec_file.mistake_count() > mistakes_before {
+        return None;
+    }
+    if turns.is_empty() {
         return field.reject("`dialogue` is empty: add turns, such as { send = \"3\" } and { expect = \"6\" }");
     }
     Some(turns)

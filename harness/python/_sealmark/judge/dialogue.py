@@ -23,15 +23,26 @@ class Mismatch(NamedTuple):
     wanted_more_input: bool = False
 
 
-def without_prompts(outputs: Sequence[str], is_waiting: bool) -> list[str]:
-    """Each stretch after which the program waited for input, without its prompt."""
-    *answered, last = outputs
-    return [*map(_without_prompt, answered), _without_prompt(last) if is_waiting else last]
+def without_prompts(outputs: Sequence[str], is_waiting: bool) -> list[list[str]]:
+    """The ways to take its prompt off each stretch after which the program waited for input, the likeliest first."""
+    prompted = outputs if is_waiting else outputs[:-1]
+    rest = outputs[len(prompted) :]
+    plain = [*map(_without_prompt, prompted), *rest]
+    if not prompted or plain[0] != outputs[0] or not outputs[0].strip():
+        return [plain]
+    # A whole line before any input answers nothing. So this program may prompt in whole lines: once, or every time.
+    once = [_without_last_line(outputs[0]), *plain[1:]]
+    return [plain, once, [*map(_without_last_line, prompted), *rest]]
 
 
 def _without_prompt(output: str) -> str:
     """A prompt is an unfinished last line, or else a last line that ends like one."""
-    if output.endswith("\n") and output.rstrip().endswith(_PROMPT_ENDS):
+    is_plain_line = output.endswith("\n") and not output.rstrip().endswith(_PROMPT_ENDS)
+    return output if is_plain_line else _without_last_line(output)
+
+
+def _without_last_line(output: str) -> str:
+    if output.endswith("\n"):
         output = output.rstrip()
     return output[: output.rfind("\n") + 1]
 

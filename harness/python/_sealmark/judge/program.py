@@ -47,7 +47,8 @@ def judge(scenario: Scenario, request: JudgeProgram) -> Ruling:
     end = _End(scenario, request["ending"])
     outputs = [_text(output) for output in request["outputs"]]
     if step.call.get("ignore_prompts"):
-        outputs = dialogue.without_prompts(outputs, end.is_waiting)
+        readings = dialogue.without_prompts(outputs, end.is_waiting)
+        outputs = next((each for each in readings if _is_expected_output("".join(each), step.expect)), readings[0])
     stderr = _text(request["stderr"])
 
     observed = Observed(raised=end.raised)
@@ -130,11 +131,19 @@ def _text_checker(expect: Expect) -> Check | None:
     return check if check and check["kind"] == "builtin" and check["name"] in _TEXT_CHECKERS else None
 
 
+def _text_refusal(actual: str, expected: str, expect: Expect) -> str | None:
+    check = _text_checker(expect) or {"kind": "builtin", "name": "exact"}
+    return compare.builtin(check["name"], actual, expected, check.get("tolerance"), compare.equal)
+
+
+def _is_expected_output(stdout: str, expect: Expect) -> bool:
+    return "stdout" in expect and not _text_refusal(stdout, expect["stdout"], expect)
+
+
 def _check_stderr(expect: Expect, stderr: str) -> None:
     if "stderr" not in expect:
         return
-    check = _text_checker(expect) or {"kind": "builtin", "name": "exact"}
-    if refusal := compare.builtin(check["name"], stderr, expect["stderr"], check.get("tolerance"), compare.equal):
+    if refusal := _text_refusal(stderr, expect["stderr"], expect):
         failure = Failure("said_no", "student_call", f"on stderr: {cut(refusal)}")
         failure.detail.update({"expected": cut(expect["stderr"]), "actual": cut(stderr)})
         raise failure
