@@ -28,6 +28,7 @@ def test_figures_are_shown_once_and_a_hidden_cases_only_to_the_teacher(course):
     write(course.submissions / "cells", {"lab.ipynb": cells})
     course.submit("calls", IMPORT + "def double(n):\n    plt.title(n)\n    plt.close()\n    return 2 * n")
     course.submit("unrenderable", IMPORT + "plt.title('$\\\\nonsense$')\n" + RIGHT)
+    course.submit("window", IMPORT + "plt.switch_backend('QtAgg')\n" + RIGHT)
     course.submit("forges", FORGES + RIGHT)
     students = course.grade()
 
@@ -37,6 +38,7 @@ def test_figures_are_shown_once_and_a_hidden_cases_only_to_the_teacher(course):
         "cells": 2,
         "calls": 1,
         "unrenderable": 0,
+        "window": 0,
         "forges": 0,
     }
     assert all(image.startswith(b"\x89PNG") for image in shown["cells"])

@@ -88,6 +88,7 @@ def test_ipythons_own_syntax_and_packages_work(course):
             "bare": ["ls", "pwd", "pip list", RIGHT],
             "writes": ["%%writefile helper.py\n" + RIGHT, "from helper import double"],
             "runs": {"lab.ipynb": notebook("%run helper"), **helper},
+            "runs-notebook": {"lab.ipynb": notebook("%run tools.ipynb"), "tools.ipynb": notebook("%ls", RIGHT)},
             "moves": {
                 "lab.ipynb": notebook("%cd /content/drive\n%cd sub", "from helper import *"),
                 "sub/helper.py": RIGHT,
@@ -119,10 +120,11 @@ def test_rules_see_the_code_that_magics_run(course):
             "cell": ["not Python", looping],
             "written": ["%%writefile helper.py\n" + looping, "from helper import double"],
             "run": {"lab.ipynb": notebook("%run helper.py"), "helper.py": looping},
+            "run-notebook": {"lab.ipynb": notebook("%run tools.ipynb"), "tools.ipynb": notebook(looping)},
         },
         SPEC + '[rules]\nforbid = ["while"]',
     )
-    assert grades(students) == {"clean": 100, "cell": 0, "written": 0, "run": 0}
+    assert grades(students) == {"clean": 100, "cell": 0, "written": 0, "run": 0, "run-notebook": 0}
 
 
 @pytest.mark.everywhere

@@ -139,6 +139,7 @@ impl<'a> Stager<'a> {
         placements: Vec<Placement<'a>>,
     ) -> Result<(), String> {
         let mut held_back = Vec::new();
+        let mut notebooks = Vec::new();
         let mut copies_by_original = BTreeMap::<String, Vec<&ListedFile>>::new();
         for Placement { file, path, .. } in placements {
             if !folder.is_free(&path) || overlay.is_part_of_tests(&path) {
@@ -156,7 +157,15 @@ impl<'a> Stager<'a> {
             if let Some(original) = name_match::original_name(name) {
                 copies_by_original.entry(format!("{parent}{original}")).or_default().push(file);
             }
+            notebooks.extend(path.strip_suffix(".ipynb").map(|stem| (file, format!("{stem}.py"))));
             self.add_or_leave_out(folder, file, path);
+        }
+        // A notebook that another one runs comes along as its code too.
+        while let Some(index) = notebooks.iter().position(|(_, path)| folder.runs_notebook(path)) {
+            let (file, path) = notebooks.swap_remove(index);
+            if folder.is_free(&path) && !is_teachers(item, &path) {
+                self.add_or_leave_out(folder, file, path);
+            }
         }
         // Each that comes along may name another.
         while let Some(index) = held_back.iter().position(|(_, path)| folder.is_free(path) && folder.mentions(path)) {

@@ -102,9 +102,9 @@ class _Shell:
             options.append(words.pop(0))
         if not words:
             return
-        # The planner has given a notebook the name of a Python file, if it was one of those to grade.
-        spellings = (words[0], words[0] + ".py", words[0].removesuffix(".ipynb") + ".py")
-        path = os.path.abspath(next(filter(os.path.isfile, spellings), words[0]))
+        # The planner has put a notebook's code in a Python file.
+        file = words[0].removesuffix(".ipynb") + ".py" if words[0].endswith(".ipynb") else words[0]
+        path = os.path.abspath(next(filter(os.path.isfile, (file, file + ".py")), file))
         name = os.path.basename(path).removesuffix(".py") if "-n" in options else "__main__"
         defined = (namespace if "-i" in options else {}) | {"__name__": name, "__file__": path}
         arguments = sys.argv

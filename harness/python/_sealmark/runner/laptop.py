@@ -30,9 +30,20 @@ def what_is_lacking(error: BaseException, path: str, read_source: Callable[[], b
 
 def _needs_screen(error: BaseException) -> bool:
     if isinstance(error, ImportError):
-        return (error.name or "").partition(".")[0] in _SCREEN_MODULES
+        return (error.name or "").partition(".")[0] in _SCREEN_MODULES or _came_from_choosing_a_backend(error)
     is_toolkits = type(error).__module__ in ("_tkinter", "pygame")
     return is_toolkits and any(text in str(error) or "init.tcl" in str(error) for text in _NO_SCREEN_TEXTS)
+
+
+def _came_from_choosing_a_backend(error: BaseException) -> bool:
+    """As after `matplotlib.use("TkAgg")`."""
+    entry = error.__traceback__
+    while entry is not None:
+        frame = entry.tb_frame
+        if frame.f_code.co_name == "switch_backend" and frame.f_globals.get("__name__") == "matplotlib.pyplot":
+            return True
+        entry = entry.tb_next
+    return False
 
 
 def _came_from_arguments(error: BaseException, path: str, source: bytes) -> bool:

@@ -56,6 +56,13 @@ impl UnitFolder {
         }
     }
 
+    /// Whether a `%run` names the notebook whose code would have this path.
+    pub fn runs_notebook(&self, path: &str) -> bool {
+        let notebook = format!("{}.ipynb", name_of(path).trim_end_matches(".py"));
+        let mut lines = self.sources.iter().flat_map(|source| source.lines());
+        lines.any(|line| line.contains("run_line_magic(\"run\"") && line.contains(&notebook))
+    }
+
     /// Notes each file that the student lacks. One that could not come along is an error if the code refers to it.
     pub fn account_for_gaps(&mut self, overlay: &Overlay) -> Result<(), String> {
         if let Some((_, reason)) = self.left_out.iter().take(limits::STAGED_FILES).find(|(path, _)| self.mentions(path))
