@@ -74,7 +74,8 @@ def keep_from_children() -> None:
     """Only this process speaks to the host. Its pipes must close when it ends, whatever it has started."""
     for descriptor in (_REQUESTS, _ANSWERS):
         os.set_inheritable(descriptor, False)
-    os.register_at_fork(after_in_child=_leave_to_parent)
+    if sys.platform != "win32":  # check.pyz has this module there.
+        os.register_at_fork(after_in_child=_leave_to_parent)
 
 
 def _leave_to_parent() -> None:

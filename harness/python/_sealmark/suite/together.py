@@ -20,7 +20,7 @@ from ..judge.show import cut
 from ..runner import stdin
 from ..runner.session import Session
 from ..wire.layout import BUILTINS
-from .teacher_side import gradescope, verdicts
+from .teacher_side import gradescope, readings
 from .teacher_side.course import Course
 from .teacher_side.file_run import FileRun
 from .teacher_side.importer import StudentImporter
@@ -89,12 +89,12 @@ class TogetherSession(Session):
         return protocol.VALUE, _encode(self._end_of(outcome)).encode()
 
     def _end_of(self, outcome: Outcome) -> object:
-        share = verdicts.partial_credit(outcome)
+        share = readings.partial_credit(outcome)
         if outcome.errors:
             error, subtest = outcome.errors[0]
-            text = verdicts.text_of(error) if verdicts.says_no(error) else describe(error)
+            text = readings.text_of(error) if readings.says_no(error) else describe(error)
             message = gradescope.label_of(outcome.labelled, "hide_errors")
-            call = "" if message else verdicts.last_line(error, self._test_path)
+            call = "" if message else readings.last_line(error, self._test_path)
             message = self._places.shorten(str(message or f"{subtest} {text}".strip() or "an assertion failed"))
             return _failed(message, call, share)
         if outcome.skipped is not None:

@@ -11,7 +11,7 @@ from ...judge.bundle import describe
 from ...judge.failure import Failure
 from ...judge.show import cut
 from ...runner import errors
-from ...suite.teacher_side import verdicts
+from ...suite.teacher_side import readings
 
 
 def failure_of(error: BaseException, folder: str, sources: Collection[str]) -> Failure:
@@ -23,8 +23,8 @@ def failure_of(error: BaseException, folder: str, sources: Collection[str]) -> F
         raised = answers.Raised("student_call", type_names, text, stack, is_starved)
         path, _, function, _ = stack[0]
         return answers.while_loading(path, raised) if function == "<module>" else raised
-    if verdicts.says_no(error):
-        return _in_test(Failure("said_no", "suite_test", cut(verdicts.text_of(error) or "an assertion failed")))
+    if readings.says_no(error):
+        return _in_test(Failure("said_no", "suite_test", cut(readings.text_of(error) or "an assertion failed")))
     if _is_left_out(error, folder, sources):
         return _in_test(Failure("undefined", "suite_test", cut(text.partition(" (")[0])))
     if isinstance(error, ModuleNotFoundError):

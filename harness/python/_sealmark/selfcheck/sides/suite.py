@@ -9,7 +9,7 @@ from binascii import crc32
 from ...judge.failure import Failure
 from ...judge.host import as_reported
 from ...judge.show import cut
-from ...suite.teacher_side import file_hooks, gradescope, verdicts
+from ...suite.teacher_side import file_hooks, gradescope, readings
 from ...suite.teacher_side.outcome import Outcome
 from ...suite.together import TogetherSession
 from . import clock
@@ -39,7 +39,7 @@ class _Session(TogetherSession):
         failure = self._failure_in(outcome)
         if failure is None:
             return "passed" if outcome.skipped is None else ["skipped", cut(outcome.skipped, 500)]
-        if (share := verdicts.partial_credit(outcome)) and share > 0:
+        if (share := readings.partial_credit(outcome)) and share > 0:
             failure.detail["share"] = share
         return as_reported(failure)
 
@@ -55,7 +55,7 @@ class _Session(TogetherSession):
         if message := gradescope.label_of(outcome.labelled, "hide_errors"):
             return Failure(failure.event, failure.origin, str(message), after_student=failure.after_student)
         failure.detail["message"] = self._places.shorten(f"{subtest} {failure.detail['message']}".lstrip())
-        if failure.origin != "student_load" and (line := verdicts.last_line(error, self._test_path)):
+        if failure.origin != "student_load" and (line := readings.last_line(error, self._test_path)):
             failure.detail["call"] = cut(line, 500)
         return failure
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import linecache
-import math
-import numbers
 import os
 import traceback
 from types import ModuleType
@@ -14,12 +11,11 @@ from ...judge.bundle import describe
 from ...judge.failure import Event, Failure, Territory, is_teachers_mistake
 from ...judge.scenario import Scenario
 from ...judge.show import cut
-from ...rpc import names
-from ...rpc.proxies import is_proxy
 from ...wire.layout import BUILTINS
 from . import gradescope
 from .connection import TeacherConnection
 from .outcome import Outcome, TestNotDefined
+from .readings import last_line, partial_credit, says_no, text_of
 from .remote_importer import FailedImport, RemoteImporter
 
 __builtins__ = BUILTINS
@@ -159,45 +155,5 @@ class Verdicts:
         return any(is_teachers_mistake(error, Territory(root, None, staged)) for root in places)
 
 
-def partial_credit(outcome: Outcome) -> float | None:
-    """The share that a test with `@partial_credit` gave. One that is negative or NaN is the test's mistake."""
-    weight = gradescope.label_of(outcome.labelled, "weight")
-    if not gradescope.scores or not weight:
-        return None
-    score = gradescope.scores[-1]
-    if is_proxy(score):
-        return 0
-    if type(score).__module__ == "numpy" and getattr(score, "shape", None) == ():
-        score = score.item()
-    if type(score).__module__ == "decimal":
-        score = math.nan if score.is_nan() else float(score)
-    if not isinstance(score, numbers.Real):
-        return 0
-    # An integer may be too large to divide.
-    return -1 if score < 0 else 1 if weight <= score else float(score / weight)
-
-
-def says_no(error: BaseException) -> bool:
-    """Whether it is how a test fails on purpose: an assertion, or `pytest.fail`."""
-    cls = type(error)
-    is_pytests = cls.__name__ == "Failed" and names.package_of(cls) in (*names.FRAMEWORKS, "builtins")
-    return isinstance(error, AssertionError) or is_pytests
-
-
 def _lacks_async_plugin(error: BaseException) -> bool:
     return any(frame.f_code.co_name == "async_fail" for frame, _ in traceback.walk_tb(error.__traceback__))
-
-
-def text_of(error: BaseException) -> str:
-    return describe(error).partition(": ")[2]
-
-
-def last_line(error: BaseException, path: str) -> str:
-    """The line of this file that was running."""
-    line = ""
-    entry = error.__traceback__
-    while entry:
-        if entry.tb_frame.f_code.co_filename == path:
-            line = linecache.getline(path, entry.tb_lineno)
-        entry = entry.tb_next
-    return line.strip()
