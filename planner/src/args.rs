@@ -31,7 +31,7 @@ pub struct Args {
 /// The tests, and how their Python is run.
 #[derive(Clone, Debug, clap::Args)]
 pub struct BundleArgs {
-    /// The folder of TOML specs, or of unittest or pytest files
+    /// The tests: a folder of TOML specs, a course's repository, or an otter, nbgrader or ok assignment
     #[arg(short, long)]
     pub tests: PathBuf,
     /// The interpreter: a name, a path or a virtual environment [default: python3]
