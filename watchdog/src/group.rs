@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use crate::joint_memory;
 use crate::measure::detail::reaped_cpu;
 use crate::measure::{cpu_time, in_group};
 
@@ -12,6 +13,11 @@ pub fn members(leader: i32) -> Vec<i32> {
     let mut members = vec![leader];
     members.extend(in_group(leader).into_iter().filter(|&pid| pid != leader));
     members
+}
+
+/// Whether any process of the group, other than its leader, has not ended.
+pub fn has_living_followers(leader: i32) -> bool {
+    joint_memory::usages(&in_group(leader)).into_keys().any(|pid| pid != leader)
 }
 
 /// Adds up the times of a group whose members come and go.

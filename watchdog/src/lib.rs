@@ -29,6 +29,7 @@ mod watched;
 pub use cli::main;
 pub use client::{Client, Error, Ticket};
 pub use disk::{Disk, Strays};
+pub use group::has_living_followers;
 pub use input_wait::{InputWait, Waiting};
 /// The released name of [`ProcStatus`].
 pub use measure::ProcStatus as Gauge;

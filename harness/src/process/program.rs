@@ -1,19 +1,25 @@
 //! A program that the host starts itself, in a sandbox of its own: a student's, or the compiler that builds it.
 
 use std::hash::{BuildHasher, RandomState};
-use std::io;
 use std::os::fd::OwnedFd;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{io, thread};
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::Signal;
 use rustix::io::retry_on_intr;
-use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+use rustix::process::{Pid, WaitId, WaitIdOptions, kill_process_group, waitid};
 use sealmark_confine::{Processes, Reaped};
+use sealmark_watchdog::has_living_followers;
 use tracing::debug;
 
 use crate::context::RunContext;
 use crate::context::sandbox::Launch;
 use crate::context::shutdown::ProcessGroup;
+
+/// There may be orphans, and this system does not let the host adopt them, as macOS and an older gVisor do not.
+static LOSES_ORPHANS: AtomicBool = AtomicBool::new(false);
 
 /// How a program ended, as seen before it is reaped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +42,7 @@ impl Program {
         let failure_tag = format!("[{:016x}]", RandomState::new().hash_one(()));
         launch.policy.failure_tag = Some(failure_tag.clone());
         if launch.policy.processes == Processes::Tree {
-            adopt_orphans()?;
+            adopt_orphans();
         }
         let child = context.sandbox.spawn(&launch, streams)?;
         debug!(pid = child.id(), words = ?launch.words, "started a program");
@@ -89,14 +95,20 @@ impl Drop for Program {
 }
 
 /// Makes the host the parent of any process whose own has ended, so that its time counts and its end can be waited for.
-pub fn adopt_orphans() -> io::Result<()> {
+pub fn adopt_orphans() {
     #[cfg(target_os = "linux")]
-    nix::sys::prctl::set_child_subreaper(true)?;
-    Ok(())
+    if !sealmark_formats::portable::is_on() && nix::sys::prctl::set_child_subreaper(true).is_ok() {
+        return;
+    }
+    LOSES_ORPHANS.store(true, Ordering::Relaxed);
 }
 
 /// Waits until nothing is left of a group that has been killed, so that none of it can touch the next unit's folder.
 pub fn reap_orphans(leader: i32) {
     let Some(group) = Pid::from_raw(leader) else { return };
     while retry_on_intr(|| waitid(WaitId::Pgid(Some(group)), WaitIdOptions::EXITED)).is_ok() {}
+    while LOSES_ORPHANS.load(Ordering::Relaxed) && has_living_followers(leader) {
+        let _ = kill_process_group(group, rustix::process::Signal::KILL);
+        thread::sleep(Duration::from_millis(1));
+    }
 }

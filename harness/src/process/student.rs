@@ -113,7 +113,7 @@ impl<'a> StudentProcess<'a> {
     /// Starts a confined process, which is not watched yet.
     pub fn spawn(context: &'a RunContext, server: &Rc<ForkServer<'a>>, limits: StudentLimits) -> io::Result<Self> {
         if limits.processes > 0 {
-            program::adopt_orphans()?;
+            program::adopt_orphans();
         }
         let (side, pipes) = Pipes::spawn(server)?;
         Ok(Self::new(context, Child::Side(side), pipes, limits))
