@@ -35,7 +35,7 @@ pub use input_wait::{InputWait, Waiting};
 pub use measure::ProcStatus as Gauge;
 #[cfg(target_os = "linux")]
 pub use measure::cpu_clock;
-pub use measure::{ProcStatus, cpu_time};
+pub use measure::{ProcStatus, cpu_time, has_true_peaks};
 pub use meter::Watch;
 pub use overrun::Overrun;
 pub use queueing::waited_for_cpu;

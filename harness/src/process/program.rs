@@ -11,7 +11,7 @@ use nix::sys::signal::Signal;
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitId, WaitIdOptions, kill_process_group, waitid};
 use sealmark_confine::{Processes, Reaped};
-use sealmark_watchdog::has_living_followers;
+use sealmark_watchdog::{has_living_followers, has_true_peaks};
 use tracing::debug;
 
 use crate::context::RunContext;
@@ -69,12 +69,13 @@ impl Program {
         }))
     }
 
-    /// Kills whatever is left of it. The peak is 0 where the kernel's figure may be the host's own, from before exec.
+    /// Kills whatever is left of it. The peak is 0 where the kernel's figure is not true, or may be the host's own.
     pub fn kill(&mut self) -> io::Result<Reaped> {
         self.group.take().ok_or_else(|| io::Error::other("the program has been reaped"))?;
         let mut reaped = sealmark_confine::reap(self.pid())?;
         reap_orphans(self.pid());
-        if reaped.peak_bytes <= getrusage(UsageWho::RUSAGE_SELF)?.max_rss() as u64 * Reaped::PEAK_UNIT {
+        let hosts_peak = getrusage(UsageWho::RUSAGE_SELF)?.max_rss() as u64 * Reaped::PEAK_UNIT;
+        if reaped.peak_bytes <= hosts_peak || !has_true_peaks() {
             reaped.peak_bytes = 0;
         }
         debug!(pid = self.pid(), status = %reaped.status, "ended a program");

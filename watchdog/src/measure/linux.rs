@@ -11,6 +11,7 @@ use std::time::Duration;
 use nix::time::{ClockId, clock_getcpuclockid};
 use nix::unistd::{Pid, getpgid};
 
+use super::gvisor::{self, OwnMemory};
 use super::is_gone;
 use crate::usage::Usage;
 
@@ -47,11 +48,12 @@ impl Usage {
 pub struct ProcStatus {
     pid: i32,
     status: File,
+    own_memory: OwnMemory,
 }
 
 impl ProcStatus {
     pub fn open(pid: i32) -> io::Result<Self> {
-        Ok(Self { pid, status: File::open(format!("/proc/{pid}/status"))? })
+        Ok(Self { pid, status: File::open(format!("/proc/{pid}/status"))?, own_memory: OwnMemory::default() })
     }
 
     /// The present usage, or `None` once the process has ended.
@@ -65,7 +67,11 @@ impl ProcStatus {
         };
         // A main thread that has exited shows no memory, while the other threads go on using it.
         let usage_of = |thread: PathBuf| Usage::parse(&fs::read(thread.join("status")).ok()?);
-        Ok(usage.or_else(|| threads(self.pid).find_map(usage_of)))
+        let mut usage = usage.or_else(|| threads(self.pid).find_map(usage_of));
+        if let Some(usage) = usage.as_mut().filter(|_| gvisor::counts_mapped_files()) {
+            usage.held = self.own_memory.within(self.pid, usage.held);
+        }
+        Ok(usage)
     }
 }
 
