@@ -7,7 +7,8 @@
 #   scripts/old-kernel.sh [PYTEST ARGUMENT]...
 #
 # The guest's /mnt/c is mounted as WSL2 mounts a Windows drive. To keep the tests' courses there:
-#   scripts/old-kernel.sh --basetemp=/mnt/c/courses tests/boundary/test_layouts.py -k carved_around
+#   scripts/old-kernel.sh --basetemp=/mnt/c/courses tests/boundary/test_layouts.py tests/test_examples.py \
+#       -k '(carved_around or right_passes) and warm and not java and not pandas'
 #
 # The processor is emulated, which works inside another virtual machine too. ACCEL=kvm is faster where it works.
 set -euo pipefail

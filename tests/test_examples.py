@@ -1,6 +1,7 @@
 """The examples, and the assignment that `init` writes, grade as they say."""
 
 import json
+import shutil
 
 import pytest
 from support import PYTHON, ROOT, failures, needs, needs_program, run, write
@@ -43,7 +44,8 @@ def test_right_passes_and_wrong_fails(name, start, tmp_path):
         needs("pandas")
     if name in COMPILERS:
         needs_program(COMPILERS[name])
-    students = grade(EXAMPLES / name, tmp_path, *start)
+    # A copy, so that `--basetemp` chooses the file system that the course is on.
+    students = grade(shutil.copytree(EXAMPLES / name, tmp_path / name), tmp_path / "results", *start)
     assert (students["right"]["grade"], failures(students["right"])) == (100, {})
     assert list(failures(students["wrong"])) == FAILED_BY_WRONG[name]
 
