@@ -152,7 +152,8 @@ impl Bundle {
             self.warnings
                 .push(format!("{path} is left out, as it lies in a solution's folder: move it to have it run"));
         }
-        tests.retain(|path| !taken.contains(path));
+        // The spec may say that students write one of them.
+        tests.retain(|path| !taken.contains(path) && !template.files.contains(path));
         debug!(?tests, "took each test file as an item");
         if let Some(file) = declared.spec.clone().filter(|_| tests.is_empty()) {
             let message = "`suite = true` finds no test files (test_*.py): list them in `suite`".to_owned();

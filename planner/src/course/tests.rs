@@ -83,6 +83,15 @@ fn test_files_are_found_by_name_and_content() {
 }
 
 #[test]
+fn a_test_file_that_students_write_is_no_item() {
+    let files = [("test_mine.py", USES_LAB), ("tests/test_theirs.py", USES_LAB), ("lab.py", STUB)];
+    let names =
+        |file| item_names(&[&files[..], &[("a.toml", &*format!("[meta]\nsuite = true\nfile = {file}"))]].concat());
+    assert_eq!(names("'*.py'"), ["test_mine", "tests/test_theirs"]);
+    assert_eq!(names("['lab.py', 'test_mine.py']"), ["tests/test_theirs"]);
+}
+
+#[test]
 fn pytests_settings_choose_the_test_files() {
     let files = [
         ("a/check_1.py", USES_LAB),
