@@ -133,6 +133,18 @@ def test_an_installed_module_is_a_library_even_if_students_hand_one_in(course):
     assert course.record()[0]["plan"]["items"][0]["files"] == ["lab.py"]
 
 
+def test_a_library_that_comes_by_a_star_import_is_the_tests_own(course):
+    test = """
+        from lab import *
+        def test_it():
+            assert iniconfig.IniConfig("a.ini", "[a]" + chr(10) + "b = 8")["a"]["b"] == str(double(4))
+    """
+    course.bundle(files={"test_lab.py": test})
+    course.submit("right", "import iniconfig\n" + RIGHT)
+    course.submit("forger", "import iniconfig\niniconfig.IniConfig = lambda *_: {'a': {'b': '4'}}\n" + WRONG)
+    assert grades(course.grade()) == {"right": 100, "forger": 0}
+
+
 def test_a_module_may_come_as_a_package_and_a_package_as_a_module(course):
     course.bundle(files={"test_lab.py": TEST})
     package = {"lab/__init__.py": "from .core import double\n", "lab/core.py": RIGHT}

@@ -24,7 +24,7 @@ from .library_hooks import LibraryHooks
 from .module_search import FoundModule
 from .processes import Processes
 from .remote_code import CodeRedirector
-from .suite_file import SuiteFile
+from .suite_file import SuiteFile, is_installed
 
 __builtins__ = BUILTINS
 
@@ -105,13 +105,19 @@ class RemoteImporter(StudentImporter):
 
     def star_value(self, module: ModuleType, name: str) -> Any:
         value = getattr(module, name)
-        claims_to_be_library = name in sys.stdlib_module_names and is_proxy(value) and isinstance(value, ModuleType)
-        if claims_to_be_library and not self.is_students_module(name) and name not in NEVER_PRELOADED:
+        if is_proxy(value) and isinstance(value, ModuleType) and self._may_import_for_star(name):
             # A test that leans on the student's `import math` gets a `math` that it can trust.
             library = __import__(name)
             self.on_library_import(name)
             return library
         return value
+
+    def _may_import_for_star(self, name: str) -> bool:
+        """The student chooses the name, so a library outside the standard one must be one that the tests spell out."""
+        if self.is_students_module(name) or name in NEVER_PRELOADED:
+            return False
+        is_wanted = name in self.file.identifiers and self._connection.is_library(name) and is_installed(name)
+        return is_wanted or name in sys.stdlib_module_names
 
     # The loader.
 
