@@ -132,9 +132,17 @@ pub fn teacher_time(cpu_seconds: f64) -> TimeLimit {
     TimeLimit { cpu: duration(cpu_seconds), wall: duration(cpu_seconds + 60.0) }
 }
 
-/// What a suite's messages cost either side, which is given back to it.
-pub fn crossing_time(messages: u64, bytes: u64) -> TimeLimit {
-    let cpu_seconds = 100e-6 * messages as f64 + 50e-9 * bytes as f64;
+/// What a suite's messages cost the student side, which is given back to it. It is enough for a slow, busy machine.
+pub fn students_crossing_time(messages: u64, bytes: u64) -> TimeLimit {
+    extra_time(300e-6 * messages as f64 + 50e-9 * bytes as f64)
+}
+
+/// What they cost the teacher side. It needs no margin, as its own limit is generous.
+pub fn teachers_crossing_time(messages: u64) -> TimeLimit {
+    extra_time(100e-6 * messages as f64)
+}
+
+fn extra_time(cpu_seconds: f64) -> TimeLimit {
     TimeLimit { cpu: duration(cpu_seconds), wall: duration(2.0 * cpu_seconds) }
 }
 

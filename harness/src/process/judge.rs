@@ -258,7 +258,7 @@ impl<'a> JudgeProcess<'a> {
     pub fn allow_for_crossings(&mut self, messages: u64) {
         let messages = messages.min(limits::FREE_CROSSINGS - self.crossings_allowed_for);
         self.crossings_allowed_for += messages;
-        self.stopwatch.extend(limits::crossing_time(messages, 0));
+        self.stopwatch.extend(limits::teachers_crossing_time(messages));
     }
 
     /// Kills the process if its time has run out.

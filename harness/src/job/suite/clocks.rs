@@ -91,7 +91,7 @@ impl<'a> Clocks<'a> {
                 self.work.stopwatch.extend(TimeLimit { cpu: Duration::ZERO, wall: queued });
                 unit.judge.process()?.leave_out_wait(waited);
                 unit.judge.process()?.allow_for_crossings(messages);
-                self.work.stopwatch.extend(limits::crossing_time(messages, bytes));
+                self.work.stopwatch.extend(limits::students_crossing_time(messages, bytes));
                 self.is_students_turn = waiting;
                 unit.judge.process()?.set_waiting(waiting);
             }
