@@ -115,10 +115,11 @@ def test_a_test_sees_names_and_classes_as_in_one_process(course):
     assert grades(course.grade()) == {"right": 100, "wrong": 0}
 
 
-def test_pandas_times_and_numpys_texts_keep_their_types(course):
+def test_pandas_and_numpy_keep_their_types_and_find_the_students_names(course):
     needs("pandas")
     cases = [">>> day\nTimestamp('2020-01-02 00:00:00.000000005')", ">>> isinstance(span, pd.Timedelta)\nTrue"]
     cases += [">>> days.left == day\nTrue", ">>> type(word) == np.str_\nTrue"]
+    cases += [">>> len(pd.DataFrame({'a': ['a', 'b']}).query('a == @word'))\n1"]
     right = "import numpy as np, pandas as pd\nday = pd.Timestamp(2020, 1, 2, nanosecond=5)\n"
     right += "span = day - day\ndays = pd.Interval(day, day)\nword = np.array(['a'])[0]"
     wrong = "import datetime\nday = datetime.datetime(2020, 1, 2)\nspan = day - day\nword = 'a'"

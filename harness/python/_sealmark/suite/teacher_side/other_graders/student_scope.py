@@ -25,8 +25,8 @@ _ABSENT = object()
 _AS_TYPE = "_sealmark_as_type_"
 
 
-class _Names(dict[str, Any]):
-    """A test's globals. Python asks a subclass of `dict` for each name that is read, assigned or deleted."""
+class _NamesToRead(dict[str, Any]):
+    """Asks the student side for a name only when it is read."""
 
     scope: StudentScope
 
@@ -48,6 +48,16 @@ class _Names(dict[str, Any]):
     def keys(self) -> Any:
         """What `dir()` lists."""
         return dict.fromkeys([*super().keys(), *self.scope.students_names()]).keys()
+
+    def copy(self) -> _NamesToRead:
+        """pandas looks for the `x` of `query("a > @x")` in a copy of its caller's globals."""
+        copied = _NamesToRead(dict.items(self))
+        copied.scope = self.scope
+        return copied
+
+
+class _Names(_NamesToRead):
+    """A test's globals. Python asks a subclass of `dict` for each name that is read, assigned or deleted."""
 
     def __setitem__(self, name: str, value: Any) -> None:
         super().__setitem__(name, value)
