@@ -77,6 +77,21 @@ def test_a_suites_tests_get_limits_too(course):
     assert causes(course.grade()["ada"]) == [None, "timeout"]
 
 
+def test_a_test_has_time_for_a_shared_fixture_after_another_has_ended_the_process(course):
+    spec = '[meta]\nname = "lab"\nfile = "lab.py"\nsuite = ["test_lab.py"]\nsolution = "key.py"\n'
+    tests = """
+import lab, pytest
+@pytest.fixture(scope="module")
+def built(): return lab.work(0.15)
+def test_first(built): lab.first()
+def test_second(built): assert built == "done"
+"""
+    files = {"key.py": taking(1) + "def first(): pass", "test_lab.py": tests}
+    course.bundle(spec + "timeout = { times = 3, at_least = 0.05 }", files)
+    course.submit("ada", taking(1) + "def first(): work(100)")
+    assert causes(course.grade()["ada"]) == ["timeout", None]
+
+
 def test_resume_and_shards_keep_the_limits(course, tmp_path):
     # This solution is never timed the same twice.
     unsteady = taking("(0.6 + int.from_bytes(__import__('os').urandom(1), 'big') / 100)")

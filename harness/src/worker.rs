@@ -42,7 +42,8 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn run_alone(&mut self, job: Job<'_>, index: usize) -> UnitReport {
+    /// The same, with no other test of its file before it.
+    pub fn run_alone(&mut self, job: Job<'_>, index: usize) -> UnitReport {
         self.run_with_retries(job, &[index]).remove(0)
     }
 

@@ -1,5 +1,6 @@
 //! Works out each `timeout = "auto"` from the CPU time that the teacher's solution takes on this machine.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sealmark_formats::plan::{AutoTimeout, Item, Memory, Unit, UnitKind};
@@ -13,7 +14,8 @@ use crate::job::Job;
 use crate::job::item::LoadedItem;
 use crate::job::outcome::{CaseOutcome, UnitReport};
 use crate::job::requests::Purpose;
-use crate::job::suite::stand_in;
+use crate::job::suite::{place_of, stand_in};
+use crate::worker::Worker;
 
 /// The CPU seconds that the solution has for each call while it is timed.
 const SOLUTION_SECONDS: f64 = 120.0;
@@ -29,16 +31,21 @@ pub fn set_limits(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Er
         preparer.mistakes.push(Mistake { file: item.spec.clone(), line: None, message: message.to_owned() });
         return Ok(());
     };
-    let mut longest_load = None;
-    for (index, unit) in item.units.iter_mut().enumerate() {
-        if matches!(unit.kind, UnitKind::Rules | UnitKind::Lint) {
-            continue;
+    let job = Job { item: &loaded, submission: &solution };
+    let mut reports = BTreeMap::new();
+    for (index, unit) in item.units.iter().enumerate() {
+        if !matches!(unit.kind, UnitKind::Rules | UnitKind::Lint) {
+            let report = preparer.worker.run_unit(job, index);
+            debug!(name = unit.name, cpu = ?report.cpu_by_case, "timed the solution");
+            reports.insert(index, report);
         }
-        let report = preparer.worker.run_unit(Job { item: &loaded, submission: &solution }, index);
-        debug!(name = unit.name, cpu = ?report.cpu_by_case, "timed the solution");
+    }
+    time_tests_alone(&mut preparer.worker, job, &mut reports);
+    let mut longest_load = None;
+    for (index, report) in reports {
         // A starter fails, and says nothing about time. `grade` reports a solution that does.
         if report.error.is_none() && !report.outcomes.iter().any(CaseOutcome::is_failure) {
-            set_unit_limits(unit, item.auto_timeout, &report);
+            set_unit_limits(&mut item.units[index], item.auto_timeout, &report);
             longest_load = longest_load.max(Some(report.cpu_to_load));
         }
     }
@@ -46,6 +53,26 @@ pub fn set_limits(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Er
         item.timeout = limits::load_seconds(limit(auto, load));
     }
     Ok(())
+}
+
+/// Gives each test the longer of its times in order and alone.
+///
+/// A student's test may be the first in its process, and then pays for the fixtures that it would have shared.
+fn time_tests_alone(worker: &mut Worker<'_>, job: Job<'_>, reports: &mut BTreeMap<usize, UnitReport>) {
+    let Some(auto) = job.item.spec.auto_timeout else { return };
+    let file_of = |index: usize| place_of(&job.item.spec.units[index]).map(|(file, _)| file);
+    let mut cpu_by_file = BTreeMap::<_, Duration>::new();
+    for (&index, report) in &*reports {
+        *cpu_by_file.entry(file_of(index)).or_default() += report.cpu_by_case.iter().sum::<Duration>();
+    }
+    for (&index, report) in reports.iter_mut().filter(|(index, _)| file_of(**index).is_some()) {
+        let Some(cpu) = report.cpu_by_case.first_mut() else { continue };
+        // Alone, it does no more than the whole file did.
+        if limit(auto, cpu_by_file[&file_of(index)]) > limit(auto, *cpu) {
+            let alone = worker.run_alone(job, index);
+            *cpu = alone.cpu_by_case.into_iter().fold(*cpu, Duration::max);
+        }
+    }
 }
 
 fn set_unit_limits(unit: &mut Unit, of_item: Option<AutoTimeout>, report: &UnitReport) {
