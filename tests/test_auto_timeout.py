@@ -92,6 +92,17 @@ def test_second(built): assert built == "done"
     assert causes(course.grade()["ada"]) == ["timeout", None]
 
 
+def test_a_starter_sets_no_limits(course):
+    spec = '[meta]\nsuite = true\ntimeout = "auto"\n'
+    tests = "import lab\ndef test_runs(): lab.work(0)\ndef test_answer(): assert lab.work(0) == 'done'\n"
+    course.bundle(spec, {"lab.py": "def work(seconds): pass", "test_lab.py": tests})
+    course.submit("ada", taking(1))
+    assert "name it in `[meta] solution`" in course.run(status=2).stderr
+
+    course.bundle(spec, {"lab.py": taking(1), "test_lab.py": tests})
+    assert causes(course.grade()["ada"]) == [None, None]
+
+
 def test_resume_and_shards_keep_the_limits(course, tmp_path):
     # This solution is never timed the same twice.
     unsteady = taking("(0.6 + int.from_bytes(__import__('os').urandom(1), 'big') / 100)")

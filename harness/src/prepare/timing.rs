@@ -26,9 +26,7 @@ pub fn set_limits(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Er
     }
     let loaded = LoadedItem::load(preparer.context, with_room(item), Purpose::Grading)?;
     let Some(solution) = stand_in::sample(preparer.context, &loaded).map_err(Error::Prepare)? else {
-        let message = "`timeout = \"auto\"` is worked out from your own solution: name it in `[meta] solution`, or \
-                       give a number of seconds";
-        preparer.mistakes.push(Mistake { file: item.spec.clone(), line: None, message: message.to_owned() });
+        preparer.mistakes.push(needs_solution(item));
         return Ok(());
     };
     let job = Job { item: &loaded, submission: &solution };
@@ -40,11 +38,16 @@ pub fn set_limits(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Er
             reports.insert(index, report);
         }
     }
+    // Files that no spec names may be a starter. That says nothing about time, even in the tests that it passes.
+    if item.solution.is_none() && !reports.values().all(has_passed) {
+        preparer.mistakes.push(needs_solution(item));
+        return Ok(());
+    }
     time_tests_alone(&mut preparer.worker, job, &mut reports);
     let mut longest_load = None;
     for (index, report) in reports {
-        // A starter fails, and says nothing about time. `grade` reports a solution that does.
-        if report.error.is_none() && !report.outcomes.iter().any(CaseOutcome::is_failure) {
+        // `grade` reports a solution that fails.
+        if has_passed(&report) {
             set_unit_limits(&mut item.units[index], item.auto_timeout, &report);
             longest_load = longest_load.max(Some(report.cpu_to_load));
         }
@@ -53,6 +56,16 @@ pub fn set_limits(preparer: &mut Preparer<'_>, item: &mut Item) -> Result<(), Er
         item.timeout = limits::load_seconds(limit(auto, load));
     }
     Ok(())
+}
+
+fn needs_solution(item: &Item) -> Mistake {
+    let message = "`timeout = \"auto\"` is worked out from your own solution: name it in `[meta] solution`, or give a \
+                   number of seconds";
+    Mistake { file: item.spec.clone(), line: None, message: message.to_owned() }
+}
+
+fn has_passed(report: &UnitReport) -> bool {
+    report.error.is_none() && !report.outcomes.iter().any(CaseOutcome::is_failure)
 }
 
 /// Gives each test the longer of its times in order and alone.
