@@ -1,5 +1,6 @@
 """`processes = N`: student code may start processes, and every limit covers all of them."""
 
+import os
 import uuid
 from pathlib import Path
 
@@ -55,6 +56,39 @@ def test_processes_work_when_they_are_allowed_and_not_otherwise(course):
     assert failures(course.grade()["ada"]) == {}
     course.bundle(META.format("") + cases)
     assert failures(course.grade()["ada"]) == dict.fromkeys(WAYS, "raised")
+
+
+ENDS_ITS_WORKERS = """
+import multiprocessing, time
+
+def busy_pool():
+    with multiprocessing.Pool(2) as pool:
+        pool.apply_async(time.sleep, [600])
+        return pool.apply(abs, [-7])
+
+def statuses():
+    first, second = workers = [multiprocessing.Process(target=time.sleep, args=[600]) for _ in range(2)]
+    for worker in workers:
+        worker.start()
+    first.terminate()
+    first.join()
+    was_spared = second.is_alive()
+    second.kill()
+    second.join()
+    return [first.exitcode, was_spared, second.exitcode]
+"""
+
+
+@pytest.mark.everywhere
+@pytest.mark.process_trees
+@pytest.mark.parametrize("older_kernel", [False, True])
+def test_multiprocessing_can_end_its_workers(course, monkeypatch, older_kernel):
+    if older_kernel and "SEALMARK_MAX_ABI" not in os.environ:
+        monkeypatch.setenv("SEALMARK_MAX_ABI", "5")
+    course.submit("ada", ENDS_ITS_WORKERS)
+    cases = CASE.format("busy_pool", 7) + CASE.format("statuses", "[-15, true, -9]")
+    course.bundle(META.format("processes = 4") + cases)
+    assert failures(course.grade()["ada"]) == {}
 
 
 TREE = """

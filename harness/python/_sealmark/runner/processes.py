@@ -16,7 +16,7 @@ import multiprocessing.context
 import multiprocessing.heap
 import sys
 
-from . import link
+from . import link, relayed_signals
 
 # More than a `sem_t` takes anywhere.
 _SEMAPHORE_BYTES = 64
@@ -44,6 +44,7 @@ class _UnnamedSemaphore:
 
 def _install() -> None:
     link.keep_from_children()
+    relayed_signals.install()
     contexts = vars(multiprocessing.context)["_concrete_contexts"]
     for method in contexts:
         contexts[method] = contexts["fork"]
